@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "arch/architecture.h"
+#include "collector/records/records.h"
+#include "hists/histograms.h"
+#include "hists/sample.h"
+
+namespace ptop {
+
+enum class UnwinderChoice { kRuleCache, kLibunwind };
+
+// What the user chooses about stacks and names.
+struct ResolveOptions {
+  Needs needs;
+  UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
+  size_t max_stack = 0;  // Zero keeps every frame.
+  bool keep_idle = false;
+  std::string symfs;
+  std::string kallsyms;
+  std::string vmlinux;
+  std::string build_id_directory;  // perf's cache.
+};
+
+// Where the records come from.
+struct RecordOrigin {
+  // Live, files are opened through each process's own view, and /proc tells what happened before.
+  bool live = false;
+  Arch arch = Arch::kUnknown;
+  bool foreign_byte_order = false;
+  // A recording was made on this machine, so that its paths mean something here.
+  bool this_machine = false;
+  // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
+  std::map<std::string, std::string, std::less<>> build_ids;
+};
+
+// Records in, named stacks into Histograms. It owns processes, modules and their caches, which need no lock:
+// one thread makes every call, other than Remarks. Live, it reads /proc for a process that it has not met.
+class Resolver : public RecordSink {
+ public:
+  struct Remarks {
+    std::vector<std::string> notes;
+    std::string progress;
+  };
+
+  Resolver(ResolveOptions options, RecordOrigin origin, Histograms& histograms);
+  ~Resolver() override;
+
+  void OnSample(const SampleRecord& sample) override;
+  void OnMmap(const MmapRecord& mmap) override;
+  void OnComm(const CommRecord& comm) override;
+  void OnFork(const TaskRecord& task) override;
+  void OnExit(const TaskRecord& task) override;
+  void OnKsymbol(const KsymbolRecord& symbol) override;
+  void OnCgroup(uint64_t id, std::string_view path) override;
+  void OnLost(size_t event, uint64_t count) override;
+  void OnThrottle(size_t event) override;
+
+  // Reads a running process from /proc now, in case it is gone by the time that its samples arrive.
+  void Meet(int pid);
+  // Hands over the samples that wait in batches, and does the housekeeping. Call it before each refresh.
+  void Flush();
+  // Flush, after waiting for the downloads that are under way. For the end of a one-off report.
+  void Finish();
+  // As of the last Flush. Any thread.
+  Remarks remarks() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ptop

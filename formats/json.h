@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "hists/table.h"
+
+namespace ptop {
+
+// One line, with its newline.
+std::string ToJson(std::span<const Table> tables);
+
+}  // namespace ptop

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hists/call_tree.h"
+#include "hists/names.h"
+#include "hists/profile.h"
+#include "hists/query.h"
+#include "hists/sample.h"
+#include "hists/table.h"
+
+namespace ptop {
+
+inline constexpr size_t kLiveMemoryCap = size_t{40} << 20;
+inline constexpr size_t kReportMemoryCap = size_t{1} << 30;
+
+struct HistogramOptions {
+  Mode mode = Mode::kNormal;
+  // Its rows grow as samples arrive, and are exact however much the store prunes.
+  Query query;
+  // Without the store there are no trees, exports or other queries, and memory follows the rows alone.
+  bool keep_stacks = true;
+  bool count_instructions = true;
+  size_t memory_cap = kLiveMemoryCap;
+  double half_life_seconds = 10;
+};
+
+struct InstructionHits {
+  ElfAddress address;
+  double samples = 0;
+  double period = 0;
+};
+
+// The Hists of every event, and the Names that they share. One thread feeds; others ask.
+class Histograms {
+ public:
+  Histograms(std::vector<EventDescription> events, HistogramOptions options);
+  ~Histograms();
+
+  const std::vector<EventDescription>& events() const;
+
+  // Feeding.
+
+  // For the ids in samples. Valid until Compact.
+  Names& names();
+  // Takes the event's lock once. Adds to its counts of samples, period and truncated.
+  void Add(size_t event, std::span<const Sample> batch);
+  // For samples that never get here.
+  void AddCounts(size_t event, const EventCounts& counts);
+  // Adds a profile's stacks, counts and duration to the events of the same name.
+  void Add(const Profile& profile);
+  // Whether Names has grown enough to be worth a Compact.
+  bool WantsCompaction() const;
+  // Moves to a Names that holds only what is still counted. All ids that the feeder kept are void after it.
+  // `rename` gives a nameless function the symbol that has since been found for it, or an empty string.
+  using Renamer = std::function<std::string(const Module&, const Function&)>;
+  void Compact(const Renamer& rename = nullptr);
+
+  // Asking. Samples show once the interval that they arrived in has ended.
+
+  void EndInterval(double seconds);
+  // The first event of each table, as the query groups them.
+  std::vector<size_t> TableLeaders(const Query& query) const;
+  Table Snapshot(size_t event, const Query& query);
+  CallTree Tree(size_t event, const Query& query, const TreeRequest& request);
+  // The trees under many rows, in one pass over the stacks.
+  std::vector<CallTree> TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                   const CallGraphStyle& style);
+  // A row's share (Children in Children mode, else Self) over the last minute, oldest first.
+  std::vector<float> Trend(size_t event, const Query& query, RowId row);
+  // By address. `function` is as in TreeRequest.
+  std::vector<InstructionHits> Hits(size_t event, Window window, uint64_t function);
+  // The stacks that the query's filter keeps, in its window, with inlined frames if it asks for them.
+  Profile Export(const Query& query);
+  // Exports everything and starts again empty, with no sample lost in between.
+  Profile Drain();
+  // From now on tables and trees carry their change from this profile. Null ends that.
+  void SetBaseline(std::shared_ptr<const Profile> baseline);
+};
+
+}  // namespace ptop

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hists/names.h"
+#include "hists/sample.h"
+
+namespace ptop {
+
+// Distinct stacks with their weights: what is exported, stored and sent. It needs no lock.
+struct Profile {
+  struct Stack {
+    ContextId context{};
+    uint32_t first_frame = 0;
+    uint32_t depth = 0;
+    uint64_t samples = 0;
+    uint64_t period = 0;
+  };
+  struct Event {
+    EventDescription description;
+    EventCounts counts;
+    std::vector<Stack> stacks;
+    std::vector<FrameId> frames;
+
+    // Leaf first.
+    std::span<const FrameId> FramesOf(const Stack& stack) const {
+      return std::span(frames).subspan(stack.first_frame, stack.depth);
+    }
+  };
+
+  std::shared_ptr<const Names> names;
+  std::vector<Event> events;
+  int64_t start_epoch_nanos = 0;  // Zero if it is not known, as for the duration.
+  uint64_t duration_nanos = 0;
+};
+
+}  // namespace ptop

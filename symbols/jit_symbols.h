@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/addresses.h"
+#include "symbols/target_file.h"
+
+namespace ptop {
+
+// Names for one process's generated code, from its perf map and its jitdump. Resolver thread only.
+class JitSymbols {
+ public:
+  struct Symbol {
+    std::string_view name;  // Valid until the next Update.
+    RuntimeAddress start;
+    uint64_t size = 0;
+  };
+
+  // `inner_pid` is the process's id in its own namespace. Only files that `owner` owns are read.
+  JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner);
+
+  // A process announces its jitdump by mapping it.
+  void AddDump(const std::string& path);
+  // Reads what the files have gained, or all of one that was rewritten. Returns whether an earlier answer,
+  // a miss included, may have changed.
+  bool Update();
+  // Where entries overlap the newest wins.
+  std::optional<Symbol> Find(RuntimeAddress address) const;
+  bool has_file() const;
+  // Why a file that is there was not taken, or empty.
+  const std::string& refusal() const;
+};
+
+}  // namespace ptop

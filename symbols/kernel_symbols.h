@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/addresses.h"
+#include "base/status.h"
+
+namespace ptop {
+
+// The kernel's functions, from kallsyms. Resolver thread only.
+class KernelSymbols {
+ public:
+  struct Symbol {
+    std::string_view name;    // Valid until the next change.
+    std::string_view module;  // Empty for the kernel proper; `bpf` for BPF programs.
+    RuntimeAddress start;
+    uint64_t size = 0;
+  };
+
+  // Reads nothing yet. A `live` list is the running kernel's, and is read again when modules have changed.
+  KernelSymbols(std::string kallsyms_path, bool live);
+
+  std::optional<Symbol> Find(RuntimeAddress address);
+  // For comparing with a recording's `_text` or `_stext`.
+  std::optional<RuntimeAddress> AddressOf(std::string_view name);
+  // From KSYMBOL records.
+  void Add(RuntimeAddress start, uint64_t size, std::string_view name);
+  void Remove(RuntimeAddress start);
+  // Whether modules were loaded or unloaded since the last call, which voids earlier answers. Cheap enough
+  // to call every second.
+  bool ModulesChanged();
+  // Why there are no names, with the remedy. Known after the first Find.
+  Status status() const;
+};
+
+// Hexadecimal, or empty.
+std::string RunningKernelBuildId();
+
+}  // namespace ptop

@@ -1,0 +1,68 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+set(PTOP_TEST_PROGRAMS ${PROJECT_BINARY_DIR}/tests/programs)
+add_custom_target(test_programs)
+
+# A program for tests to profile or read, built as build/tests/programs/NAME. Its flags are exactly
+# "-O2 -g" and FLAGS, whatever the build type or sanitizer, because its shape is what is tested.
+function(ptop_test_program name source)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" FLAGS)
+  set(compiler ${CMAKE_C_COMPILER})
+  if(source MATCHES "\\.cc$")
+    set(compiler ${CMAKE_CXX_COMPILER})
+  endif()
+  set(input ${PROJECT_SOURCE_DIR}/tests/programs/${source})
+  add_custom_command(
+    OUTPUT ${PTOP_TEST_PROGRAMS}/${name}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PTOP_TEST_PROGRAMS}
+    COMMAND ${compiler} $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}> -O2 -g -pthread
+            -fno-optimize-sibling-calls ${input} ${arg_FLAGS} -o ${PTOP_TEST_PROGRAMS}/${name}
+    DEPENDS ${input}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(program_${name} DEPENDS ${PTOP_TEST_PROGRAMS}/${name})
+  add_dependencies(test_programs program_${name})
+endfunction()
+
+ptop_test_program(split split.c)
+ptop_test_program(chain chain.c)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC ptop_base GTest::gmock GTest::gtest_main)
+# Tests spend their time in the product, so optimising them would only slow the build.
+target_compile_options(test_support PUBLIC ${PTOP_WARNINGS} -O0)
+set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
+                            "PTOP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PTOP_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# tests/FOLDER becomes FOLDER_test, linked to the libraries named. FOLDER/programs.cmake lists its programs.
+function(ptop_test_folder name)
+  include(${name}/programs.cmake OPTIONAL)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+  add_dependencies(${name}_test test_programs)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 180)
+endfunction()
+
+ptop_test_folder(base ptop_base)
+ptop_test_folder(arch ptop_arch)
+ptop_test_folder(symbols ptop_symbols)
+ptop_test_folder(hists ptop_hists)
+ptop_test_folder(collector ptop_collector)
+ptop_test_folder(formats ptop_formats)
+ptop_test_folder(ui ptop_ui)
+ptop_test_folder(daemon ptop_daemon)
+ptop_test_folder(cli ptop_cli)
+# These drive the ptop binary, as a user does.
+ptop_test_folder(system)
+if(TARGET system_test)
+  add_dependencies(system_test ptop)
+endif()
+
+add_test(NAME layering COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layering_test.py)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "base/code_details.h"
+#include "base/status.h"
+#include "hists/query.h"
+#include "hists/source.h"
+
+namespace ptop {
+
+struct AnnotateStyle {
+  bool source = true;
+  bool raw_bytes = false;
+  DisassemblyOptions disassembly;
+  // Source paths lose this many leading parts, and gain the prefix.
+  int prefix_strip = 0;
+  std::string prefix;
+};
+
+struct ViewOptions {
+  Query query;
+  ColumnChoices columns;  // What the query's columns were chosen from, so that keys can choose again.
+  CallGraphStyle call_graph;
+  AnnotateStyle annotate;
+  double refresh_seconds = 1;
+  double duration_seconds = 0;  // Zero for no end, as for iterations.
+  int iterations = 0;
+};
+
+// Runs the ncurses view until the user quits, or a signal or hang-up ends it. The terminal is restored on
+// every way out.
+Status RunTerminalView(Source& source, const ViewOptions& options);
+
+// --sym-annotate: the hottest function of that name, as text.
+StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol);
+
+}  // namespace ptop
