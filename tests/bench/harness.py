@@ -1,0 +1,87 @@
+"""What the benchmarks share: measuring a command, and the table of results."""
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+PROGRAMS = Path(__file__).resolve().parent.parent / "programs"
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float
+    wall_seconds: float
+    peak_megabytes: float
+
+
+@dataclass
+class Result:
+    name: str
+    ptop: str
+    peer: str
+    target: str
+    met: bool | None  # None where there is no target.
+
+
+@dataclass
+class Bench:
+    ptop: Path
+    scratch: Path
+    results: list[Result] = field(default_factory=list)
+
+    def report(self, name: str, ptop: str, peer: str = "", target: str = "", met: bool | None = None) -> None:
+        self.results.append(Result(name, ptop, peer, target, met))
+        print(f"  {name}: {ptop} {peer}", flush=True)
+
+    def report_ratio(self, name: str, ours: Cost, peer_name: str, theirs: Cost, least: float) -> None:
+        ratio = theirs.cpu_seconds / ours.cpu_seconds
+        self.report(name, f"{describe(ours)}: {ratio:.1f}x cheaper", f"{peer_name} {describe(theirs)}",
+                    f"{least:g}x", ratio >= least)
+
+    def compile(self, source: Path, name: str, *flags: str) -> Path:
+        program = self.scratch / name
+        if not program.exists():
+            subprocess.run(["cc", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls", "-Wl,-z,noseparate-code",
+                            *flags, source, "-o", program], check=True)
+        return program
+
+
+def describe(cost: Cost) -> str:
+    return f"{cost.cpu_seconds:.2f} s, {cost.peak_megabytes:.0f} MB"
+
+
+def measure(command: Command, **options: Any) -> Cost:
+    """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL,
+                                           "stderr": subprocess.DEVNULL, **options})
+    cost = finish(process, started)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, list(command))
+    return cost
+
+
+def finish(process: "subprocess.Popen[Any]", started: float) -> Cost:
+    """Waits for a process. Its cost includes that of the children that it waited for."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
+
+
+@contextmanager
+def running(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+    """A background process, killed with all that it started when the block ends."""
+    process = subprocess.Popen(command, start_new_session=True,
+                               **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, **options})
+    try:
+        yield process
+    finally:
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
