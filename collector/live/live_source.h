@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "collector/live/event_opener.h"
 #include "collector/resolve/resolver.h"
 #include "hists/source.h"
 
@@ -53,6 +54,13 @@ struct LiveOptions {
   int command_input = -1;
   int command_output = -1;
   int command_error = -1;
+  EventOpener open_event = OpenEventDirectly;
+  // What rings and queue may take together. They take less at low rates, and more only where each of very
+  // many CPUs needs its smallest ring.
+  size_t buffer_bytes = size_t{40} << 20;
+  // How long a new mapping may wait before its file is opened; a process that ends sooner may lose its names
+  // if its binary goes too. Zero for a few milliseconds with a command, and somewhat more without.
+  uint64_t mapping_delay_nanos = 0;
 };
 
 // Samples this machine, on a reader thread and a resolver thread.
@@ -64,6 +72,8 @@ class LiveSource : public Source {
   virtual void Stop() = 0;
   // Ends the command if it still runs, and gives its exit status as a shell would. Nothing without a command.
   virtual std::optional<int> EndCommand() = 0;
+  // Grows at least once a second, samples or not, for as long as both threads do their work. Any thread.
+  virtual uint64_t Progress() const = 0;
 };
 
 }  // namespace ptop
