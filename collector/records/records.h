@@ -16,6 +16,11 @@ namespace ptop {
 
 // The kernel's records, decoded and in host byte order. Views and spans last only for the call.
 
+// Newer than the oldest kernel headers that ptop builds with.
+inline constexpr uint32_t kRecordDeferredCallchain = 22;
+// In a callchain, it is followed by a cookie; the user frames come later, in a record of their own.
+inline constexpr uint64_t kContextUserDeferred = static_cast<uint64_t>(-640);
+
 struct RecordedEvent {
   EventDescription description;
   perf_event_attr attr{};
@@ -117,6 +122,7 @@ class RecordSink {
   virtual void OnKsymbol(const KsymbolRecord& /*symbol*/) {}
   virtual void OnCgroup(uint64_t /*id*/, std::string_view /*path*/) {}
   virtual void OnSwitch(const SwitchRecord& /*change*/) {}
+  virtual void OnDeferredCallchain(uint64_t /*cookie*/, std::span<const uint64_t> /*user_frames*/) {}
   // Records of any kind were lost, mappings perhaps among them.
   virtual void OnLost(size_t /*event*/, uint64_t /*count*/) {}
   virtual void OnThrottle(size_t /*event*/) {}
