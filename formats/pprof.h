@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -8,9 +9,23 @@
 
 namespace ptop {
 
+// Larger input is refused: after decompression, and in the frames of all its stacks.
+inline constexpr size_t kMaxPprofBytes = size_t{512} << 20;
+inline constexpr size_t kMaxPprofFrames = size_t{128} << 20;
+
 // Gzipped.
 std::string ToPprof(const Profile& profile);
-// Gzipped or not; ptop's own or another tool's.
+// Gzipped or not; ptop's own, which comes back exactly as it was, or another tool's.
 StatusOr<Profile> FromPprof(std::string_view bytes);
+
+struct PprofStyle {
+  // Names for people, beside the symbols. ptop reads only the symbols, and demangling is most of the cost.
+  bool demangle = true;
+  std::string_view cgroup_label = "cgroup";
+};
+
+// The two halves of ToPprof, for callers that compress in their own way or must know the size.
+std::string EncodePprof(const Profile& profile, const PprofStyle& style = {});
+std::string Gzip(std::string_view bytes);
 
 }  // namespace ptop

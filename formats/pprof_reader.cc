@@ -1,0 +1,275 @@
+#include <algorithm>
+#include <optional>
+
+#include "base/clock.h"
+#include "formats/pprof.h"
+#include "formats/pprof_gzip.h"
+#include "formats/pprof_schema.h"
+#include "formats/pprof_tables.h"
+
+namespace ptop {
+namespace pprof {
+namespace {
+
+constexpr size_t kMaxSampleTypes = 1024;
+
+struct ValueType {
+  std::string_view type, unit;
+
+  bool operator==(const ValueType&) const = default;
+};
+
+// Where an event is among a sample's values.
+struct Columns {
+  std::optional<size_t> samples;
+  size_t period = 0;
+  uint64_t scale = 1;  // To nanoseconds, for time.
+};
+
+// Zero for a unit that is not one of time.
+uint64_t NanosIn(std::string_view unit) {
+  if (unit == "nanoseconds" || unit == "ns") return 1;
+  if (unit == "microseconds" || unit == "us") return 1000;
+  if (unit == "milliseconds" || unit == "ms") return kNanosPerMilli;
+  return unit == "seconds" || unit == "s" ? kNanosPerSecond : 0;
+}
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : sections_(bytes), locations_(sections_, *names_) {}
+
+  StatusOr<Profile> Read() && {
+    if (sections_.sample_types.size() > kMaxSampleTypes || sections_.events.size() > kMaxSampleTypes) {
+      return Failure("it has more than the limit of {} sample types", kMaxSampleTypes);
+    }
+    profile_.names = names_;
+    profile_.start_epoch_nanos = static_cast<int64_t>(sections_.time);
+    profile_.duration_nanos = sections_.duration;
+    if (sections_.is_own()) {
+      for (const std::string_view event : sections_.events) AddOwnEvent(event);
+    } else {
+      AddForeignEvents();
+    }
+    if (sections_.is_own() && sections_.sample_types.size() != 2 * columns_.size()) {
+      throw Malformed("its events and sample types differ in number");
+    }
+    if (columns_.empty()) throw Malformed("it has no sample types");
+    for (const std::string_view sample : sections_.samples) RETURN_IF_ERROR(AddSample(sample));
+    return std::move(profile_);
+  }
+
+ private:
+  void AddOwnEvent(std::string_view bytes) {
+    columns_.push_back({2 * columns_.size(), 2 * columns_.size() + 1});
+    Profile::Event& event = profile_.events.emplace_back();
+    EventDescription& description = event.description;
+    for (Fields<EventField> fields(bytes); fields.Next();) {
+      switch (fields.field()) {
+        case EventField::kName:
+          description.name = sections_.String(fields.Number());
+          break;
+        case EventField::kPeriodIsTime:
+          description.period_is_time = fields.Number() != 0;
+          break;
+        case EventField::kHasStacks:
+          description.has_stacks = fields.Number() != 0;
+          break;
+        case EventField::kFrequency:
+          description.frequency = fields.Number();
+          break;
+        case EventField::kFixedPeriod:
+          description.fixed_period = fields.Number();
+          break;
+        case EventField::kGroupName:
+          description.group_name = sections_.String(fields.Number());
+          break;
+        case EventField::kGroupPlusOne: {
+          const uint64_t group = fields.Number();
+          if (group <= sections_.events.size()) description.group = static_cast<int>(group) - 1;
+          break;
+        }
+        default: {
+          const uint32_t count =
+              static_cast<uint32_t>(fields.field()) - static_cast<uint32_t>(EventField::kFirstCount);
+          if (count < kCounts.size()) event.counts.*kCounts[count] = fields.Number();
+        }
+      }
+    }
+  }
+
+  ValueType ValueTypeFrom(std::string_view bytes) const {
+    ValueType type;
+    for (Fields<ValueTypeField> fields(bytes); fields.Next();) {
+      if (fields.field() == ValueTypeField::kType) type.type = sections_.String(fields.Number());
+      if (fields.field() == ValueTypeField::kUnit) type.unit = sections_.String(fields.Number());
+    }
+    return type;
+  }
+
+  // A count and the amount after it, such as samples and cpu or inuse_objects and inuse_space, are one event.
+  // The default one comes first.
+  void AddForeignEvents() {
+    std::vector<ValueType> types;
+    for (const std::string_view bytes : sections_.sample_types) types.push_back(ValueTypeFrom(bytes));
+    const ValueType period_type = ValueTypeFrom(sections_.period_type);
+    const std::string_view wanted = sections_.String(sections_.default_sample_type);
+    std::optional<size_t> chosen;
+    for (size_t i = 0; i < types.size(); ++i) {
+      Columns columns;
+      if (i + 1 < types.size() && types[i].unit == "count" &&
+          (types[i + 1].unit != "count" || types[i].type.ends_with("samples"))) {
+        columns.samples = i++;
+      } else if (types[i].unit == "count") {
+        columns.samples = i;
+      }
+      columns.period = i;
+      columns.scale = std::max<uint64_t>(NanosIn(types[i].unit), 1);
+      if (types[i].type == wanted || types[columns.samples.value_or(i)].type == wanted)
+        chosen = columns_.size();
+      columns_.push_back(columns);
+      profile_.events.emplace_back().description = {
+          .name = std::string(types[i].type),
+          .period_is_time = NanosIn(types[i].unit) != 0,
+          .has_stacks = true,
+          .fixed_period = types[i] == period_type ? sections_.period * columns.scale : 0};
+    }
+    if (columns_.empty()) return;
+    const size_t first = chosen.value_or(columns_.size() - 1);
+    std::swap(columns_[0], columns_[first]);
+    std::swap(profile_.events[0], profile_.events[first]);
+  }
+
+  Status AddSample(std::string_view bytes) {
+    Context context;
+    ids_.clear();
+    values_.clear();
+    for (Fields<SampleField> fields(bytes); fields.Next();) {
+      switch (fields.field()) {
+        case SampleField::kLocations:
+          fields.AppendNumbers(ids_);
+          break;
+        case SampleField::kValues:
+          fields.AppendNumbers(values_);
+          break;
+        case SampleField::kLabel:
+          ReadLabel(fields.Text(), context);
+          break;
+        case SampleField::kLevel:
+          context.level = LevelFrom(fields.Number());
+          break;
+        case SampleField::kDetails:
+          ReadDetails(fields, context);
+          break;
+      }
+    }
+    if (values_.size() != sections_.sample_types.size())
+      throw Malformed("a sample has the wrong number of values");
+    if (!sections_.is_own()) {
+      if (std::any_of(values_.begin(), values_.end(), [](uint64_t value) { return value > INT64_MAX; })) {
+        return Failure("it has negative values, as a difference of profiles does; give the two to ptop diff");
+      }
+      if (context.process == StringId{}) context.process = names_->Intern(locations_.program());
+      if (context.comm == StringId{}) context.comm = context.process;
+      if (!ids_.empty()) context.level = (*names_)[(*names_)[locations_.FramesOf(ids_[0])[0]].function].level;
+    }
+    const ContextId context_id = names_->Intern(context);
+    for (size_t event = 0; event < columns_.size(); ++event) RETURN_IF_ERROR(AddStack(event, context_id));
+    return OkStatus();
+  }
+
+  Status AddStack(size_t index, ContextId context) {
+    Profile::Event& event = profile_.events[index];
+    const Columns& columns = columns_[index];
+    Profile::Stack stack{.context = context,
+                         .first_frame = static_cast<uint32_t>(event.frames.size()),
+                         .samples = columns.samples ? values_[*columns.samples] : 0,
+                         .period = values_[columns.period] * columns.scale};
+    if (stack.samples == 0 && stack.period == 0) return OkStatus();
+    for (const uint64_t id : ids_) {
+      const std::span<const FrameId> frames = locations_.FramesOf(id);
+      if ((frame_count_ += frames.size()) > kMaxPprofFrames) {
+        return Failure("its stacks have more than the limit of {} frames; profile a shorter time",
+                       kMaxPprofFrames);
+      }
+      for (const FrameId frame : frames) event.frames.push_back(frame);
+    }
+    if (ids_.empty()) event.frames.push_back(kUnknownFrame);
+    stack.depth = event.frames.size() - stack.first_frame;
+    if (!sections_.is_own()) {
+      const uint64_t each = event.description.fixed_period;
+      if (stack.samples == 0) stack.samples = each == 0 ? 1 : std::max<uint64_t>(stack.period / each, 1);
+      event.counts.samples += stack.samples;
+      event.counts.period += stack.period;
+      if (event.frames.back() == kTruncatedFrame) event.counts.truncated += stack.samples;
+    }
+    event.stacks.push_back(stack);
+    return OkStatus();
+  }
+
+  void ReadLabel(std::string_view bytes, Context& context) {
+    std::string_view key;
+    uint64_t text = 0, number = 0;
+    for (Fields<LabelField> fields(bytes); fields.Next();) {
+      if (fields.field() == LabelField::kKey) key = sections_.String(fields.Number());
+      if (fields.field() == LabelField::kText) text = fields.Number();
+      if (fields.field() == LabelField::kNumber) number = fields.Number();
+    }
+    for (const auto& [name, member] : kNumberLabels) {
+      if (text == 0 && key == name) context.*member = static_cast<int32_t>(number);
+    }
+    for (const auto& [name, member] : kTextLabels) {
+      if (key != name) continue;
+      const auto [entry, added] = label_texts_.try_emplace(text);
+      if (added) entry->second = names_->Intern(sections_.String(text));
+      context.*member = entry->second;
+    }
+  }
+
+  void ReadDetails(Fields<SampleField>& fields, Context& context) const {
+    std::vector<uint64_t> details;
+    fields.AppendNumbers(details);
+    details.resize(Details().size());
+    context.prediction =
+        static_cast<Prediction>(std::min(details[kPrediction], static_cast<uint64_t>(Prediction::kWrong)));
+    context.in_transaction = details[kInTransaction] != 0;
+    context.aborted = details[kAborted] != 0;
+    if (details[kBranchSource] != 0) context.branch_source = locations_.FramesOf(details[kBranchSource])[0];
+    if (details[kData] != 0) context.data = locations_.FramesOf(details[kData])[0];
+    context.data_source = details[kDataSource];
+    context.weight = details[kWeight];
+    context.time_slice = details[kTimeSlice];
+    std::copy(details.begin() + kFirstRegister, details.end(), context.registers.begin());
+  }
+
+  const Sections sections_;
+  const std::shared_ptr<Names> names_ = std::make_shared<Names>();
+  const Locations locations_;
+  Profile profile_;
+  std::vector<Columns> columns_;  // One for each of the profile's events.
+  absl::flat_hash_map<uint64_t, StringId> label_texts_;
+  std::vector<uint64_t> ids_, values_;
+  size_t frame_count_ = 0;
+};
+
+}  // namespace
+}  // namespace pprof
+
+StatusOr<Profile> FromPprof(std::string_view bytes) {
+  if (bytes.size() > kMaxPprofBytes) {
+    return Failure("it is larger than the limit of {} MiB; profile a shorter time", kMaxPprofBytes >> 20);
+  }
+  std::string plain;
+  if (IsGzip(bytes)) {
+    ASSIGN_OR_RETURN(plain, Gunzip(bytes, kMaxPprofBytes));
+    bytes = plain;
+  }
+  try {
+    return pprof::Reader(bytes).Read();
+  } catch (const pprof::Malformed& error) {
+    return Failure("it is not a valid pprof profile: {}", error.what());
+  } catch (const protozero::exception&) {
+    return Failure("it is not a pprof profile, or it is cut short or damaged");
+  }
+}
+
+}  // namespace ptop

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "hists/names.h"
+#include "hists/sample.h"
+
+// The field numbers of pprof's profile.proto. Those from 1000 are ptop's own, which other readers skip.
+namespace ptop::pprof {
+
+enum class ProfileField : uint32_t {
+  kSampleType = 1,
+  kSample = 2,
+  kMapping = 3,
+  kLocation = 4,
+  kFunction = 5,
+  kString = 6,
+  kTime = 9,
+  kDuration = 10,
+  kPeriodType = 11,
+  kPeriod = 12,
+  kDefaultSampleType = 14,
+  kEvent = 1000,      // One for each pair of sample types.
+  kRawString = 1001,  // The bytes of a string that had to be made safe.
+};
+enum class ValueTypeField : uint32_t { kType = 1, kUnit = 2 };
+enum class SampleField : uint32_t {
+  kLocations = 1,
+  kValues = 2,
+  kLabel = 3,
+  kLevel = 1000,
+  kDetails = 1001,  // Packed, in the order of Detail.
+};
+enum class LabelField : uint32_t { kKey = 1, kText = 2, kNumber = 3, kUnit = 4 };
+enum class MappingField : uint32_t {
+  kId = 1,
+  kStart = 2,
+  kLimit = 3,
+  kOffset = 4,
+  kPath = 5,
+  kBuildId = 6,
+  kHasFunctions = 7,
+  kHasInlineFrames = 10,
+  kName = 1000,
+  kContentKey = 1001,
+  kSize = 1002,
+};
+enum class LocationField : uint32_t { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
+enum class LineField : uint32_t {
+  kFunction = 1,
+  kLine = 2,
+  kAddressChange = 1000,  // The frame's address, exclusive-or the location's.
+};
+enum class FunctionField : uint32_t {
+  kId = 1,
+  kName = 2,
+  kSystemName = 3,
+  kFile = 4,
+  kMapping = 1000,
+  kStart = 1001,
+  kSize = 1002,
+  kLevel = 1003,
+  kInlined = 1004,
+};
+enum class EventField : uint32_t {
+  kName = 1,
+  kPeriodIsTime = 2,
+  kHasStacks = 3,
+  kFrequency = 4,
+  kFixedPeriod = 5,
+  kGroupPlusOne = 6,
+  kGroupName = 7,
+  kFirstCount = 16,  // And on, in the order of kCounts.
+};
+enum class RawStringField : uint32_t { kIndex = 1, kBytes = 2 };
+
+// The parts of a Context that only branch, memory, time and register keys fill. Frames are location ids.
+enum Detail : size_t {
+  kPrediction,
+  kInTransaction,
+  kAborted,
+  kBranchSource,
+  kData,
+  kDataSource,
+  kWeight,
+  kTimeSlice,
+  kFirstRegister,
+};
+using Details = std::array<uint64_t, kFirstRegister + kMaxRegisterKeys>;
+
+// Stored profiles depend on this order: add at the end.
+inline constexpr std::array kCounts = {
+    &EventCounts::samples,  &EventCounts::dropped,   &EventCounts::idle,
+    &EventCounts::filtered, &EventCounts::lost,      &EventCounts::truncated,
+    &EventCounts::trimmed,  &EventCounts::throttled, &EventCounts::period};
+static_assert(sizeof(EventCounts) == kCounts.size() * sizeof(uint64_t), "list the new count in kCounts");
+
+// Written as functions of these names that have no mapping.
+inline constexpr std::array<std::pair<FrameId, std::string_view>, 3> kMarks = {
+    {{kUnknownFrame, "[unknown]"}, {kTruncatedFrame, "[truncated]"}, {kPrunedFrame, "[pruned]"}}};
+
+inline constexpr std::array<std::pair<std::string_view, int32_t Context::*>, 3> kNumberLabels = {
+    {{"pid", &Context::pid}, {"tid", &Context::tid}, {"cpu", &Context::cpu}}};
+inline constexpr std::array<std::pair<std::string_view, StringId Context::*>, 3> kTextLabels = {
+    {{"process", &Context::process}, {"comm", &Context::comm}, {"cgroup", &Context::cgroup}}};
+
+}  // namespace ptop::pprof

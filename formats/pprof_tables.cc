@@ -1,0 +1,240 @@
+#include "formats/pprof_tables.h"
+
+#include "base/text.h"
+#include "formats/pprof_schema.h"
+
+namespace ptop::pprof {
+
+Sections::Sections(std::string_view bytes) {
+  std::vector<std::string_view> raw_strings;
+  for (Fields<ProfileField> fields(bytes); fields.Next();) {
+    switch (fields.field()) {
+      case ProfileField::kSampleType:
+        sample_types.push_back(fields.Text());
+        break;
+      case ProfileField::kSample:
+        samples.push_back(fields.Text());
+        break;
+      case ProfileField::kMapping:
+        mappings.push_back(fields.Text());
+        break;
+      case ProfileField::kLocation:
+        locations.push_back(fields.Text());
+        break;
+      case ProfileField::kFunction:
+        functions.push_back(fields.Text());
+        break;
+      case ProfileField::kString:
+        strings.push_back(fields.Text());
+        break;
+      case ProfileField::kTime:
+        time = fields.Number();
+        break;
+      case ProfileField::kDuration:
+        duration = fields.Number();
+        break;
+      case ProfileField::kPeriodType:
+        period_type = fields.Text();
+        break;
+      case ProfileField::kPeriod:
+        period = fields.Number();
+        break;
+      case ProfileField::kDefaultSampleType:
+        default_sample_type = fields.Number();
+        break;
+      case ProfileField::kEvent:
+        events.push_back(fields.Text());
+        break;
+      case ProfileField::kRawString:
+        raw_strings.push_back(fields.Text());
+        break;
+    }
+  }
+  if (strings.empty() || !strings[0].empty()) throw Malformed("it has no string table");
+  for (const std::string_view raw : raw_strings) {
+    uint64_t index = 0;
+    for (Fields<RawStringField> fields(raw); fields.Next();) {
+      if (fields.field() == RawStringField::kIndex) index = fields.Number();
+      if (fields.field() == RawStringField::kBytes && !String(index).empty()) strings[index] = fields.Text();
+    }
+  }
+}
+
+std::string_view Sections::String(uint64_t index) const {
+  if (index >= strings.size()) throw Malformed("it refers to a string that it lacks");
+  return strings[index];
+}
+
+Level LevelFrom(uint64_t number) {
+  return static_cast<Level>(std::min(number, static_cast<uint64_t>(Level::kUnknown)));
+}
+
+Locations::Locations(const Sections& sections, Names& names) : sections_(sections), names_(names) {
+  for (const std::string_view mapping : sections.mappings) AddMapping(mapping);
+  for (const std::string_view function : sections.functions) AddFunction(function);
+  for (const std::string_view location : sections.locations) AddLocation(location);
+}
+
+void Locations::AddMapping(std::string_view bytes) {
+  uint64_t id = 0;
+  Module module;
+  MappingEntry entry;
+  for (Fields<MappingField> fields(bytes); fields.Next();) {
+    switch (fields.field()) {
+      case MappingField::kId:
+        id = fields.Number();
+        break;
+      case MappingField::kStart:
+        entry.bias -= fields.Number();
+        break;
+      case MappingField::kOffset:
+        entry.bias += fields.Number();
+        break;
+      case MappingField::kPath:
+        module.path = sections_.String(fields.Number());
+        break;
+      case MappingField::kBuildId:
+        module.build_id = sections_.String(fields.Number());
+        break;
+      case MappingField::kName:
+        module.name = sections_.String(fields.Number());
+        break;
+      case MappingField::kContentKey:
+        module.content_key = fields.Number();
+        break;
+      case MappingField::kSize:
+        module.size = fields.Number();
+        break;
+      default:
+        break;
+    }
+  }
+  if (!sections_.is_own()) module.name = BaseName(module.path);
+  if (module.name.starts_with("[kernel")) entry.level = Level::kKernel;
+  if (sections_.is_own() || !module.name.empty()) entry.module = names_.Intern(module);
+  if (mappings_.empty() && entry.module != ModuleId{}) program_ = names_[entry.module].name;
+  if (!mappings_.try_emplace(id, entry).second) throw Malformed("two mappings have one id");
+}
+
+void Locations::AddFunction(std::string_view bytes) {
+  uint64_t id = 0;
+  std::string_view name, symbol;
+  FunctionEntry entry;
+  for (Fields<FunctionField> fields(bytes); fields.Next();) {
+    switch (fields.field()) {
+      case FunctionField::kId:
+        id = fields.Number();
+        break;
+      case FunctionField::kName:
+        name = sections_.String(fields.Number());
+        break;
+      case FunctionField::kSystemName:
+        symbol = sections_.String(fields.Number());
+        break;
+      case FunctionField::kFile:
+        entry.file = names_.Intern(sections_.String(fields.Number()));
+        break;
+      case FunctionField::kMapping:
+        entry.function.module = MappingOf(fields.Number()).module;
+        break;
+      case FunctionField::kStart:
+        entry.function.start.value = fields.Number();
+        break;
+      case FunctionField::kSize:
+        entry.function.size = fields.Number();
+        break;
+      case FunctionField::kLevel:
+        entry.function.level = LevelFrom(fields.Number());
+        break;
+      case FunctionField::kInlined:
+        entry.function.inlined = fields.Number() != 0;
+        break;
+    }
+  }
+  for (const auto& mark : kMarks) {
+    if (symbol.empty() && name == mark.second) entry.mark = &mark.first;
+  }
+  // Another tool's system name is of use only if ptop can demangle it.
+  const bool mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
+  entry.function.symbol = names_.Intern(sections_.is_own() || mangled || name.empty() ? symbol : name);
+  if (!functions_.try_emplace(id, entry).second) throw Malformed("two functions have one id");
+}
+
+void Locations::AddLocation(std::string_view bytes) {
+  uint64_t id = 0, address = 0;
+  MappingEntry mapping;
+  lines_.clear();
+  for (Fields<LocationField> fields(bytes); fields.Next();) {
+    switch (fields.field()) {
+      case LocationField::kId:
+        id = fields.Number();
+        break;
+      case LocationField::kMapping:
+        mapping = MappingOf(fields.Number());
+        break;
+      case LocationField::kAddress:
+        address = fields.Number();
+        break;
+      case LocationField::kLine:
+        lines_.push_back(fields.Text());
+        break;
+    }
+  }
+  const Run run{frames_.size(), std::max<size_t>(lines_.size(), 1)};
+  for (const std::string_view& line : lines_) {
+    frames_.push_back(FrameOfLine(line, mapping, address, &line == &lines_.back()));
+  }
+  if (lines_.empty()) {
+    const Function nameless{
+        .module = mapping.module, .start = {address + mapping.bias}, .level = mapping.level};
+    frames_.push_back(names_.Intern(Frame{.function = names_.Intern(nameless)}));
+  }
+  if (id == dense_.size() + 1 && !sparse_.contains(id)) return dense_.push_back(run);
+  if (id <= dense_.size() || !sparse_.try_emplace(id, run).second)
+    throw Malformed("two locations have one id");
+}
+
+FrameId Locations::FrameOfLine(std::string_view bytes, const MappingEntry& mapping, uint64_t address,
+                               bool is_last) {
+  uint64_t function_id = 0;
+  Frame frame{.address = {address}};
+  for (Fields<LineField> fields(bytes); fields.Next();) {
+    switch (fields.field()) {
+      case LineField::kFunction:
+        function_id = fields.Number();
+        break;
+      case LineField::kLine:
+        frame.line = fields.Number();
+        break;
+      case LineField::kAddressChange:
+        frame.address.value ^= fields.Number();
+        break;
+    }
+  }
+  const auto entry = functions_.find(function_id);
+  if (entry == functions_.end()) throw Malformed("it refers to a function that it lacks");
+  if (entry->second.mark) return *entry->second.mark;
+  Function function = entry->second.function;
+  if (!sections_.is_own()) {
+    function = {
+        .module = mapping.module, .symbol = function.symbol, .level = mapping.level, .inlined = !is_last};
+    if (function.symbol == StringId{}) function.start.value = address + mapping.bias;
+  }
+  frame.function = names_.Intern(function);
+  frame.file = entry->second.file;
+  return names_.Intern(frame);
+}
+
+// Some tools refer to mappings that they never wrote, and pprof lets that pass.
+Locations::MappingEntry Locations::MappingOf(uint64_t id) const {
+  const auto entry = mappings_.find(id);
+  return entry == mappings_.end() ? MappingEntry() : entry->second;
+}
+
+const Locations::Run& Locations::Sparse(uint64_t id) const {
+  const auto entry = sparse_.find(id);
+  if (entry == sparse_.end()) throw Malformed("it refers to a location that it lacks");
+  return entry->second;
+}
+
+}  // namespace ptop::pprof
