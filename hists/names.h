@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/addresses.h"
+#include "hists/stable_array.h"
 
 namespace ptop {
 
@@ -18,6 +21,11 @@ enum class ModuleId : uint32_t {};
 enum class FunctionId : uint32_t {};
 enum class FrameId : uint32_t {};
 enum class ContextId : uint32_t {};
+
+template <typename Id>
+constexpr uint32_t IndexOf(Id id) {
+  return static_cast<uint32_t>(id);
+}
 
 enum class Level : uint8_t { kUser, kKernel, kHypervisor, kGuestUser, kGuestKernel, kUnknown };
 
@@ -77,7 +85,7 @@ struct Context {
   FrameId data{};            // What a memory sample touched.
   uint64_t data_source = 0;  // A perf_mem_data_src.
   uint64_t weight = 0;       // A memory sample's cost, or a branch's cycles.
-  uint64_t time_slice = 0;
+  uint64_t time_slice = 0;   // Where the sample's slice of time starts, in nanoseconds.
   std::array<uint64_t, kMaxRegisterKeys> registers{};  // In the order of Needs::registers.
 
   bool operator==(const Context&) const = default;
@@ -91,16 +99,64 @@ class Names {
   ~Names();
 
   StringId Intern(std::string_view text);
+  // A module that is already there takes over the new inspector, if its own has expired.
   ModuleId Intern(const Module& module);
   FunctionId Intern(const Function& function);
   FrameId Intern(const Frame& frame);
   ContextId Intern(const Context& context);
 
-  std::string_view operator[](StringId id) const;
-  const Module& operator[](ModuleId id) const;
-  const Function& operator[](FunctionId id) const;
-  const Frame& operator[](FrameId id) const;
-  const Context& operator[](ContextId id) const;
+  std::string_view operator[](StringId id) const { return strings_[IndexOf(id)].text; }
+  const Module& operator[](ModuleId id) const { return *modules_[IndexOf(id)].module; }
+  const Function& operator[](FunctionId id) const { return functions_[IndexOf(id)].function; }
+  const Frame& operator[](FrameId id) const { return frames_[IndexOf(id)].frame; }
+  const Context& operator[](ContextId id) const { return contexts_[IndexOf(id)]; }
+  const Function& FunctionOf(FrameId id) const { return (*this)[(*this)[id].function]; }
+
+  // Hashes of content, which are the same in every Names.
+  uint64_t HashOf(StringId id) const { return strings_[IndexOf(id)].hash; }
+  uint64_t HashOf(FunctionId id) const { return functions_[IndexOf(id)].hash; }
+  uint64_t HashOfName(ModuleId id) const { return modules_[IndexOf(id)].name_hash; }
+
+  // Records what debug info says is at a frame's address: frames with lines, innermost first, of which all
+  // but the last are inlined. Empty if it says nothing.
+  void SetSourceFrames(FrameId id, std::span<const FrameId> frames);
+  std::span<const FrameId> SourceFrames(FrameId id) const;
+  // Whether the frame has an address that debug info has yet to be asked about.
+  bool AwaitsSource(FrameId id) const { return frames_[IndexOf(id)].source == nullptr; }
+
+  size_t frame_count() const { return frames_.size(); }
+  // Whether any frame is inlined, or may turn out to have inlined frames.
+  bool may_have_inlined() const { return may_have_inlined_; }
+  size_t bytes() const { return bytes_; }
+
+ private:
+  struct StringEntry {
+    std::string_view text;
+    uint64_t hash;
+  };
+  struct ModuleEntry {
+    std::atomic<const Module*> module;
+    uint64_t hash;
+    uint64_t name_hash;
+  };
+  struct FunctionEntry {
+    Function function;
+    uint64_t hash;
+  };
+  struct FrameEntry {
+    Frame frame;
+    std::atomic<const std::span<const FrameId>*> source;
+  };
+  struct Writer;
+
+  StableArray<StringEntry> strings_;
+  StableArray<ModuleEntry> modules_;
+  StableArray<FunctionEntry> functions_;
+  StableArray<FrameEntry> frames_;
+  StableArray<Context> contexts_;
+  std::atomic<bool> may_have_inlined_ = false;
+  std::atomic<size_t> bytes_ = 0;
+  std::unique_ptr<Writer> writer_;
 };
 
 }  // namespace ptop

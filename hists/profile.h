@@ -38,4 +38,23 @@ struct Profile {
   uint64_t duration_nanos = 0;
 };
 
+// Adds profiles up: events by name, stacks by content, and durations. One thread only. Past `memory_cap` it
+// prunes the lightest stacks as Histograms does, so that totals never change.
+class ProfileMerger {
+ public:
+  explicit ProfileMerger(size_t memory_cap = size_t{1} << 30);
+  ~ProfileMerger();
+
+  void Add(const Profile& profile);
+  // The sum, with Names of its own. The merger is empty afterwards.
+  Profile Take();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// A copy with Names of its own, pruned until its stacks and names take about `max_bytes` of memory.
+Profile Shrink(const Profile& profile, size_t max_bytes);
+
 }  // namespace ptop

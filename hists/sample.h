@@ -26,7 +26,7 @@ struct Sample {
   std::span<const FrameId> stack;
   // The sampled instruction, in the space of the leaf function's start. Zero if it is not known.
   ElfAddress instruction;
-  uint64_t period = 1;
+  uint64_t period = 1;  // Of all `count` together.
   uint64_t count = 1;
   std::span<const Branch> branches;
 };
@@ -46,6 +46,7 @@ struct Needs {
   // Without these, a context has -1 for tid and for cpu.
   bool threads = true;
   bool cpus = true;
+  bool weights = false;  // Context::weight, outside memory mode too.
   uint64_t time_slice_nanos = 0;
   std::vector<std::string> registers;  // Interrupt registers, by perf's names in lower case.
 };
