@@ -31,7 +31,8 @@ struct ReadOptions {
 // A perf.data file or pipe whose header has been read. Only one of the last three calls can follow.
 class Recording {
  public:
-  // `start` is what the caller has already read from `fd` to tell its format.
+  // `start` is what the caller has already read from `fd` to tell its format. `fd` may be a directory, as
+  // `perf record --threads` writes; then `start` is empty. `name` is the path, where there is one.
   static StatusOr<std::unique_ptr<Recording>> Open(UniqueFd fd, std::string start, std::string name);
   virtual ~Recording() = default;
 

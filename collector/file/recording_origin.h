@@ -1,0 +1,15 @@
+#pragma once
+
+#include "arch/architecture.h"
+#include "collector/file/file_header.h"
+#include "collector/file/recording_files.h"
+#include "collector/resolve/resolver.h"
+
+namespace ptop {
+
+// From the header, or where that is missing from the registers that were sampled.
+Arch RecordedArch(const FileHeader& header);
+
+RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files);
+
+}  // namespace ptop

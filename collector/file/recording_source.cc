@@ -1,0 +1,180 @@
+#include "collector/file/recording_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "collector/file/deferred_callchains.h"
+#include "collector/file/file_header.h"
+#include "collector/file/record_dump.h"
+#include "collector/file/record_walk.h"
+#include "collector/file/recorded_events.h"
+#include "collector/file/recorded_fields.h"
+#include "collector/file/recording_origin.h"
+#include "collector/file/time_window.h"
+#include "collector/records/record_decoder.h"
+
+namespace ptop {
+namespace {
+
+class SampleExtent : public RecordSink {
+ public:
+  void OnSample(const SampleRecord& sample) override {
+    // A sample that perf made up has no time.
+    if (sample.time != 0) times_ = {std::min(times_.first, sample.time), std::max(times_.last, sample.time)};
+  }
+  SampleTimes times() const { return {std::min(times_.first, times_.last), times_.last}; }
+
+ private:
+  SampleTimes times_{UINT64_MAX, 0};
+};
+
+// Between the decoder and the resolver: applies --time, and puts deferred callchains back together.
+class RecordingFeed : public SampleExtent {
+ public:
+  RecordingFeed(const TimeWindow& window, Resolver& resolver, size_t events)
+      : window_(window),
+        resolver_(resolver),
+        deferred_([&resolver](const SampleRecord& sample) { resolver.OnSample(sample); }),
+        outside_(events) {}
+
+  void OnSample(const SampleRecord& sample) override {
+    SampleExtent::OnSample(sample);
+    if (!window_.Contains(sample.time)) {
+      ++outside_[sample.event];
+    } else if (DeferredCallchains::IsDeferred(sample)) {
+      deferred_.Hold(sample);
+    } else {
+      resolver_.OnSample(sample);
+    }
+  }
+  void OnDeferredCallchain(uint64_t cookie, std::span<const uint64_t> user_frames) override {
+    deferred_.Complete(cookie, user_frames);
+  }
+  void OnComm(const CommRecord& comm) override {
+    if (comm.exec) deferred_.GiveUp(comm.tid);
+    resolver_.OnComm(comm);
+  }
+  void OnExit(const TaskRecord& task) override {
+    deferred_.GiveUp(task.tid);
+    resolver_.OnExit(task);
+  }
+  void OnMmap(const MmapRecord& mmap) override { resolver_.OnMmap(mmap); }
+  void OnFork(const TaskRecord& task) override { resolver_.OnFork(task); }
+  void OnKsymbol(const KsymbolRecord& symbol) override { resolver_.OnKsymbol(symbol); }
+  void OnCgroup(uint64_t id, std::string_view path) override { resolver_.OnCgroup(id, path); }
+  void OnLost(size_t event, uint64_t count) override { resolver_.OnLost(event, count); }
+  void OnThrottle(size_t event) override { resolver_.OnThrottle(event); }
+
+  void Finish(Histograms& histograms) {
+    deferred_.GiveUpAll();
+    resolver_.Finish();
+    for (size_t event = 0; event < outside_.size(); ++event)
+      histograms.AddCounts(event, {.filtered = outside_[event]});
+    histograms.EndInterval(static_cast<double>(window_.Overlap(times())) / kNanosPerSecond);
+  }
+
+ private:
+  const TimeWindow& window_;
+  Resolver& resolver_;
+  DeferredCallchains deferred_;
+  std::vector<uint64_t> outside_;
+};
+
+std::vector<EventDescription> RecordedDescriptions(const FileHeader& header) {
+  std::vector<EventDescription> descriptions;
+  descriptions.reserve(header.events.size());
+  for (const RecordedEvent& event : header.events) descriptions.push_back(event.description);
+  return descriptions;
+}
+
+class RecordingSource : public Source {
+ public:
+  RecordingSource(const FileHeader& header, RecordingFiles& files, ReadOptions& options)
+      : header_(header),
+        histograms_(RecordedDescriptions(header), std::move(options.histograms)),
+        resolver_(std::move(options.resolve), OriginOf(header, files), histograms_),
+        state_{.title = files.name()} {}
+
+  Status Load(RecordingFiles& files, const TimeWindow& window, const ReadOptions& options) {
+    RecordDecoder decoder(header_.events, header_.swap);
+    RecordingFeed feed(window, resolver_, header_.events.size());
+    const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, feed); };
+    ASSIGN_OR_RETURN(state_.notes,
+                     WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));
+    feed.Finish(histograms_);
+    if (decoder.orphan_samples() != 0) {
+      state_.notes.push_back(
+          fmt::format("{} samples are left out: they belong to no event that the file describes",
+                      decoder.orphan_samples()));
+    }
+    for (std::string& note : resolver_.remarks().notes) state_.notes.push_back(std::move(note));
+    return OkStatus();
+  }
+
+  Histograms& histograms() override { return histograms_; }
+  SourceState State() override { return state_; }
+  Status Refresh() override { return OkStatus(); }
+  Status CanServe(const Query& query) const override { return CheckRecorded(header_, query); }
+
+ private:
+  FileHeader header_;
+  Histograms histograms_;
+  Resolver resolver_;  // Keeps the modules' files open, for lines and annotation.
+  SourceState state_;
+};
+
+class PerfRecording : public Recording {
+ public:
+  PerfRecording(RecordingFiles files, FileHeader header)
+      : files_(std::move(files)), header_(std::move(header)) {}
+
+  const std::vector<RecordedEvent>& events() const override { return header_.events; }
+  bool has_branches() const override {
+    return std::any_of(events().begin(), events().end(),
+                       [](const RecordedEvent& event) { return HasBranchRecords(event.attr); });
+  }
+  std::string HeaderText() const override { return DescribeHeader(header_); }
+  StatusOr<std::string> StatsText() override { return CountRecords(files_, header_); }
+  Status Dump(const TextSink& sink) override { return DumpRecords(files_, header_, sink); }
+
+  StatusOr<std::unique_ptr<Source>> Read(ReadOptions options) override {
+    RETURN_IF_ERROR(CheckRecorded(header_, options.resolve.needs));
+    RETURN_IF_ERROR(CheckRecorded(header_, options.histograms.query));
+    ASSIGN_OR_RETURN(const TimeWindow window,
+                     TimeWindow::Parse(options.time_window, [this] { return Extent(); }));
+    if (!options.time_window.empty() && !(events()[0].attr.sample_type & PERF_SAMPLE_TIME)) {
+      return Failure("the recording's samples have no times for --time; record with perf record -T");
+    }
+    options.resolve.keep_idle = true;
+    if (options.resolve.kallsyms.empty()) options.resolve.kallsyms = files_.SavedKallsyms();
+    auto source = std::make_unique<RecordingSource>(header_, files_, options);
+    RETURN_IF_ERROR(source->Load(files_, window, options));
+    return source;
+  }
+
+ private:
+  StatusOr<SampleTimes> Extent() {
+    if (header_.sample_times) return *header_.sample_times;
+    RETURN_IF_ERROR(files_.MakeSeekable());
+    RecordDecoder decoder(header_.events, header_.swap);
+    SampleExtent extent;
+    const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, extent); };
+    RETURN_IF_ERROR(WalkRecords(files_, header_, {.visit = visit}).status());
+    return extent.times();
+  }
+
+  RecordingFiles files_;
+  FileHeader header_;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Recording>> Recording::Open(UniqueFd fd, std::string start, std::string name) {
+  ASSIGN_OR_RETURN(RecordingFiles files,
+                   RecordingFiles::Open(std::move(fd), std::move(start), std::move(name)));
+  ASSIGN_OR_RETURN(FileHeader header, ReadFileHeader(files));
+  return std::make_unique<PerfRecording>(std::move(files), std::move(header));
+}
+
+}  // namespace ptop
