@@ -32,6 +32,8 @@ struct Architecture {
   std::span<const std::string_view> perf_names;
   std::span<const uint8_t> perf_to_dwarf;
 
+  // Arithmetic on registers wraps at the word size.
+  uint64_t Wrap(uint64_t value) const { return word_size == 4 ? static_cast<uint32_t>(value) : value; }
   // In any letter case.
   std::optional<int> PerfRegisterNamed(std::string_view wanted) const;
 };

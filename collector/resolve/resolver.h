@@ -1,43 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "arch/architecture.h"
 #include "collector/records/records.h"
+#include "collector/resolve/resolve_options.h"
 #include "hists/histograms.h"
-#include "hists/sample.h"
 
 namespace ptop {
-
-enum class UnwinderChoice { kRuleCache, kLibunwind };
-
-// What the user chooses about stacks and names.
-struct ResolveOptions {
-  Needs needs;
-  UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
-  size_t max_stack = 0;  // Zero keeps every frame.
-  bool keep_idle = false;
-  std::string symfs;
-  std::string kallsyms;
-  std::string vmlinux;
-  std::string build_id_directory;  // perf's cache.
-};
-
-// Where the records come from.
-struct RecordOrigin {
-  // Live, files are opened through each process's own view, and /proc tells what happened before.
-  bool live = false;
-  Arch arch = Arch::kUnknown;
-  bool foreign_byte_order = false;
-  // A recording was made on this machine, so that its paths mean something here.
-  bool this_machine = false;
-  // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
-  std::map<std::string, std::string, std::less<>> build_ids;
-};
 
 // Records in, named stacks into Histograms. It owns processes, modules and their caches, which need no lock:
 // one thread makes every call, other than Remarks. Live, it reads /proc for a process that it has not met.

@@ -1,0 +1,119 @@
+#include "arch/code_shapes.h"
+
+#include <array>
+#include <span>
+
+#include "arch/arm.h"
+#include "arch/x86.h"
+#include "base/byte_reader.h"
+
+namespace ptop {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+bool IsX86(Arch arch) { return arch == Arch::kX86_64 || arch == Arch::kI386; }
+uint32_t LeadingWord(std::string_view code) { return ByteReader(AsBytes(code)).U32(); }
+
+// The length of `call *operand` from its opcode on.
+size_t X86IndirectCallLength(uint8_t mod_rm, uint8_t sib) {
+  const int mod = mod_rm >> 6;
+  const bool has_sib = mod != 3 && (mod_rm & 7) == 4;
+  const bool absolute = mod == 0 && ((has_sib ? sib : mod_rm) & 7) == 5;
+  return 2 + has_sib + (mod == 1 ? 1 : 0) + (mod == 2 || absolute ? 4 : 0);
+}
+
+CallShape X86CallEnding(std::string_view code) {
+  if (code.size() >= 5 && code[code.size() - 5] == '\xe8') {
+    return {.is_call = true, .target = static_cast<int32_t>(LeadingWord(code.substr(code.size() - 4)))};
+  }
+  for (size_t length = 2; length <= code.size(); ++length) {
+    ByteReader call(AsBytes(code.substr(code.size() - length)));
+    const uint8_t opcode = call.U8();
+    const uint8_t mod_rm = call.U8();
+    if (opcode == 0xff && (mod_rm >> 3 & 7) == 2 && X86IndirectCallLength(mod_rm, call.U8()) == length) {
+      return {.is_call = true};
+    }
+  }
+  return {};
+}
+
+CallShape Aarch64CallEnding(std::string_view code) {
+  if (code.size() < 4) return {};
+  const uint32_t instruction = LeadingWord(code.substr(code.size() - 4));
+  const bool branch_and_link = (instruction & 0xfc000000) == 0x94000000;
+  if (branch_and_link) return {.is_call = true, .target = (static_cast<int32_t>(instruction << 6) >> 4) - 4};
+  return {.is_call = (instruction & 0xfefff000) == 0xd63f0000};  // blr, and its authenticating forms.
+}
+
+LeafShape X86LeafShape(std::string_view before, std::string_view after) {
+  if (before.starts_with("\xf3\x0f\x1e")) before.remove_prefix(std::min<size_t>(4, before.size()));  // endbr
+  if (before.empty() || after.starts_with('\xc3')) return LeafShape::kFrameless;
+  if (before == "\x55") return LeafShape::kFramePushed;
+  // The two encodings of `mov %rsp, %rbp`, less the prefix that 32-bit code lacks.
+  const bool framed = before.find("\x89\xe5") != before.npos || before.find("\x8b\xec") != before.npos;
+  return framed ? LeafShape::kFramed : LeafShape::kMaybeFrameless;
+}
+
+LeafShape Aarch64LeafShape(std::string_view before, std::string_view after) {
+  if (before.empty() || LeadingWord(after) == 0xd65f03c0) return LeafShape::kFrameless;  // ret
+  for (size_t offset = 0; offset < before.size(); offset += 4) {
+    const bool sets_frame_pointer = (LeadingWord(before.substr(offset)) & 0xffc003ff) == 0x910003fd;
+    if (sets_frame_pointer) return LeafShape::kFramed;
+  }
+  return LeafShape::kMaybeFrameless;
+}
+
+// The kernel saved the registers in `order`, starting `offset` bytes above the stack pointer.
+FrameRule SavedContextRule(const Architecture& architecture, int64_t offset, std::span<const uint8_t> order) {
+  FrameRule rule{.cfa_register = architecture.stack_pointer,
+                 .return_address = architecture.program_counter,
+                 .signal_frame = true};
+  for (const uint8_t number : order) {
+    rule.registers.push_back({.number = number, .kind = RegisterRule::Kind::kAtCfaOffset, .offset = offset});
+    offset += architecture.word_size;
+  }
+  return rule;
+}
+
+}  // namespace
+
+CallShape CallEnding(Arch arch, std::string_view code) {
+  if (IsX86(arch)) return X86CallEnding(code);
+  return arch == Arch::kAarch64 ? Aarch64CallEnding(code) : CallShape();
+}
+
+LeafShape LeafShapeOf(Arch arch, std::string_view before, std::string_view after) {
+  if (IsX86(arch)) return X86LeafShape(before, after);
+  return arch == Arch::kAarch64 ? Aarch64LeafShape(before, after) : LeafShape::kFramed;
+}
+
+FrameRule FramelessRule(const Architecture& architecture, LeafShape shape) {
+  if (const uint8_t link = architecture.link_register; link != kNoRegister) {
+    return {.cfa_register = architecture.stack_pointer,
+            .return_address = link,
+            .registers = {{.number = link, .kind = RegisterRule::Kind::kInRegister, .offset = link}}};
+  }
+  const int64_t word = architecture.word_size;
+  const uint8_t pc = architecture.program_counter;
+  return {.cfa_register = architecture.stack_pointer,
+          .cfa_offset = shape == LeafShape::kFramePushed ? 2 * word : word,
+          .return_address = pc,
+          .registers = {{.number = pc, .kind = RegisterRule::Kind::kAtCfaOffset, .offset = -word}}};
+}
+
+std::optional<FrameRule> SignalReturnRule(Arch arch, std::string_view code) {
+  if (arch == Arch::kX86_64 && code.starts_with("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv)) {
+    // The stack pointer is at a ucontext, whose registers start after its flags, link and stack.
+    static constexpr std::array<uint8_t, 17> kOrder = {8, 9, 10, 11, 12, 13, 14, 15, 5,
+                                                       4, 6, 3,  1,  0,  2,  7,  16};
+    return SavedContextRule(kX86_64Architecture, 40, kOrder);
+  }
+  if (arch == Arch::kAarch64 && code.starts_with("\x68\x11\x80\xd2\x01\x00\x00\xd4"sv)) {
+    // A siginfo, the head of a ucontext and the fault address come first.
+    return SavedContextRule(kAarch64Architecture, 128 + 176 + 8, kArmPerfToDwarf);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptop

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "arch/architecture.h"
+#include "arch/frame_rule.h"
+
+namespace ptop {
+
+// What a few bytes of machine code prove about a frame that has no unwind data.
+
+// The longest call instruction, and the longest signal trampoline.
+inline constexpr size_t kCallBytes = 8;
+inline constexpr size_t kTrampolineBytes = 9;
+
+struct CallShape {
+  bool is_call = false;
+  std::optional<int64_t> target;  // Of a direct call, from the return address.
+};
+// `code` ends at a supposed return address.
+CallShape CallEnding(Arch arch, std::string_view code);
+
+enum class LeafShape : uint8_t {
+  kFramed,          // The frame pointer has been set up, or nothing is known.
+  kMaybeFrameless,  // No set-up precedes this point.
+  kFrameless,       // The return address is where the call left it.
+  kFramePushed,     // It is one word further up.
+};
+// `before` runs from the function's start to the instruction that `after` starts with.
+LeafShape LeafShapeOf(Arch arch, std::string_view before, std::string_view after);
+// The rule for any shape but kFramed.
+FrameRule FramelessRule(const Architecture& architecture, LeafShape shape);
+
+// The rule for the kernel's signal frame, if `code` starts with the call of rt_sigreturn.
+std::optional<FrameRule> SignalReturnRule(Arch arch, std::string_view code);
+
+}  // namespace ptop

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "arch/architecture.h"
+#include "arch/frame_rule.h"
+#include "arch/registers.h"
+#include "arch/stack_dump.h"
+
+namespace ptop {
+
+// The three registers that nearly every step gets by with. An unknown frame pointer is zero.
+struct FrameCursor {
+  uint64_t pc = 0;
+  uint64_t sp = 0;
+  uint64_t fp = 0;
+
+  static FrameCursor Of(const Architecture& architecture, const Registers& registers);
+  void StoreIn(const Architecture& architecture, Registers& registers) const;
+};
+
+// A FrameRule boiled down to its effect on a FrameCursor.
+struct CompactRule {
+  enum class Kind : uint8_t {
+    kNone,  // The code has no unwind data.
+    kFromSp,
+    kFromFp,
+    kGeneral,  // It needs GeneralStep.
+    kRoot,
+  };
+  int32_t cfa_offset = 0;
+  int16_t return_offset = 0;  // From the CFA.
+  int16_t fp_offset = 0;      // From the CFA; zero if the frame leaves the register alone.
+  Kind kind = Kind::kNone;
+
+  static CompactRule Of(const Architecture& architecture, const FrameRule& rule);
+  // Whether the frame pointer points at this frame's saved frame pointer and return address.
+  bool KeepsFrameRecord(const Architecture& architecture) const;
+};
+
+// Each step moves to the caller and returns true, or changes nothing.
+
+inline bool CompactStep(const CompactRule& rule, const StackDump& dump, FrameCursor& cursor) {
+  const uint64_t cfa = (rule.kind == CompactRule::Kind::kFromSp ? cursor.sp : cursor.fp) + rule.cfa_offset;
+  const std::optional<uint64_t> return_address = dump.Word(cfa + rule.return_offset);
+  if (!return_address || cfa <= cursor.sp) return false;
+  // In an epilogue the rule still names the slot that was just popped, and the register is already right.
+  const uint64_t fp_slot = cfa + rule.fp_offset;
+  if (rule.fp_offset != 0 && fp_slot >= cursor.sp) cursor.fp = dump.Word(fp_slot).value_or(0);
+  cursor.pc = *return_address;
+  cursor.sp = cfa;
+  return true;
+}
+
+bool GeneralStep(const Architecture& architecture, const FrameRule& rule, const StackDump& dump,
+                 Registers& registers);
+
+// For code with no unwind data. On aarch64 a frame record can be anywhere in its frame, so the stack pointer
+// comes out too low; StackPointerBelowRecord mends it.
+bool FramePointerStep(const Architecture& architecture, const StackDump& dump, FrameCursor& cursor);
+std::optional<uint64_t> StackPointerBelowRecord(const CompactRule& rule, uint64_t frame_pointer);
+
+}  // namespace ptop

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/addresses.h"
+#include "collector/records/records.h"
+
+namespace ptop {
+
+class FileModule;
+
+// What one mmap call mapped. Forked processes, and the pieces that later calls cut it into, share it.
+struct MappedFile {
+  std::string path;
+  std::string build_id;  // Hexadecimal, or empty.
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  uint64_t time = 0;  // When it was mapped; zero if that was before sampling began.
+  bool executable = true;
+  bool generated = false;              // Code with no binary behind it.
+  std::shared_ptr<FileModule> module;  // Found when it is first needed.
+};
+
+struct Mapping {
+  RuntimeAddress start;
+  RuntimeAddress end;
+  FileOffset offset;
+  std::shared_ptr<MappedFile> file;
+
+  static Mapping Of(const MmapRecord& record);
+};
+
+// Mappings that do not overlap. A copy shares them until either side changes, as after a fork.
+class AddressSpace {
+ public:
+  // The new mapping replaces whatever it overlaps: the kernel does not report unmapping.
+  void Insert(Mapping mapping);
+  // Valid until the next Insert.
+  const Mapping* Find(RuntimeAddress address) const;
+  // The bits that an address of its code can have. Pointer authentication fills those above.
+  uint64_t CodeAddressMask() const;
+  const std::vector<Mapping>& mappings() const { return *mappings_; }
+
+ private:
+  std::shared_ptr<std::vector<Mapping>> mappings_ = std::make_shared<std::vector<Mapping>>();
+};
+
+}  // namespace ptop

@@ -1,0 +1,108 @@
+#include "collector/resolve/advice.h"
+
+#include <algorithm>
+
+#include "base/safe_text.h"
+#include "base/text.h"
+
+namespace ptop {
+namespace {
+
+constexpr uint64_t kLeastHotSamples = 10;
+constexpr uint64_t kLeastHotPercent = 5;
+constexpr size_t kMaxAdviceLines = 5;
+
+enum class Runtime { kOther, kNode, kJava, kDotnet };
+
+Runtime RuntimeOf(const Process& process) {
+  for (const Mapping& mapping : process.maps.mappings()) {
+    const std::string_view file = BaseName(mapping.file->path);
+    if (file == "node" || file == "nodejs" || file.starts_with("libnode.so")) return Runtime::kNode;
+    if (file == "libjvm.so") return Runtime::kJava;
+    if (file == "libcoreclr.so") return Runtime::kDotnet;
+  }
+  return Runtime::kOther;
+}
+
+std::string JitNamesRemedy(Runtime runtime, int pid) {
+  switch (runtime) {
+    case Runtime::kNode:
+      return "start it as node --perf-basic-prof";
+    case Runtime::kJava:
+      return fmt::format("run jcmd {} Compiler.perfmap", pid);
+    case Runtime::kDotnet:
+      return "start it with DOTNET_PerfMapEnabled=1";
+    default:
+      return fmt::format("have its runtime write /tmp/perf-{}.map or a jitdump", pid);
+  }
+}
+
+}  // namespace
+
+bool Advice::IsHot(uint64_t samples) const {
+  return samples >= kLeastHotSamples && samples * 100 >= samples_ * kLeastHotPercent;
+}
+
+void Advice::Consider(const FileModule& module) {
+  const CodeModule::Tally& tally = module.tally();
+  const Module& file = module.description();
+  if (module.binary() == nullptr) {
+    if (!IsHot(tally.leaves)) return;
+    const char* const remedy =
+        live_ ? "run ptop as root, or give a copy with --symfs" : "give a copy with --symfs";
+    lines_.push_back(
+        {tally.leaves, fmt::format("{} has no names: {}; {}", file.name, module.why_missing(), remedy)});
+    return;
+  }
+  const std::string get_debug_file = fmt::format(
+      "install its debug package (find-dbgsym-packages {} names it) or set DEBUGINFOD_URLS", file.path);
+  if (IsHot(tally.nameless) && file.path != "[vdso]") {
+    lines_.push_back(
+        {tally.nameless, fmt::format("{} is stripped: for its names, {}", file.name, get_debug_file)});
+  }
+  if (IsHot(tally.without_rule)) {
+    lines_.push_back(
+        {tally.without_rule, fmt::format("{} has no unwind data, so stacks stop there: build it with "
+                                         "-fasynchronous-unwind-tables, or {}",
+                                         file.name, get_debug_file)});
+  }
+  if (IsHot(tally.python) && has_stacks_) {
+    lines_.push_back(
+        {tally.python, "Python functions show only if the program runs as python -X perf (3.12 and later)"});
+  }
+}
+
+void Advice::Consider(const Process& process, const JitModule& module) {
+  const CodeModule::Tally& tally = module.tally();
+  if (!IsHot(tally.nameless) && !IsHot(tally.without_rule)) return;
+  const Runtime runtime = RuntimeOf(process);
+  const std::string who = fmt::format("pid {} ({})", process.pid, process.name.text());
+  if (IsHot(tally.nameless)) {
+    const std::string remedy =
+        module.refusal().empty() ? JitNamesRemedy(runtime, process.pid) : module.refusal();
+    lines_.push_back({tally.nameless, fmt::format("{} runs generated code with no names: {}", who, remedy)});
+  }
+  if (IsHot(tally.without_rule)) {
+    const char* const remedy = runtime == Runtime::kJava ? "start it with -XX:+PreserveFramePointer"
+                                                         : "turn on its runtime's frame pointers";
+    lines_.push_back(
+        {tally.without_rule, fmt::format("{} has generated code that cuts stacks: {}", who, remedy)});
+  }
+}
+
+void Advice::Consider(const KernelModule& module) {
+  const std::string why = IsHot(module.tally().nameless) ? module.WhyNameless() : "";
+  if (!why.empty()) lines_.push_back({module.tally().nameless, "the kernel has no names: " + why});
+}
+
+std::vector<std::string> Advice::Lines() {
+  std::stable_sort(lines_.begin(), lines_.end(),
+                   [](const Line& a, const Line& b) { return a.samples > b.samples; });
+  std::vector<std::string> texts;
+  for (const Line& line : lines_) {
+    if (texts.size() < kMaxAdviceLines) texts.push_back(SafeText(line.text));
+  }
+  return texts;
+}
+
+}  // namespace ptop

@@ -1,0 +1,27 @@
+#include "collector/resolve/code_module.h"
+
+namespace ptop {
+
+void CodeModule::ForgetSites() {
+  sites_ = {};
+  id_.reset();
+}
+
+const Site& CodeModule::AddSite(uint64_t position) {
+  const Site site = Describe(position);
+  return sites_.emplace(position, site).first->second;
+}
+
+Site CodeModule::NamedSite(const NamedCode& code, const Module* other) {
+  Names& names = environment_.histograms.names();
+  if (other == nullptr && !id_) id_ = names.Intern(description_);
+  const FunctionId function = names.Intern(Function{.module = other != nullptr ? names.Intern(*other) : *id_,
+                                                    .symbol = names.Intern(code.symbol),
+                                                    .start = code.start,
+                                                    .size = code.size,
+                                                    .level = code.level});
+  return {.frame = names.Intern(Frame{.function = function, .address = code.address}),
+          .nameless = code.symbol.empty()};
+}
+
+}  // namespace ptop

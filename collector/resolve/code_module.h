@@ -1,0 +1,119 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "arch/code_shapes.h"
+#include "arch/unwind_step.h"
+#include "hists/histograms.h"
+#include "hists/names.h"
+
+namespace ptop {
+
+// All that a stack walk needs to know about one address, so that a frame costs one probe.
+struct Site {
+  const FrameRule* rule = nullptr;
+  FrameId frame{};
+  CompactRule compact;
+  LeafShape leaf_shape = LeafShape::kFramed;  // Where there is no rule.
+  bool nameless : 1 = false;
+  // A thread starts here or in the C library just above, so a frame-pointer chain that ends here is whole.
+  bool starts_thread : 1 = false;
+  bool is_main : 1 = false;
+  // An interpreter's loop, in which the program's own functions do not show.
+  bool interprets_python : 1 = false;
+  // Interrupt work for a device, which is not idle time even on an idle CPU.
+  bool serves_device : 1 = false;
+  // Generated code and Go keep a frame pointer whatever their unwind data says.
+  bool keeps_frame_pointer : 1 = false;
+};
+
+// What the modules of one resolver share.
+struct ModuleEnvironment {
+  Histograms& histograms;
+  Needs needs;
+  bool unwinds = false;  // Some event has stack dumps.
+};
+
+// Code with one source of names: a file, a process's generated code, or the kernel. A position is a file
+// offset in the first and a runtime address in the others. Resolver thread only. It holds one Site for each
+// position that was asked about.
+class CodeModule {
+ public:
+  // What to tell the user about, in samples.
+  struct Tally {
+    uint64_t leaves = 0;
+    uint64_t nameless = 0;
+    uint64_t python = 0;
+    uint64_t without_rule = 0;  // Stacks that were cut here for want of unwind data.
+  };
+
+  CodeModule(const ModuleEnvironment& environment, Module description)
+      : environment_(environment), description_(std::move(description)) {}
+  CodeModule(const CodeModule&) = delete;
+  virtual ~CodeModule() = default;
+
+  // Valid until the next call.
+  const Site& SiteAt(uint64_t position) {
+    const auto found = sites_.find(position);
+    return found != sites_.end() ? found->second : AddSite(position);
+  }
+  // In the space that its functions' starts are in. Zero if there is no code to show.
+  virtual ElfAddress InstructionAt(uint64_t position) { return {position}; }
+  // For when Names was replaced, or the module has learnt more.
+  void ForgetSites();
+
+  const Module& description() const { return description_; }
+  bool has_sites() const { return !sites_.empty(); }
+  size_t site_bytes() const { return sites_.capacity() * sizeof(decltype(sites_)::value_type); }
+  Tally& tally() { return tally_; }
+  const Tally& tally() const { return tally_; }
+
+ protected:
+  struct NamedCode {
+    std::string_view symbol;
+    ElfAddress start;
+    uint64_t size = 0;
+    ElfAddress address;  // For the frame; zero to let it stand for the whole function.
+    Level level = Level::kUser;
+  };
+
+  // A site with no rule. Its module is this one unless `other` is given.
+  Site NamedSite(const NamedCode& code, const Module* other = nullptr);
+  const ModuleEnvironment& environment() const { return environment_; }
+  Module& mutable_description() { return description_; }
+
+ private:
+  virtual Site Describe(uint64_t position) = 0;
+  const Site& AddSite(uint64_t position);
+
+  const ModuleEnvironment& environment_;
+  Module description_;
+  std::optional<ModuleId> id_;
+  absl::flat_hash_map<uint64_t, Site> sites_;
+  Tally tally_;
+};
+
+// Addresses that nothing is known about, at one privilege level. They share one frame unless addresses are
+// asked for: a row for each would bury the rest.
+class UnknownCode : public CodeModule {
+ public:
+  UnknownCode(const ModuleEnvironment& environment, Level level)
+      : CodeModule(environment, {.name = "[unknown]"}), level_(level) {}
+
+  FrameId FrameAt(uint64_t address) { return SiteAt(environment().needs.addresses ? address : 0).frame; }
+
+ private:
+  Site Describe(uint64_t position) override {
+    return NamedSite({.symbol = "[unknown]", .address = {position}, .level = level_});
+  }
+
+  Level level_;
+};
+
+}  // namespace ptop

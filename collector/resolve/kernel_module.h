@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "collector/records/records.h"
+#include "collector/resolve/address_space.h"
+#include "collector/resolve/code_module.h"
+#include "collector/resolve/resolve_options.h"
+#include "symbols/kernel_symbols.h"
+
+namespace ptop {
+
+// The kernel with its loadable modules and BPF programs. Positions are runtime addresses.
+class KernelModule : public CodeModule {
+ public:
+  KernelModule(const ModuleEnvironment& environment, const ResolveOptions& options,
+               const RecordOrigin& origin);
+
+  // Only recordings have these.
+  void OnMmap(const MmapRecord& mmap);
+  void OnKsymbol(const KsymbolRecord& symbol);
+  // For an address that may be a process's too.
+  bool Holds(RuntimeAddress address);
+  void FollowModuleChanges();
+  // Why it has no names, with the remedy, or empty.
+  std::string WhyNameless() const;
+
+ private:
+  Site Describe(uint64_t position) override;
+  void ChooseSymbols();
+  std::optional<KernelSymbols::Symbol> SymbolAt(RuntimeAddress address, bool in_image);
+
+  const ResolveOptions& options_;
+  const RecordOrigin& origin_;
+  AddressSpace recorded_maps_;
+  // A symbol and the address that the recording had it at, from which address randomisation is undone.
+  std::string reference_symbol_;
+  RuntimeAddress reference_address_;
+  bool symbols_chosen_ = false;
+  std::optional<KernelSymbols> symbols_;
+  uint64_t shift_ = 0;  // From a sample's address to the symbols'.
+};
+
+// perf's name for a kernel mapping: `[kernel.kallsyms]`, or `[ath9k_hw]` for a module's file.
+std::string KernelMappingName(std::string_view path);
+
+}  // namespace ptop

@@ -1,0 +1,180 @@
+#include "collector/resolve/module_catalog.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace ptop {
+namespace {
+
+// Each open module holds a descriptor or two, and the usual limit is 1,024.
+constexpr size_t kMaxOpenModules = 320;
+constexpr size_t kMaxLiveModuleBytes = size_t{24} << 20;
+// Reading a binary again costs more than keeping it for this many calls of RetireUnused.
+constexpr uint64_t kRecentTicks = 30;
+
+uint64_t KeyByBuildId(const MappedFile& file, std::string_view build_id) {
+  return HashText(build_id, HashText(file.path));
+}
+
+uint64_t KeyByFacts(const MappedFile& file, const FileFacts& facts) {
+  const std::array<uint64_t, 4> fields = {facts.device, facts.inode, facts.size,
+                                          static_cast<uint64_t>(facts.modified_nanos)};
+  return HashBytes(fields.data(), sizeof fields, HashText(file.path));
+}
+
+// perf pads short ids with zeros, and both it and the kernel cut long ones to 20 bytes.
+bool MatchesBuildId(std::string_view expected, std::string_view actual) {
+  actual = actual.substr(0, 40);
+  return expected.empty() || (!actual.empty() && expected.starts_with(actual) &&
+                              expected.find_first_not_of('0', actual.size()) == std::string_view::npos);
+}
+
+}  // namespace
+
+ModuleCatalog::ModuleCatalog(const ModuleEnvironment& environment, const ResolveOptions& options,
+                             const RecordOrigin& origin)
+    : environment_(environment),
+      origin_(origin),
+      finder_(options, origin),
+      downloads_(DebugDownloads::FromEnvironment()),
+      retire_at_count_(kMaxOpenModules) {}
+
+std::shared_ptr<FileModule> ModuleCatalog::Known(uint64_t key) const {
+  const auto alias = by_alias_.find(key);
+  std::shared_ptr<FileModule> module = alias != by_alias_.end() ? alias->second.lock() : nullptr;
+  return module && !module->retired() ? module : nullptr;
+}
+
+std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& file,
+                                               std::shared_ptr<Binary> binary, std::string why_missing) {
+  std::shared_ptr<FileModule>& module = by_content_[key];
+  if (!module) {
+    Module description{.name = std::string(BaseName(file.path)),
+                       .path = file.path,
+                       .build_id = binary ? binary->build_id() : finder_.ExpectedBuildId(file)};
+    if (binary && description.build_id.empty()) description.content_key = key;
+    module = std::make_shared<FileModule>(environment_, std::move(description), std::move(binary),
+                                          std::move(why_missing));
+    by_alias_[key] = module;
+  }
+  return module;
+}
+
+void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
+  MappedFile& file = *mapping.file;
+  const std::string build_id = finder_.ExpectedBuildId(file);
+  // What a recording says of a file always leads to the same answer. Live, only a build id does.
+  const bool is_vdso = file.path == "[vdso]";
+  const uint64_t detail = is_vdso ? mapping.start.value > UINT32_MAX : (build_id.empty() ? file.inode : 0);
+  const uint64_t description_key = HashNumber(detail, KeyByBuildId(file, build_id));
+  if ((file.module = Known(description_key))) return;
+
+  StatusOr<std::shared_ptr<FileModule>> opened = Open(process, mapping);
+  if (!opened.ok() && file.executable && file.path.starts_with("/memfd:")) {
+    file.generated = true;
+    return;
+  }
+  file.module =
+      opened.ok() ? *opened : Add(~KeyByBuildId(file, build_id), file, nullptr, MessageOf(opened.status()));
+  if (!origin_.live || (opened.ok() && (is_vdso || !build_id.empty())))
+    by_alias_[description_key] = file.module;
+}
+
+StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process, const Mapping& mapping) {
+  const MappedFile& file = *mapping.file;
+  const std::string build_id = finder_.ExpectedBuildId(file);
+  if (file.path == "[vdso]") {
+    StatusOr<std::string> image = finder_.VdsoImage(process, mapping);
+    const uint64_t key = HashText(image.value_or(""));
+    const StatusOr<std::shared_ptr<Binary>> binary =
+        image.ok() ? Binary::FromImage(*std::move(image), finder_.DebugSearchFor(process, file))
+                   : image.status();
+    if (binary.ok() && MatchesBuildId(build_id, (*binary)->build_id())) return Add(key, file, *binary);
+  } else if (!file.path.starts_with('/') || file.path.starts_with("//")) {
+    return Failure("it is not a file");
+  }
+
+  std::shared_ptr<FileModule> module;
+  Status unreadable;
+  const Status search = finder_.Search(process, mapping, [&](std::shared_ptr<TargetFile> candidate) {
+    const uint64_t facts_key = KeyByFacts(file, candidate->facts());
+    if ((module = Known(facts_key))) return MatchesBuildId(build_id, module->description().build_id);
+    const StatusOr<std::shared_ptr<Binary>> binary =
+        Binary::Open(std::move(candidate), finder_.DebugSearchFor(process, file));
+    unreadable = binary.status();
+    if (!binary.ok() || !MatchesBuildId(build_id, (*binary)->build_id())) return false;
+    const std::string& own_id = (*binary)->build_id();
+    module = Add(own_id.empty() ? facts_key : KeyByBuildId(file, own_id), file, *binary);
+    by_alias_[facts_key] = module;
+    return true;
+  });
+  if (!search.ok()) return unreadable.ok() ? search : unreadable;
+  return module;
+}
+
+void ModuleCatalog::RetireUnused() {
+  ++tick_;
+  struct Candidate {
+    uint64_t key;
+    FileModule* module;
+    bool mapped;
+  };
+  std::vector<Candidate> candidates;
+  size_t bytes = 0;
+  for (const auto& [key, module] : by_content_) {
+    candidates.push_back({key, module.get(), module.use_count() > 1});
+    bytes += module->memory_bytes();
+  }
+  const auto too_large = [&] { return origin_.live && bytes > kMaxLiveModuleBytes; };
+  if (candidates.size() <= kMaxOpenModules && !too_large()) return;
+
+  std::sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
+    return std::pair(a.mapped, a.module->last_used()) < std::pair(b.mapped, b.module->last_used());
+  });
+  for (const auto& [key, module, mapped] : candidates) {
+    const uint64_t age = tick_ - module->last_used();
+    const bool over_count = by_content_.size() > kMaxOpenModules * 3 / 4 && (!mapped || age > 1);
+    if (!over_count && !(too_large() && age > kRecentTicks)) continue;
+    bytes -= module->memory_bytes();
+    module->Retire();
+    by_content_.erase(key);
+  }
+  absl::erase_if(by_alias_, [this](const auto& alias) { return !Known(alias.first); });
+  absl::erase_if(downloaded_, [](const auto& entry) { return entry.second.expired(); });
+  retire_at_count_ = std::max(kMaxOpenModules, by_content_.size() + kMaxOpenModules / 4);
+}
+
+bool ModuleCatalog::ExchangeDownloads() {
+  if (!downloads_) return false;
+  const std::vector<DebugDownloads::Download> finished = downloads_->TakeFinished();
+  for (const auto& [key, module] : by_content_) {
+    Binary* const binary = module->binary();
+    if (binary == nullptr || binary->build_id().empty()) continue;
+    for (const DebugDownloads::Download& download : finished) {
+      if (download.build_id == binary->build_id() && binary->AddDebugFile(download.file).ok()) {
+        downloaded_[download.build_id] = module;
+        module->tally() = {};
+      }
+    }
+    if (module->has_sites() && !binary->has_debug_info()) {
+      downloads_->Want(binary->build_id(), module->description().name, module->tally().leaves);
+    }
+  }
+  return !finished.empty();
+}
+
+std::string ModuleCatalog::NewNameOf(const Module& module, const Function& function) const {
+  const auto entry = downloaded_.find(module.build_id);
+  const std::shared_ptr<FileModule> known = entry != downloaded_.end() ? entry->second.lock() : nullptr;
+  if (!known || known->retired()) return "";
+  // Nameless code without unwind data was grouped by guess, and may span several functions.
+  const FunctionRange found = known->binary()->FunctionAt(function.start);
+  return found.start == function.start && found.size >= function.size ? std::string(found.symbol) : "";
+}
+
+}  // namespace ptop

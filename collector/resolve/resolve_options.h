@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "arch/architecture.h"
+#include "hists/sample.h"
+
+namespace ptop {
+
+enum class UnwinderChoice { kRuleCache, kLibunwind };
+
+// What the user chooses about stacks and names.
+struct ResolveOptions {
+  Needs needs;
+  UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
+  size_t max_stack = 0;  // Zero keeps every frame.
+  bool keep_idle = false;
+  std::string symfs;
+  std::string kallsyms;
+  std::string vmlinux;
+  std::string build_id_directory;  // perf's cache.
+};
+
+// Where the records come from.
+struct RecordOrigin {
+  // Live, files are opened through each process's own view, and /proc tells what happened before.
+  bool live = false;
+  Arch arch = Arch::kUnknown;
+  bool foreign_byte_order = false;
+  // A recording was made on this machine, so that its paths mean something here.
+  bool this_machine = false;
+  // When a recording was last written, or zero. A file that changed later is not the one that ran.
+  int64_t written_epoch_nanos = 0;
+  // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
+  std::map<std::string, std::string, std::less<>> build_ids;
+};
+
+}  // namespace ptop

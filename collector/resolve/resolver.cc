@@ -1,0 +1,263 @@
+#include "collector/resolve/resolver.h"
+
+#include <bit>
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "collector/resolve/advice.h"
+#include "collector/resolve/cgroup_paths.h"
+#include "collector/resolve/sample_batch.h"
+#include "collector/resolve/stack_builder.h"
+
+namespace ptop {
+namespace {
+
+// Housekeeping visits every module and process, so it does not run at every Flush.
+constexpr uint64_t kHousekeepingPauseNanos = 900 * kNanosPerMilli;
+
+bool IsJitDump(std::string_view path) {
+  return BaseName(path).starts_with("jit-") && path.ends_with(".dump");
+}
+
+// A task outside ptop's pid namespace has the id 0 too, but it has a user side.
+bool IsInIdleTask(const SampleRecord& sample) {
+  return sample.pid == 0 && sample.cpu_mode == PERF_RECORD_MISC_KERNEL &&
+         sample.user_registers.values.empty();
+}
+
+}  // namespace
+
+class Resolver::State {
+ public:
+  State(ResolveOptions resolve_options, RecordOrigin record_origin, Histograms& target)
+      : options(std::move(resolve_options)),
+        origin(std::move(record_origin)),
+        histograms(target),
+        environment{.histograms = target, .needs = options.needs},
+        catalog(environment, options, origin),
+        kernel(environment, options, origin),
+        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory),
+        cgroups(origin.live),
+        stacks(environment, options, origin, kernel),
+        batches(target.events().size()) {
+    for (const std::string& name : options.needs.registers) {
+      register_numbers.push_back(ArchitectureOf(origin.arch).PerfRegisterNamed(name).value_or(63));
+    }
+  }
+
+  void Resolve(const SampleRecord& record);
+  void HandOver();
+  void KeepHouse();
+
+  ResolveOptions options;
+  RecordOrigin origin;
+  Histograms& histograms;
+  ModuleEnvironment environment;
+  ModuleCatalog catalog;
+  KernelModule kernel;
+  Processes processes;
+  CgroupPaths cgroups;
+  StackBuilder stacks;
+  std::vector<SampleBatch> batches;
+  uint64_t kept_house_at = 0;
+  mutable std::mutex remarks_mutex;
+  Remarks remarks;
+
+ private:
+  Thread& ThreadOf(const SampleRecord& record);
+  Context ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code);
+  std::span<const Branch> BranchesOf(const SampleRecord& record, CodeMap& code);
+  void ForgetSites();
+
+  std::vector<int> register_numbers;
+  std::vector<Branch> branches;
+  uint64_t samples = 0;
+};
+
+void Resolver::State::Resolve(const SampleRecord& record) {
+  if (!environment.unwinds && options.needs.stacks && !record.user_registers.values.empty()) {
+    environment.unwinds = true;
+    ForgetSites();
+  }
+  Thread& thread = ThreadOf(record);
+  // A recording's clock says nothing about this machine's files, so they are read once.
+  CodeMap code(*thread.process, catalog, origin.live ? record.time : 0);
+  const StackBuilder::Stack stack = stacks.Build(record, code);
+  SampleBatch& batch = batches[record.event];
+  if (!options.keep_idle && IsInIdleTask(record) && !stack.serves_device) {
+    ++batch.uncounted().idle;
+    return;
+  }
+  ++samples;
+  batch.uncounted().trimmed += record.trimmed;
+  batch.Add({.context = ContextOf(record, thread, code),
+             .stack = stack.frames,
+             .instruction = stack.instruction,
+             .period = record.period,
+             .branches = BranchesOf(record, code)});
+  if (batch.full()) HandOver();
+}
+
+Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
+  Thread& thread = processes.ThreadOf(record.pid, record.tid, record.time);
+  Process& process = *thread.process;
+  // No record tells of code that mremap has moved.
+  const auto is_unmapped = [&] {
+    return record.cpu_mode == PERF_RECORD_MISC_USER && !process.maps.Find(record.ip);
+  };
+  if (origin.live && (process.maps_in_doubt || is_unmapped())) {
+    processes.RereadMaps(process, record.time, process.maps_in_doubt);
+  }
+  return thread;
+}
+
+Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code) {
+  const Needs& needs = options.needs;
+  Names& names = histograms.names();
+  Context context{.pid = thread.process->pid,
+                  .tid = needs.threads ? record.tid : -1,
+                  .cpu = needs.cpus ? record.cpu : -1,
+                  .comm = thread.name.IdIn(names),
+                  .process = thread.process->name.IdIn(names),
+                  .cgroup = cgroups.PathOf(record.cgroup_id, *thread.process, names),
+                  .level = LevelOf(record.cpu_mode)};
+  if (needs.mode == Mode::kMemory) {
+    context.data = stacks.DataFrameAt(record.address, code);
+    context.data_source = record.data_source;
+    context.weight = record.weight;
+  }
+  if (needs.time_slice_nanos != 0) context.time_slice = record.time - record.time % needs.time_slice_nanos;
+  const SampledRegisters& sampled = record.interrupt_registers;
+  for (size_t key = 0; key < std::min(register_numbers.size(), kMaxRegisterKeys); ++key) {
+    const uint64_t bit = uint64_t{1} << register_numbers[key];
+    const size_t place = std::popcount(sampled.mask & (bit - 1));
+    if ((sampled.mask & bit) != 0 && place < sampled.values.size())
+      context.registers[key] = sampled.values[place];
+  }
+  return context;
+}
+
+std::span<const Branch> Resolver::State::BranchesOf(const SampleRecord& record, CodeMap& code) {
+  if (options.needs.mode != Mode::kBranch) return {};
+  branches.clear();
+  for (const perf_branch_entry& entry : record.branches) {
+    const Prediction predicted = entry.predicted ? Prediction::kRight : Prediction::kUnknown;
+    branches.push_back({.source = stacks.CodeFrameAt({entry.from}, code),
+                        .target = stacks.CodeFrameAt({entry.to}, code),
+                        .prediction = entry.mispred ? Prediction::kWrong : predicted,
+                        .in_transaction = entry.in_tx != 0,
+                        .aborted = entry.abort != 0,
+                        .cycles = static_cast<uint16_t>(entry.cycles)});
+  }
+  return branches;
+}
+
+void Resolver::State::HandOver() {
+  for (size_t event = 0; event < batches.size(); ++event) batches[event].HandOver(event, histograms);
+  if (catalog.crowded()) catalog.RetireUnused();
+  if (!histograms.WantsCompaction()) return;
+  histograms.Compact();
+  ForgetSites();
+}
+
+void Resolver::State::ForgetSites() {
+  catalog.ForEach([](FileModule& module) { module.ForgetSites(); });
+  processes.ForEach([](Process& process) {
+    if (process.jit) process.jit->ForgetSites();
+  });
+  kernel.ForgetSites();
+  stacks.ForgetSites();
+  processes.ForgetIds();
+  cgroups.ForgetIds();
+}
+
+void Resolver::State::KeepHouse() {
+  HandOver();
+  if (catalog.ExchangeDownloads()) {
+    histograms.Compact([this](const Module& module, const Function& function) {
+      return catalog.NewNameOf(module, function);
+    });
+    ForgetSites();
+  }
+  if (origin.live) {
+    processes.DropSilent(NowNanos());
+    catalog.RetireUnused();
+    kernel.FollowModuleChanges();
+  }
+  Advice advice(samples, origin.live, options.needs.stacks);
+  catalog.ForEach([&](const FileModule& module) { advice.Consider(module); });
+  processes.ForEach([&](const Process& process) {
+    if (process.jit) advice.Consider(process, *process.jit);
+  });
+  advice.Consider(kernel);
+  const std::lock_guard lock(remarks_mutex);
+  remarks = {.notes = advice.Lines(), .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};
+}
+
+Resolver::Resolver(ResolveOptions options, RecordOrigin origin, Histograms& histograms)
+    : state_(std::make_unique<State>(std::move(options), std::move(origin), histograms)) {}
+
+Resolver::~Resolver() = default;
+
+void Resolver::OnSample(const SampleRecord& sample) { state_->Resolve(sample); }
+
+void Resolver::OnMmap(const MmapRecord& mmap) {
+  if (mmap.guest) return;
+  if (mmap.kernel) return state_->kernel.OnMmap(mmap);
+  Process& process = *state_->processes.ThreadOf(mmap.pid, mmap.tid, mmap.time).process;
+  if (IsJitDump(mmap.path)) return state_->catalog.JitOf(process).AddDump(std::string(mmap.path));
+  const Mapping mapping = Mapping::Of(mmap);
+  process.maps.Insert(mapping);
+  // The process, or its file, may be gone by the time that a sample needs it.
+  if (state_->origin.live && mmap.executable) {
+    if (state_->catalog.ModuleOf(process, mapping) == nullptr) state_->catalog.JitOf(process);
+    if (state_->catalog.crowded()) state_->HandOver();
+  }
+}
+
+void Resolver::OnComm(const CommRecord& comm) { state_->processes.OnComm(comm); }
+void Resolver::OnFork(const TaskRecord& task) { state_->processes.OnFork(task); }
+void Resolver::OnExit(const TaskRecord& task) { state_->processes.OnExit(task); }
+void Resolver::OnKsymbol(const KsymbolRecord& symbol) { state_->kernel.OnKsymbol(symbol); }
+void Resolver::OnCgroup(uint64_t id, std::string_view path) { state_->cgroups.Add(id, path); }
+void Resolver::OnThrottle(size_t event) { ++state_->batches[event].uncounted().throttled; }
+
+void Resolver::OnLost(size_t event, uint64_t count) {
+  state_->batches[event].uncounted().lost += count;
+  if (state_->origin.live) state_->processes.OnLost();
+}
+
+void Resolver::Meet(int pid) {
+  Process& process = *state_->processes.ThreadOf(pid, pid, NowNanos()).process;
+  for (const Mapping& mapping : process.maps.mappings()) {
+    if (mapping.file->executable && !state_->catalog.crowded()) state_->catalog.ModuleOf(process, mapping);
+  }
+}
+
+void Resolver::Flush() {
+  const uint64_t now = NowNanos();
+  if (now < state_->kept_house_at + kHousekeepingPauseNanos) return state_->HandOver();
+  state_->kept_house_at = now;
+  state_->KeepHouse();
+}
+
+void Resolver::Finish() {
+  state_->KeepHouse();
+  const DebugDownloads* const downloads = state_->catalog.downloads();
+  if (downloads == nullptr) return;
+  if (downloads->busy()) Log(LogLevel::kInfo, "waiting for debug files; unset DEBUGINFOD_URLS to do without");
+  while (downloads->busy()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  state_->KeepHouse();
+}
+
+Resolver::Remarks Resolver::remarks() const {
+  const std::lock_guard lock(state_->remarks_mutex);
+  return state_->remarks;
+}
+
+}  // namespace ptop

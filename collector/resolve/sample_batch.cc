@@ -1,0 +1,30 @@
+#include "collector/resolve/sample_batch.h"
+
+#include <utility>
+
+namespace ptop {
+
+void SampleBatch::Add(const Sample& sample) {
+  samples_.push_back(sample);
+  frames_.insert(frames_.end(), sample.stack.begin(), sample.stack.end());
+  branches_.insert(branches_.end(), sample.branches.begin(), sample.branches.end());
+}
+
+void SampleBatch::HandOver(size_t event, Histograms& histograms) {
+  // The copies may have moved as they grew, so only now do the samples point at them.
+  const FrameId* frames = frames_.data();
+  const Branch* branches = branches_.data();
+  for (Sample& sample : samples_) {
+    sample.stack = {frames, sample.stack.size()};
+    sample.branches = {branches, sample.branches.size()};
+    frames += sample.stack.size();
+    branches += sample.branches.size();
+  }
+  if (!samples_.empty()) histograms.Add(event, samples_);
+  histograms.AddCounts(event, std::exchange(uncounted_, {}));
+  samples_.clear();
+  frames_.clear();
+  branches_.clear();
+}
+
+}  // namespace ptop

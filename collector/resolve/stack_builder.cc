@@ -1,0 +1,161 @@
+#include "collector/resolve/stack_builder.h"
+
+#include <algorithm>
+
+#include "collector/resolve/stack_walk.h"
+
+namespace ptop {
+namespace {
+
+// The addresses between a context marker and the next.
+std::span<const uint64_t> ChainPart(std::span<const uint64_t> chain, uint64_t marker) {
+  const auto first = std::find(chain.begin(), chain.end(), marker);
+  if (first == chain.end()) return {};
+  return {first + 1,
+          std::find_if(first + 1, chain.end(), [](uint64_t entry) { return entry >= PERF_CONTEXT_MAX; })};
+}
+
+}  // namespace
+
+Level LevelOf(uint16_t cpu_mode) {
+  switch (cpu_mode) {
+    case PERF_RECORD_MISC_USER:
+      return Level::kUser;
+    case PERF_RECORD_MISC_KERNEL:
+      return Level::kKernel;
+    case PERF_RECORD_MISC_HYPERVISOR:
+      return Level::kHypervisor;
+    case PERF_RECORD_MISC_GUEST_USER:
+      return Level::kGuestUser;
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+      return Level::kGuestKernel;
+    default:
+      return Level::kUnknown;
+  }
+}
+
+StackBuilder::StackBuilder(const ModuleEnvironment& environment, const ResolveOptions& options,
+                           const RecordOrigin& origin, KernelModule& kernel)
+    : environment_(environment), options_(options), origin_(origin), kernel_(kernel) {
+  for (int level = 0; level <= static_cast<int>(Level::kUnknown); ++level) {
+    unknown_.emplace_back(environment, static_cast<Level>(level));
+  }
+}
+
+StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, CodeMap& code) {
+  frames_.clear();
+  Stack stack{.instruction = AddLeaf(sample, code)};
+  const Level level = LevelOf(sample.cpu_mode);
+  const bool wants_callers =
+      options_.needs.stacks && environment_.histograms.events()[sample.event].has_stacks;
+  if (wants_callers && (level == Level::kUser || level == Level::kKernel)) {
+    if (level == Level::kKernel) {
+      const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_KERNEL);
+      for (size_t depth = 0; depth < chain.size(); ++depth) {
+        const Site& site = kernel_.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
+        // The chain starts where the interrupt arrived, which is the leaf unless the event was precise.
+        if (depth > 0 || site.frame != frames_.front()) frames_.push_back(site.frame);
+        stack.serves_device = stack.serves_device || site.serves_device;
+      }
+    }
+    bool complete = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
+    if (level == Level::kUser) JoinLeafToUserStack();
+    if (options_.max_stack != 0 && frames_.size() > options_.max_stack) {
+      frames_.resize(options_.max_stack);
+      complete = false;
+    }
+    if (!complete) frames_.push_back(kTruncatedFrame);
+  }
+  stack.frames = frames_;
+  return stack;
+}
+
+ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
+  const Level level = LevelOf(sample.cpu_mode);
+  const uint64_t ip = sample.ip.value;
+  if (ip == 0 && !sample.root_label.empty()) return {};
+  if (level != Level::kKernel && (level != Level::kUser || !code.Enter(ip, /*code_only=*/false))) {
+    frames_.push_back(UnknownFrame(level, ip));
+    return {};
+  }
+  CodeModule& module = level == Level::kKernel ? kernel_ : code.module();
+  const uint64_t position = level == Level::kKernel ? ip : code.PositionOf(ip);
+  const Site& site = module.SiteAt(position);
+  frames_.push_back(site.frame);
+  CodeModule::Tally& tally = module.tally();
+  ++tally.leaves;
+  tally.nameless += site.nameless;
+  tally.python += site.interprets_python;
+  return module.InstructionAt(position);
+}
+
+// Returns whether the stack reaches its thread's root.
+bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code) {
+  if (!sample.root_label.empty()) {
+    Names& names = environment_.histograms.names();
+    frames_.push_back(
+        names.Intern(Frame{.function = names.Intern(Function{.symbol = names.Intern(sample.root_label)})}));
+    return true;
+  }
+  const SampledRegisters& sampled = sample.user_registers;
+  const Architecture& kernel = ArchitectureOf(origin_.arch);
+  const Architecture& architecture =
+      sampled.abi == PERF_SAMPLE_REGS_ABI_32 ? ArchitectureOf(kernel.compat) : kernel;
+  if (!sampled.values.empty() && (chain.empty() || !sample.user_stack.empty())) {
+    UserState state{.architecture = architecture,
+                    .registers = Registers::FromPerf(architecture, sampled.mask, sampled.values),
+                    .kernel_chain = chain};
+    // An arm64 kernel reports a 32-bit task's pc in its own slot, and the one that stands for R15 may be
+    // stale.
+    if (kernel.arch == Arch::kAarch64 && architecture.arch == Arch::kArm) {
+      const std::optional<uint64_t> pc =
+          Registers::FromPerf(kernel, sampled.mask, sampled.values).Get(kernel.program_counter);
+      if (pc) state.registers.Set(architecture.program_counter, pc);
+    }
+    state.dump = {.start = state.registers.Get(architecture.stack_pointer).value_or(0),
+                  .bytes = sample.user_stack,
+                  .word_size = architecture.word_size,
+                  .foreign_byte_order = origin_.foreign_byte_order};
+    return StackWalk(code, state, options_.unwinder, frames_, skipped_rules_).Run();
+  }
+  if (sample.branches_are_callers && !sample.branches.empty()) {
+    branch_callers_.assign(1, chain.empty() ? sample.branches.front().to : chain.front());
+    for (const perf_branch_entry& call : sample.branches) branch_callers_.push_back(call.from + 1);
+    chain = branch_callers_;
+  }
+  // A kernel thread has no user stack.
+  if (chain.empty()) return !sample.trimmed && LevelOf(sample.cpu_mode) == Level::kKernel;
+  return NameChain(code, chain, frames_);
+}
+
+// The user stack starts with the frame that was interrupted. That is the leaf again, unless a precise event's
+// interrupt came a call or a return late.
+void StackBuilder::JoinLeafToUserStack() {
+  const Names& names = environment_.histograms.names();
+  const auto is_leaf = [&](size_t depth) {
+    return depth < frames_.size() &&
+           (frames_[depth] == frames_[0] || names[frames_[depth]].function == names[frames_[0]].function);
+  };
+  const size_t repeated = is_leaf(1) ? 1 : (is_leaf(2) ? 2 : 0);
+  frames_.erase(frames_.begin() + 1, frames_.begin() + 1 + repeated);
+}
+
+FrameId StackBuilder::CodeFrameAt(RuntimeAddress address, CodeMap& code) {
+  if (code.Enter(address.value, /*code_only=*/false))
+    return code.module().SiteAt(code.PositionOf(address.value)).frame;
+  return kernel_.Holds(address) ? kernel_.SiteAt(address.value).frame
+                                : UnknownFrame(Level::kUnknown, address.value);
+}
+
+FrameId StackBuilder::DataFrameAt(RuntimeAddress address, CodeMap& code) {
+  if (code.Enter(address.value, /*code_only=*/false) && code.file() != nullptr) {
+    return code.file()->DataFrameAt(code.PositionOf(address.value), address);
+  }
+  return CodeFrameAt(address, code);
+}
+
+void StackBuilder::ForgetSites() {
+  for (UnknownCode& unknown : unknown_) unknown.ForgetSites();
+}
+
+}  // namespace ptop

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "collector/records/records.h"
+#include "collector/resolve/code_map.h"
+#include "collector/resolve/kernel_module.h"
+#include "collector/resolve/resolve_options.h"
+
+namespace ptop {
+
+Level LevelOf(uint16_t cpu_mode);
+
+// Puts a sample's stack together: the sampled instruction, the kernel's chain, then the user stack from
+// whichever of the dump, the kernel's walk and the branch records the sample has. Resolver thread only.
+class StackBuilder {
+ public:
+  struct Stack {
+    std::span<const FrameId> frames;  // Valid until the next Build.
+    ElfAddress instruction;
+    bool serves_device = false;
+  };
+
+  StackBuilder(const ModuleEnvironment& environment, const ResolveOptions& options,
+               const RecordOrigin& origin, KernelModule& kernel);
+
+  Stack Build(const SampleRecord& sample, CodeMap& code);
+  // For an address of a branch, which may be the process's or the kernel's whatever the sample's level.
+  FrameId CodeFrameAt(RuntimeAddress address, CodeMap& code);
+  FrameId DataFrameAt(RuntimeAddress address, CodeMap& code);
+  void ForgetSites();
+
+ private:
+  ElfAddress AddLeaf(const SampleRecord& sample, CodeMap& code);
+  bool AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
+  void JoinLeafToUserStack();
+  FrameId UnknownFrame(Level level, uint64_t address) {
+    return unknown_[static_cast<size_t>(level)].FrameAt(address);
+  }
+
+  const ModuleEnvironment& environment_;
+  const ResolveOptions& options_;
+  const RecordOrigin& origin_;
+  KernelModule& kernel_;
+  std::deque<UnknownCode> unknown_;  // By level.
+  std::vector<FrameId> frames_;
+  std::vector<const FrameRule*> skipped_rules_;
+  std::vector<uint64_t> branch_callers_;
+};
+
+}  // namespace ptop

@@ -1,0 +1,65 @@
+"""Busy programs for the benchmarks. Each function gives a command that runs for at least `seconds`."""
+import random
+import subprocess
+from pathlib import Path
+
+from harness import PROGRAMS, Bench
+
+LAYERS = 30
+FUNCTIONS_PER_LAYER = 200
+CALLEES = 4
+
+
+def flat(bench: Bench, seconds: int) -> list[str | Path]:
+    return [bench.compile(PROGRAMS / "split.c", "split"), str(seconds)]
+
+
+def deep_source() -> str:
+    """6,000 functions in 30 layers. Each walk down them is random, so most stacks are seen only once."""
+    choice = random.Random(1)
+    lines = ["#include <stdlib.h>", "#include <unistd.h>", "static volatile unsigned long sink;"]
+    for layer in reversed(range(LAYERS)):
+        for index in range(FUNCTIONS_PER_LAYER):
+            if layer == LAYERS - 1:
+                body = f"for (int i = 0; i < {choice.randrange(50_000, 250_000)}; i++) sink += path;"
+            else:
+                callees = "".join(f"case {case}: f{layer + 1}_{choice.randrange(FUNCTIONS_PER_LAYER)}(path >> 2); break;"
+                                  for case in range(CALLEES))
+                body = f"switch (path % {CALLEES}) {{ {callees} }} sink += {index};"
+            lines.append(f"__attribute__((noinline)) void f{layer}_{index}(unsigned long path) {{ {body} }}")
+    roots = ", ".join(f"f0_{index}" for index in range(FUNCTIONS_PER_LAYER))
+    lines.append(f"""static void (*const roots[])(unsigned long) = {{{roots}}};
+        int main(int argc, char **argv) {{
+          alarm(atoi(argv[argc - 1]));
+          for (unsigned long state = 1;; state = state * 6364136223846793005ul + 1442695040888963407ul)
+            roots[(state >> 33) % {FUNCTIONS_PER_LAYER}](state >> 5);
+        }}""")
+    return "\n".join(lines)
+
+
+def deep(bench: Bench, seconds: int, frame_pointers: bool) -> list[str | Path]:
+    """It ends by SIGALRM."""
+    source = bench.scratch / "deep.c"
+    source.write_text(deep_source())
+    flags = ["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"] if frame_pointers else []
+    return [bench.compile(source, "deep_fp" if frame_pointers else "deep", "-O1", *flags), str(seconds)]
+
+
+def cc1plus(bench: Bench, seconds: int) -> list[str | Path]:
+    """Debian's compiler proper, on templates. It takes longer than asked, so the caller ends it."""
+    unit = """struct T{0} {{ std::string s; int i; bool operator<(const T{0}& o) const {{ return i < o.i; }} }};
+        int use{0}(std::vector<T{0}> v) {{
+          std::map<T{0}, std::function<int(T{0})>> m;
+          std::unordered_map<std::string, std::shared_ptr<T{0}>> u;
+          std::stable_sort(v.begin(), v.end());
+          for (auto& t : v) {{ m[t] = [t](T{0} x) {{ return x.i + t.i; }}; u[t.s] = std::make_shared<T{0}>(t); }}
+          return m.size() + u.size();
+        }}\n"""
+    headers = "".join(f"#include <{name}>\n" for name in
+                      ["algorithm", "functional", "map", "memory", "string", "unordered_map", "vector"])
+    source = bench.scratch / "templates.cc"
+    source.write_text(headers + "".join(unit.format(number) for number in range(seconds * 8)))
+    expanded = source.with_suffix(".ii")
+    subprocess.run(["g++", "-E", source, "-o", expanded], check=True)
+    compiler = subprocess.run(["g++", "-print-prog-name=cc1plus"], check=True, capture_output=True, text=True)
+    return [compiler.stdout.strip(), "-quiet", "-fpreprocessed", "-O2", expanded, "-o", "/dev/null"]
