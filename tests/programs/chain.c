@@ -1,4 +1,4 @@
-// Build: cc -O2 -g -fno-optimize-sibling-calls chain.c, or through one of the scripts.    Run: SECONDS
+// Build: cc -O2 -g -fno-optimize-sibling-calls chain.c    Run: SECONDS
 // Right: main > outer > middle > spin. -DDECOY gives a different program with the same layout, whose
 // decoy_* names must never appear in a profile of the real one.
 #include <signal.h>

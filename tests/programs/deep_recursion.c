@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifndef PAD
+#define PAD 48
+#endif
 #define NOINLINE __attribute__((noinline))
 
 static volatile sig_atomic_t done;
@@ -20,7 +23,7 @@ NOINLINE void spin(void) {
 }
 
 NOINLINE void recurse(int depth) {
-  volatile char pad[48];
+  volatile char pad[PAD];
   pad[0] = 1;
   if (depth > 1)
     recurse(depth - 1);

@@ -18,7 +18,11 @@ static void on_alarm(int sig) {
 NOINLINE void leaf(void) { __asm__ volatile(""); }
 
 NOINLINE void saves_registers(void) {
+#if defined(__aarch64__)
+  __asm__ volatile("" : : : "x19", "x20", "x21", "x22", "x23");
+#else
   __asm__ volatile("" : : : "rbx", "r12", "r13", "r14", "r15");
+#endif
   leaf();
 }
 

@@ -26,6 +26,7 @@ NOINLINE void handler(int sig) {
 }
 
 void faulting(void);
+#if defined(__x86_64__)
 __asm__(
     ".pushsection .text\n"
     ".type never_called, @function\n"
@@ -35,6 +36,9 @@ __asm__(
     "faulting: .cfi_startproc; ud2; ret; .cfi_endproc\n"
     ".size faulting, . - faulting\n"
     ".popsection");
+#else
+NOINLINE void faulting(void) { __asm__ volatile("udf #0"); }
+#endif
 
 NOINLINE void outer(void) { faulting(); }
 

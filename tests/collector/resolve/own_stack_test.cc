@@ -1,0 +1,117 @@
+// Unwinds this thread's own stack, so that it tests whichever architecture it runs on without perf events.
+#include <dlfcn.h>
+#include <gmock/gmock.h>
+#include <pthread.h>
+
+#include <bit>
+#include <random>
+#include <thread>
+
+#include "arch/registers.h"
+#include "tests/collector/resolve/resolver_rig.h"
+#include "tests/support/paths.h"
+
+namespace ptop {
+namespace {
+
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::Key;
+
+struct OwnStack {
+  uint64_t mask = 0;
+  std::vector<uint64_t> registers;
+  std::vector<std::byte> bytes;
+
+  uint64_t Register(uint8_t number) const {
+    return Registers::FromPerf(ArchitectureOf(HostArch()), mask, registers).Get(number).value();
+  }
+  SampleRecord AsSample() const {
+    return {.cpu_mode = PERF_RECORD_MISC_USER,
+            .ip = {Register(ArchitectureOf(HostArch()).program_counter)},
+            .pid = getpid(),
+            .tid = getpid(),
+            .user_registers = {.abi = sizeof(void*) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32,
+                               .mask = mask,
+                               .values = registers},
+            .user_stack = bytes};
+  }
+};
+
+__attribute__((no_sanitize("address", "thread"))) void CopyOwnStack(uint64_t mask, const uintptr_t* values,
+                                                                    void* result) {
+  OwnStack& stack = *static_cast<OwnStack*>(result);
+  stack.mask = mask;
+  stack.registers.assign(values, values + std::popcount(mask));
+  pthread_attr_t attributes;
+  pthread_getattr_np(pthread_self(), &attributes);
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  const uintptr_t sp = stack.Register(ArchitectureOf(HostArch()).stack_pointer);
+  for (uintptr_t at = sp; at < reinterpret_cast<uintptr_t>(lowest) + size; ++at) {
+    stack.bytes.push_back(std::byte{*reinterpret_cast<const volatile uint8_t*>(at)});
+  }
+}
+
+OwnStack CaptureOwnStack() {
+  void* const library = dlopen(ProgramPath("own_stack.so").c_str(), RTLD_NOW);
+  const auto chain_top =
+      reinterpret_cast<void (*)(decltype(CopyOwnStack)*, void*)>(dlsym(library, "chain_top"));
+  OwnStack stack;
+  std::thread([&] { chain_top(CopyOwnStack, &stack); }).join();
+  return stack;
+}
+
+std::map<std::string, uint64_t> UnwindOwnStack(const OwnStack& stack, UnwinderChoice unwinder) {
+  ResolverRig rig({.unwinder = unwinder}, {.live = true, .arch = HostArch()});
+  rig->OnSample(stack.AsSample());
+  return rig.Stacks();
+}
+
+TEST(OwnStack, TheRuleCacheAndLibunwindFindTheSameChain) {
+  const OwnStack stack = CaptureOwnStack();
+  const auto by_cache = UnwindOwnStack(stack, UnwinderChoice::kRuleCache);
+  ASSERT_THAT(by_cache, ElementsAre(Key(EndsWith(";chain_top;chain_middle;chain_bottom;load_registers"))));
+  EXPECT_EQ(UnwindOwnStack(stack, UnwinderChoice::kLibunwind), by_cache);
+  // Debian's C library for 32-bit ARM has no unwind data where threads start.
+  EXPECT_TRUE(HostArch() == Arch::kArm || by_cache.begin()->first.find("[truncated]") == std::string::npos);
+}
+
+TEST(OwnStack, AShortDumpGivesTheLeafEndAndSaysSo) {
+  OwnStack stack = CaptureOwnStack();
+  const std::string whole = UnwindOwnStack(stack, UnwinderChoice::kRuleCache).begin()->first;
+  ResolverRig rig({}, {.live = true, .arch = HostArch()});
+  for (size_t size = 400; size > 0; size -= 4) {
+    stack.bytes.resize(size);
+    rig->OnSample(stack.AsSample());
+  }
+  const auto cut_stacks = rig.Stacks();
+  EXPECT_GE(cut_stacks.size(), 3U);
+  for (const auto& [cut, samples] : cut_stacks) {
+    const size_t mark = cut.find(";[truncated]");
+    ASSERT_NE(mark, std::string::npos) << cut;
+    EXPECT_THAT(whole, EndsWith(cut.substr(mark + 12)));
+  }
+}
+
+TEST(OwnStack, AScrambledStackIsStillCounted) {
+  OwnStack stack = CaptureOwnStack();
+  stack.bytes.resize(1024);
+  std::mt19937 random(5);
+  for (const UnwinderChoice unwinder : {UnwinderChoice::kRuleCache, UnwinderChoice::kLibunwind}) {
+    ResolverRig rig({.unwinder = unwinder}, {.live = true, .arch = HostArch()});
+    for (int round = 0; round < 500; ++round) {
+      OwnStack scrambled = stack;
+      const auto word = [&] { return scrambled.bytes.begin() + random() % 128 * 8; };
+      for (int copies = 0; copies < 30; ++copies) std::copy_n(word(), 8, word());
+      rig->OnSample(scrambled.AsSample());
+    }
+    EXPECT_THAT(rig.Stacks(), testing::Each(Key(EndsWith(";load_registers"))));
+    EXPECT_EQ(rig.Counts().samples, 500U);
+  }
+}
+
+}  // namespace
+}  // namespace ptop

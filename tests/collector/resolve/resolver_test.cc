@@ -1,0 +1,141 @@
+#include "collector/resolve/resolver.h"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/clock.h"
+#include "collector/resolve/binary_finder.h"
+#include "collector/resolve/kernel_module.h"
+#include "collector/resolve/processes.h"
+#include "tests/collector/resolve/resolver_rig.h"
+#include "tests/support/paths.h"
+
+namespace ptop {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+SampleRecord UserSampleAt(int pid, uint64_t ip) {
+  return {.cpu_mode = PERF_RECORD_MISC_USER, .ip = {ip}, .pid = pid, .tid = pid};
+}
+MmapRecord PageOf(int pid, std::string_view path) {
+  return {.pid = pid, .tid = pid, .start = {0x1000}, .length = 0x1000, .path = path};
+}
+
+TEST(Resolver, ForkSharesMappingsAndExecEndsThem) {
+  ResolverRig rig({}, {});
+  rig->OnComm({.pid = 1, .tid = 1, .comm = "shell"});
+  rig->OnMmap(PageOf(1, "/none/sh"));
+  rig->OnFork({.pid = 2, .tid = 2, .parent_pid = 1, .parent_tid = 1});
+  rig->OnSample(UserSampleAt(2, 0x1010));
+  rig->OnComm({.pid = 2, .tid = 2, .comm = "job", .exec = true});
+  rig->OnSample(UserSampleAt(2, 0x1010));
+  rig->OnMmap(PageOf(2, "/none/job"));
+  rig->OnSample(UserSampleAt(2, 0x1010));
+  rig->OnSample(UserSampleAt(1, 0x1010));
+  EXPECT_THAT(rig.Stacks(),
+              ElementsAre(Pair("job;[truncated];[unknown]", 1), Pair("job;[truncated];job+0x10", 1),
+                          Pair("shell;[truncated];sh+0x10", 2)));
+}
+
+TEST(Resolver, AReusedPidInheritsNothingFromItsLastOwner) {
+  ResolverRig rig({}, {});
+  rig->OnComm({.pid = 1, .tid = 1, .comm = "init"});
+  rig->OnComm({.pid = 5, .tid = 5, .comm = "old"});
+  rig->OnMmap(PageOf(5, "/none/old"));
+  rig->OnExit({.pid = 5, .tid = 5, .time = 1});
+  rig->OnFork({.pid = 5, .tid = 5, .parent_pid = 1, .parent_tid = 1, .time = 2});
+  rig->OnExit({.pid = 9, .tid = 9, .time = 60 * kNanosPerSecond});
+  rig->OnSample(UserSampleAt(5, 0x1010));
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("init;[truncated];[unknown]", 1)));
+}
+
+TEST(Resolver, IdleTimeIsCountedApartFromWorkForDevices) {
+  const TempDir folder;
+  const std::string kallsyms =
+      folder.Write("kallsyms", "1000 T do_idle\n2000 T net_rx_action\n3000 T _etext\n");
+  ResolverRig rig({.kallsyms = kallsyms}, {});
+  rig->OnMmap({.kernel = true, .start = {0x1000}, .length = 0x2000, .path = "[kernel.kallsyms]"});
+  const std::vector<uint64_t> busy = {PERF_CONTEXT_KERNEL, 0x2004, 0x1008};
+  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x1004}, .pid = 0, .tid = 0});
+  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x2004}, .pid = 0, .tid = 0, .callchain = busy});
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("swapper;do_idle;net_rx_action", 1)));
+  EXPECT_EQ(rig.Counts().idle, 1U);
+}
+
+TEST(Resolver, UndoesTheKernelsAddressRandomisation) {
+  const TempDir folder;
+  ResolverRig rig({.kallsyms = folder.Write("kallsyms", "1000 T _text\n1100 T work\n1200 T _etext\n")}, {});
+  rig->OnMmap({.kernel = true,
+               .start = {0x9000},
+               .length = 0x200,
+               .offset = {0x9000},
+               .path = "[kernel.kallsyms]_text"});
+  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x9104}, .pid = 3, .tid = 3});
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair(":3;work", 1)));
+}
+
+// The name that a recording's sample at the entry point of the test program `chain` gets.
+std::string EntryName(const ResolveOptions& options, RecordOrigin origin, const std::string& recorded_path) {
+  const std::shared_ptr<Binary> binary =
+      Binary::Open(TargetFile::Open(nullptr, ProgramPath("chain")).value(), {}).value();
+  for (auto& [path, id] : origin.build_ids) id = id.empty() ? binary->build_id() : id;
+  ResolverRig rig(options, origin);
+  rig->OnMmap({.pid = 1, .tid = 1, .length = 1 << 20, .path = recorded_path});
+  for (int i = 0; i < 20; ++i) rig->OnSample(UserSampleAt(1, binary->entry_point().value));
+  const std::string stack = rig.Stacks().begin()->first;
+  const std::vector<std::string> notes = rig->remarks().notes;
+  return notes.empty() ? stack.substr(stack.rfind(';') + 1) : notes.front();
+}
+
+TEST(Resolver, ARecordingTakesALocalFileOnlyOnEvidence) {
+  const std::string path = ProgramPath("chain");
+  EXPECT_EQ(EntryName({}, {.build_ids = {{path, ""}}}, path), "_start");
+  EXPECT_EQ(EntryName({}, {.this_machine = true}, path), "_start");
+  EXPECT_EQ(EntryName({.symfs = ProgramPath("")}, {}, "/chain"), "_start");
+  EXPECT_THAT(EntryName({}, {}, path), HasSubstr("--symfs"));
+  EXPECT_THAT(EntryName({}, {.this_machine = true, .build_ids = {{path, "abcd"}}}, path),
+              HasSubstr("not the one"));
+  EXPECT_THAT(EntryName({}, {.this_machine = true, .written_epoch_nanos = 1}, path),
+              HasSubstr("not the one"));
+}
+
+TEST(Resolver, FindsAndroidLibraries) {
+  const TempDir folder;
+  for (const char* place : {"apk/libs/armeabi-v7a", "ndk/platforms/android-9/arch-arm/usr/lib"}) {
+    std::filesystem::create_directories(folder / place);
+    std::filesystem::copy(ProgramPath("chain"), folder / place + "/libchain.so");
+  }
+  const std::map<std::string, std::string> variables = {{"APK_PATH", folder / "apk"},
+                                                        {"APP_ABI", "armeabi-v7a"},
+                                                        {"NDK_ROOT", folder / "ndk"},
+                                                        {"APP_PLATFORM", "android-9"}};
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  EXPECT_EQ(EntryName({}, {}, "/system/lib/libchain.so"), "_start");
+  EXPECT_EQ(EntryName({}, {}, "/data/app-lib/com.example-1/libchain.so"), "_start");
+  for (const auto& [name, value] : variables) unsetenv(name.c_str());
+}
+
+TEST(Resolver, NamesKernelMappingsAsPerfDoes) {
+  EXPECT_EQ(KernelMappingName("[kernel.kallsyms]_stext"), "[kernel.kallsyms]");
+  EXPECT_EQ(KernelMappingName("/lib/modules/x/snd-hda.ko.xz"), "[snd_hda]");
+  EXPECT_EQ(KernelMappingName("[serio]"), "[serio]");
+}
+
+TEST(Processes, ThoseThatExitedDoNotPileUp) {
+  Processes processes(/*live=*/false, /*with_data=*/false);
+  for (int pid = 2; pid < 20000; ++pid) {
+    const TaskRecord task{
+        .pid = pid, .tid = pid, .parent_pid = 1, .parent_tid = 1, .time = pid * 10 * kNanosPerMilli};
+    processes.OnFork(task);
+    processes.OnExit(task);
+  }
+  EXPECT_LT(processes.thread_count(), 300U);
+}
+
+}  // namespace
+}  // namespace ptop

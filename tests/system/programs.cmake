@@ -1,0 +1,9 @@
+file(GLOB hard_case_sources ${PROJECT_SOURCE_DIR}/tests/programs/*.c)
+add_custom_command(
+  OUTPUT ${PTOP_TEST_PROGRAMS}/hard/built
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/programs/build_hard_cases.sh ${PTOP_TEST_PROGRAMS}/hard ${CMAKE_OBJCOPY}
+          ${CMAKE_C_COMPILER} $<$<BOOL:${CMAKE_SYSROOT}>:--sysroot=${CMAKE_SYSROOT}>
+  DEPENDS ${PROJECT_SOURCE_DIR}/tests/programs/build_hard_cases.sh ${hard_case_sources}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(hard_case_programs DEPENDS ${PTOP_TEST_PROGRAMS}/hard/built)
+add_dependencies(test_programs hard_case_programs)
