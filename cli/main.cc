@@ -1,1 +1,3 @@
-int main() { return 0; }
+#include "cli/command.h"
+
+int main(int argc, char** argv) { return ptop::RunCommandLine({argv + (argc > 0 ? 1 : 0), argv + argc}); }

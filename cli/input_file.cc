@@ -1,0 +1,167 @@
+#include "cli/input_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/safe_text.h"
+#include "cli/environment.h"
+#include "cli/profile_source.h"
+#include "formats/pprof.h"
+
+namespace ptop {
+namespace {
+
+constexpr size_t kMagicSize = 8;
+constexpr char kStandardInputName[] = "standard input";
+
+// A line on the terminal, from the moment that a read turns out to be long.
+class ReadProgress {
+ public:
+  explicit ReadProgress(const std::string& name) : name_(SafeText(name)) {}
+  ReadProgress(const ReadProgress&) = delete;
+  ~ReadProgress() {
+    if (shown_) Draw("");
+  }
+
+  void Show(uint64_t done_bytes, uint64_t total_bytes) {
+    if (!on_terminal_ || NowNanos() < next_nanos_) return;
+    next_nanos_ = NowNanos() + 200 * kNanosPerMilli;
+    shown_ = true;
+    Draw(total_bytes != 0 ? fmt::format("ptop: reading {}: {}%", name_, done_bytes * 100 / total_bytes)
+                          : fmt::format("ptop: reading {}: {} MB", name_, done_bytes / 1'000'000));
+  }
+
+ private:
+  static void Draw(const std::string& line) {
+    WriteAll(STDERR_FILENO, "\r" + line + "\x1b[K\r").IgnoreError();
+  }
+
+  std::string name_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  uint64_t next_nanos_ = NowNanos() + 500 * kNanosPerMilli;
+  bool shown_ = false;
+};
+
+mode_t FileTypeOf(int fd) {
+  struct stat file {};
+  return fstat(fd, &file) == 0 ? file.st_mode & S_IFMT : 0;
+}
+
+StatusOr<std::string> ReadMagic(int fd, const std::string& name) {
+  if (FileTypeOf(fd) == S_IFDIR) return std::string();
+  std::string start(kMagicSize, '\0');
+  size_t have = 0;
+  while (have < start.size()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(fd, start.data() + have, start.size() - have));
+    if (count < 0) return Failure("cannot read {}: {}", name, ErrnoText(errno));
+    if (count == 0) break;
+    have += count;
+  }
+  return start.substr(0, have);
+}
+
+StatusOr<UniqueFd> OpenOwnFile(const std::string& path, bool force) {
+  UniqueFd fd(open(path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
+  struct stat file {};
+  if (!fd.valid() || fstat(fd.get(), &file) != 0) {
+    const int error = errno;
+    return Failure("cannot open {}: {}{}", path, ErrnoText(error),
+                   error == EACCES                          ? "; use sudo, or change its owner"
+                   : error == ENOENT && path == "perf.data" ? "; name a recording or a pprof profile with -i"
+                                                            : "");
+  }
+  if (!force && (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && !IsTrustedOwner(file.st_uid)) {
+    return Failure("{} belongs to user {}, not to you or root; use -f to read it anyway", path, file.st_uid);
+  }
+  return fd;
+}
+
+void KeepInnermostFrames(size_t most, Profile::Event& event) {
+  for (Profile::Stack& stack : event.stacks) {
+    if (stack.depth <= most) continue;
+    if (event.FramesOf(stack).back() != kTruncatedFrame) event.counts.truncated += stack.samples;
+    const auto kept = event.FramesOf(stack).first(most);
+    const std::vector<FrameId> frames(kept.begin(), kept.end());
+    stack.first_frame = event.frames.size();
+    stack.depth = most + 1;
+    event.frames.insert(event.frames.end(), frames.begin(), frames.end());
+    event.frames.push_back(kTruncatedFrame);
+  }
+}
+
+}  // namespace
+
+StatusOr<InputFile> InputFile::Open(const std::string& path, bool force) {
+  if (path == "-" || (path.empty() && FileTypeOf(STDIN_FILENO) == S_IFIFO)) {
+    if (isatty(STDIN_FILENO)) return UsageError("standard input is a terminal; pipe a recording into it");
+    UniqueFd fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    ASSIGN_OR_RETURN(std::string start, ReadMagic(fd.get(), kStandardInputName));
+    if (!start.empty() || !path.empty())
+      return Recognise(std::move(fd), std::move(start), kStandardInputName);
+  }
+  const std::string name = path.empty() ? "perf.data" : path;
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenOwnFile(name, force));
+  ASSIGN_OR_RETURN(std::string start, ReadMagic(fd.get(), name));
+  return Recognise(std::move(fd), std::move(start), name);
+}
+
+StatusOr<InputFile> InputFile::Recognise(UniqueFd fd, std::string start, const std::string& name) {
+  const bool is_directory = FileTypeOf(fd.get()) == S_IFDIR;  // As perf record --threads writes.
+  if (start.empty() && !is_directory) return Failure("{} is empty", name);
+  InputFile input;
+  input.name_ = name;
+  if (is_directory || IsPerfData(AsBytes(start))) {
+    ASSIGN_OR_RETURN(input.recording_, Recording::Open(std::move(fd), std::move(start), name));
+    return input;
+  }
+  const StatusOr<std::string> rest = ReadAll(fd.get(), kMaxPprofBytes);
+  StatusOr<Profile> profile = rest.ok() ? FromPprof(start + *rest) : rest.status();
+  if (!profile.ok()) {
+    return Failure("{} is neither perf.data nor a readable pprof profile: {}", name,
+                   MessageOf(profile.status()));
+  }
+  input.profile_ = *std::move(profile);
+  return input;
+}
+
+bool InputFile::has_stacks() const {
+  const auto any_has = [](const auto& events) {
+    return std::any_of(events.begin(), events.end(),
+                       [](const auto& event) { return event.description.has_stacks; });
+  };
+  return recording_ ? any_has(recording_->events()) : any_has(profile_.events);
+}
+
+std::string InputFile::HeaderText() const {
+  if (recording_) return recording_->HeaderText();
+  std::string text = fmt::format("# format : pprof\n# duration : {:.3f} s\n",
+                                 static_cast<double>(profile_.duration_nanos) / kNanosPerSecond);
+  for (const Profile::Event& event : profile_.events) {
+    text += fmt::format("# event : name = {}, samples = {}\n", SafeText(event.description.name),
+                        event.counts.samples);
+  }
+  return text;
+}
+
+StatusOr<std::unique_ptr<Source>> InputFile::Read(ReadOptions options) {
+  if (recording_) {
+    ReadProgress progress(name_);
+    options.progress = [&progress](uint64_t done, uint64_t total) { progress.Show(done, total); };
+    return recording_->Read(std::move(options));
+  }
+  if (!options.time_window.empty() || options.histograms.mode != Mode::kNormal) {
+    return Failure("{} is a pprof profile, which has no times, branches or memory accesses", name_);
+  }
+  Profile profile = std::move(profile_);
+  for (Profile::Event& event : profile.events) {
+    if (options.resolve.max_stack != 0) KeepInnermostFrames(options.resolve.max_stack, event);
+  }
+  return std::make_unique<ProfileSource>(profile, name_, std::move(options.histograms));
+}
+
+}  // namespace ptop

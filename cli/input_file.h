@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "collector/file/recording_source.h"
+#include "hists/profile.h"
+
+namespace ptop {
+
+// A perf.data recording or a pprof profile, told apart by content.
+class InputFile {
+ public:
+  // `-` is standard input. An empty path is standard input if something is piped in, else perf.data.
+  // A file that another user owns needs `force`.
+  static StatusOr<InputFile> Open(const std::string& path, bool force);
+
+  const std::string& name() const { return name_; }
+  // Null for a profile.
+  Recording* recording() const { return recording_.get(); }
+  bool has_stacks() const;
+  bool has_branches() const { return recording_ && recording_->has_branches(); }
+  std::string HeaderText() const;
+
+  // Once only. A long read shows its progress, if standard error is a terminal.
+  StatusOr<std::unique_ptr<Source>> Read(ReadOptions options);
+
+ private:
+  static StatusOr<InputFile> Recognise(UniqueFd fd, std::string start, const std::string& name);
+
+  std::string name_;
+  std::unique_ptr<Recording> recording_;
+  Profile profile_;
+};
+
+}  // namespace ptop

@@ -1,0 +1,116 @@
+#include "cli/live_command.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.h"
+#include "cli/options/perf_config.h"
+#include "cli/options/sampling_options.h"
+#include "cli/options/view_options.h"
+#include "cli/output/presenter.h"
+#include "collector/live/live_source.h"
+
+namespace ptop {
+namespace {
+
+bool IsDeathByOurHand(int status) { return status == 128 + SIGTERM || status == 128 + SIGKILL; }
+
+class LiveCommand : public Command {
+ public:
+  CommandInfo Info() const override {
+    return {
+        .name = "top",
+        .summary = "show where a machine or a program spends its time",
+        .operands = "[[--] COMMAND...]",
+        .operand_style = OperandStyle::kCommandLine,
+        .description =
+            "Samples the whole machine, a part of it, or a command and all that it starts. It takes the "
+            "options "
+            "of perf top.\n"
+            "On a terminal it shows a live view, in which ? lists the keys. With --stdio, --format, -o or no "
+            "terminal it prints a table at each refresh, or one report at the end of --duration or of the "
+            "command.",
+        .examples = {{"ptop -g", "The whole machine, with stacks"},
+                     {"ptop -g -p 1234", "One process"},
+                     {"ptop -g --stdio -- make -j8", "A command, with one report at its end"},
+                     {"ptop -g --duration 30 -o cpu.html", "A flame graph of 30 seconds"},
+                     {"ptop -g --off-cpu -p 1234", "Where a process waits"},
+                     {"ptop -e page-faults -s comm,sym", "Who causes page faults"}}};
+  }
+
+  std::vector<OptionGroup> Options() override {
+    OptionGroup filters = FilterOptions(settings_);
+    filters.options.insert(
+        filters.options.end(),
+        {SwitchInto(0, "idle", "Give idle time rows of its own", live_.resolve.keep_idle),
+         Ignored('f', "count-filter", "N"), Refused('D', "dump-symtab", "ptop report -D dumps a recording")});
+    return {TargetOptions(live_.target),
+            EventOptions(live_.sampling),
+            StackOptions(live_.sampling, settings_.call_graph),
+            RefreshOptions(settings_),
+            TableOptions(settings_),
+            std::move(filters),
+            OutputOptions(settings_),
+            ResolverOptions(live_.resolve),
+            AnnotateOptions(settings_)};
+  }
+
+  Status ReadConfig(const Arguments&) override { return ReadPerfConfig(settings_, live_.resolve); }
+
+  StatusOr<int> Run(const Arguments& arguments) override {
+    live_.target.command = arguments.operands;
+    const SourceTraits traits = Traits();
+    if (arguments.Last("children") == "true" && !traits.has_stacks) {
+      Log(LogLevel::kWarning, "--children needs stacks: add -g");
+    }
+    ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
+    ASSIGN_OR_RETURN(const std::unique_ptr<LiveSource> source, Start(presenter->plan()));
+
+    std::optional<int> exit_status;
+    const auto stop = [&] {
+      if (exit_status) return;
+      const bool cut_short = source->State().live && !presenter->interrupted();
+      source->Stop();
+      exit_status = source->EndCommand().value_or(0);
+      // The end that the user asked for, with --duration or by quitting, is not the command's failure.
+      if (cut_short && IsDeathByOurHand(*exit_status)) exit_status = 0;
+    };
+    const Status status =
+        presenter->Present(*source, {.stop = stop, .expects_end = !arguments.operands.empty()});
+    stop();
+    if (!status.ok() && !IsClosedPipe(status)) return status;
+    return *exit_status;
+  }
+
+ private:
+  SourceTraits Traits() const {
+    const std::string& branches = live_.sampling.branch_filter;
+    const bool branch_mode = !branches.empty() && branches.find("stack") == std::string::npos;
+    return {
+        .span = live_.target.command.empty() ? SourceTraits::Span::kEndless : SourceTraits::Span::kUntilExit,
+        .mode = branch_mode ? Mode::kBranch : Mode::kNormal,
+        .has_stacks = live_.sampling.stacks != StackCollection::kNone};
+  }
+
+  StatusOr<std::unique_ptr<LiveSource>> Start(const ViewPlan& plan) {
+    live_.histograms = plan.histograms;
+    live_.resolve.needs = plan.needs;
+    if (plan.uses_standard_output) live_.command_output = STDERR_FILENO;
+    // The keys are for the view.
+    if (plan.kind == ViewPlan::Kind::kTerminalView) no_input_.Reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    live_.command_input = no_input_.get();
+    return LiveSource::Start(live_);
+  }
+
+  LiveOptions live_;
+  ViewSettings settings_{.dialect = Dialect::kTop};
+  UniqueFd no_input_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeLiveCommand() { return std::make_unique<LiveCommand>(); }
+
+}  // namespace ptop

@@ -1,0 +1,130 @@
+#include "cli/output/presenter.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <limits>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/output/render.h"
+
+namespace ptop {
+namespace {
+
+uint64_t SecondsAsNanos(double seconds) { return static_cast<uint64_t>(seconds * kNanosPerSecond); }
+
+// A note whose only change is a count or a share is not a new one.
+std::string WithoutFigures(std::string_view note) {
+  std::string words;
+  bool in_figure = false;
+  for (size_t i = 0; i < note.size(); ++i) {
+    const bool starts_word = i == 0 || note[i - 1] == ' ' || note[i - 1] == '(';
+    const bool digit = std::isdigit(static_cast<unsigned char>(note[i])) != 0;
+    in_figure = in_figure ? digit || note[i] == '.' || note[i] == ',' : digit && starts_word;
+    if (!in_figure) words += note[i];
+  }
+  return words;
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Output>> OpenOutput(const ViewSettings& settings, bool paged) {
+  if (!WritesToStandardOutput(settings)) return OpenOutputFile(settings.output_path);
+  return StandardOutput(paged && settings.pager);
+}
+
+StatusOr<std::unique_ptr<Presenter>> Presenter::Open(const ViewSettings& settings,
+                                                     const SourceTraits& traits) {
+  ASSIGN_OR_RETURN(ViewPlan plan, PlanView(settings, traits, Surroundings::OfThisProcess()));
+  const ViewPlan::Kind kind = plan.kind;
+  const bool live = traits.span != SourceTraits::Span::kComplete;
+  std::unique_ptr<Presenter> presenter(new Presenter(std::move(plan)));
+  ASSIGN_OR_RETURN(presenter->output_, OpenOutput(settings, kind == ViewPlan::Kind::kOneReport));
+  if (live && kind == ViewPlan::Kind::kTerminalView) presenter->held_errors_.emplace();
+  if (live && kind != ViewPlan::Kind::kTerminalView) presenter->signals_.emplace();
+  return presenter;
+}
+
+Status Presenter::Present(Source& source, const Extras& extras) {
+  RETURN_IF_ERROR(source.CanServe(plan_.view.query));
+  if (extras.baseline) source.histograms().SetBaseline(extras.baseline);
+  if (plan_.kind == ViewPlan::Kind::kTerminalView) {
+    if (!held_errors_) held_errors_.emplace();
+    Status status = RunTerminalView(source, plan_.view);
+    if (extras.stop) extras.stop();
+    held_errors_.reset();
+    return status;
+  }
+  if (plan_.format == OutputFormat::kText) {
+    RETURN_IF_ERROR(output_->Write(extras.preamble));
+  } else {
+    for (const std::string_view line : Split(extras.preamble, '\n')) LogLine(LogLevel::kInfo, line);
+  }
+  // What was gathered before a failure is still worth having.
+  const Status followed = signals_ ? Follow(source, extras) : OkStatus();
+  if (IsClosedPipe(followed)) return followed;
+  RETURN_IF_ERROR(Print(source, extras));
+  RETURN_IF_ERROR(output_->Finish());
+  return followed;
+}
+
+// Refreshes until the end, printing every table but the last.
+Status Presenter::Follow(Source& source, const Extras& extras) {
+  const ViewOptions& view = plan_.view;
+  const uint64_t step = SecondsAsNanos(view.refresh_seconds);
+  const uint64_t end = view.duration_seconds > 0 ? NowNanos() + SecondsAsNanos(view.duration_seconds)
+                                                 : std::numeric_limits<uint64_t>::max();
+  uint64_t next = NowNanos() + step;
+  int refreshes = 0;
+  LogNewNotes(source);
+  while (source.State().live) {
+    const bool due = WaitUntil(std::min(next, end), source);
+    if (interrupted() || (due && (next >= end || ++refreshes == view.iterations))) break;
+    RETURN_IF_ERROR(source.Refresh());
+    if (!due || !source.State().live) continue;
+    if (plan_.kind == ViewPlan::Kind::kEachRefresh) RETURN_IF_ERROR(Print(source, extras));
+    next += step;
+    if (next < NowNanos()) next = NowNanos() + step;  // A slow reader must not cause a burst.
+  }
+  const SourceState state = source.State();
+  if (!state.live && !state.ending.empty() && !extras.expects_end) LogLine(LogLevel::kInfo, state.ending);
+  if (extras.stop) extras.stop();
+  return source.Refresh();
+}
+
+// False if a signal or the source cut the wait short.
+bool Presenter::WaitUntil(uint64_t nanos, const Source& source) const {
+  for (uint64_t now = NowNanos(); now < nanos; now = NowNanos()) {
+    std::array<pollfd, 2> fds = {{{signals_->fd(), POLLIN, 0}, {source.wake_fd(), POLLIN, 0}}};
+    const timespec timeout = {static_cast<time_t>((nanos - now) / kNanosPerSecond),
+                              static_cast<long>((nanos - now) % kNanosPerSecond)};
+    if (ppoll(fds.data(), fds.size(), &timeout, nullptr) > 0) return false;
+  }
+  return true;
+}
+
+Status Presenter::Print(Source& source, const Extras& extras) {
+  LogNewNotes(source);
+  const StatusOr<std::string> text = RenderSource(source, plan_, extras.baseline.get());
+  if (text.ok()) return output_->Write(*text);
+  // The function to annotate may have samples by the next refresh.
+  if (plan_.kind != ViewPlan::Kind::kEachRefresh || !source.State().live) return text.status();
+  LogLine(LogLevel::kWarning, MessageOf(text.status()));
+  return OkStatus();
+}
+
+void Presenter::LogNewNotes(Source& source) {
+  std::set<std::string> fresh;
+  for (const std::string& note : source.State().notes) {
+    if (logged_notes_.contains(WithoutFigures(note))) continue;
+    LogLine(LogLevel::kWarning, note);
+    fresh.insert(WithoutFigures(note));
+  }
+  logged_notes_.merge(fresh);
+}
+
+}  // namespace ptop

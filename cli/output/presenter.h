@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/status.h"
+#include "cli/options/view_options.h"
+#include "cli/output/held_errors.h"
+#include "cli/output/output.h"
+#include "cli/output/view_plan.h"
+#include "cli/signals.h"
+#include "hists/source.h"
+
+namespace ptop {
+
+// Shows any source in any view or format. Make it before the source: it opens the output, so that a bad path
+// fails first, and its plan says what the source must collect. Main thread only.
+class Presenter {
+ public:
+  static StatusOr<std::unique_ptr<Presenter>> Open(const ViewSettings& settings, const SourceTraits& traits);
+
+  const ViewPlan& plan() const { return plan_; }
+
+  struct Extras {
+    std::shared_ptr<const Profile> baseline;  // Given if and only if the traits said so.
+    // Called once, when the user or the clock ends the view, before the last Refresh.
+    std::function<void()> stop;
+    bool expects_end = false;  // The source's end is no news, so it is not logged.
+    std::string preamble;      // Goes before a text report, and to standard error beside another format.
+  };
+  // Once only.
+  Status Present(Source& source, const Extras& extras);
+
+  // A signal ended plain output.
+  bool interrupted() const { return signals_ && signals_->received(); }
+
+ private:
+  explicit Presenter(ViewPlan plan) : plan_(std::move(plan)) {}
+
+  Status Follow(Source& source, const Extras& extras);
+  bool WaitUntil(uint64_t nanos, const Source& source) const;
+  Status Print(Source& source, const Extras& extras);
+  void LogNewNotes(Source& source);
+
+  ViewPlan plan_;
+  std::unique_ptr<Output> output_;
+  std::optional<StopSignals> signals_;
+  std::optional<HeldErrors> held_errors_;
+  std::set<std::string> logged_notes_;
+};
+
+// -o's file, or standard output.
+StatusOr<std::unique_ptr<Output>> OpenOutput(const ViewSettings& settings, bool paged);
+
+}  // namespace ptop

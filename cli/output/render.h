@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+#include "cli/output/view_plan.h"
+#include "hists/source.h"
+
+namespace ptop {
+
+// The source as it is now, in the plan's format. `baseline` may be null.
+StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline);
+
+}  // namespace ptop

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "cli/options/view_options.h"
+#include "hists/histograms.h"
+
+namespace ptop {
+
+// What is known about a source before it starts.
+struct SourceTraits {
+  enum class Span {
+    kComplete,   // A file, or a window of the past.
+    kUntilExit,  // A command.
+    kEndless,
+  };
+  Span span = Span::kComplete;
+  Mode mode = Mode::kNormal;  // --mem-mode overrides it.
+  bool has_stacks = false;
+  bool has_baseline = false;
+};
+
+// What ptop's standard streams are.
+struct Surroundings {
+  std::optional<size_t> terminal_height;  // If standard output is a terminal.
+  bool has_keyboard = false;
+  bool capable_terminal = false;
+  bool color_allowed = true;
+
+  static Surroundings OfThisProcess();
+};
+
+// The settings with every default settled.
+struct ViewPlan {
+  enum class Kind { kTerminalView, kEachRefresh, kOneReport };
+  Kind kind = Kind::kOneReport;
+  OutputFormat format = OutputFormat::kText;
+  bool uses_standard_output = true;
+  ViewOptions view;
+  TextStyle text;
+  std::optional<size_t> fit_height;  // Each table is cut to a terminal of this many lines.
+  std::string annotated_symbol;
+  std::string folded_event;
+
+  // For the source: no more than this output can use.
+  HistogramOptions histograms;
+  Needs needs;
+};
+
+StatusOr<ViewPlan> PlanView(const ViewSettings& settings, const SourceTraits& traits,
+                            const Surroundings& surroundings);
+
+bool WritesToStandardOutput(const ViewSettings& settings);
+
+}  // namespace ptop

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace ptop {
+
+std::unique_ptr<Command> MakeReportCommand();
+std::unique_ptr<Command> MakeDiffCommand();
+
+}  // namespace ptop
