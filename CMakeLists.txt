@@ -33,6 +33,7 @@ function(ptop_folder name)
 endfunction()
 
 configure_file(cmake/version.h.in generated/version.h)
+include(cmake/html_assets.cmake)
 
 ptop_folder(base absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::time spdlog::spdlog
             Threads::Threads ${IBERTY_LIBRARY})

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/safe_text.h"
 #include "base/text.h"
@@ -20,6 +21,11 @@ namespace {
 constexpr size_t kResidentFileBytes = size_t{8} << 20;
 
 }  // namespace
+
+void RecordingFiles::Part::Measure(const struct stat& info) {
+  size = info.st_size;
+  written_epoch_nanos = static_cast<int64_t>(info.st_mtim.tv_sec * kNanosPerSecond + info.st_mtim.tv_nsec);
+}
 
 StatusOr<RecordingFiles> RecordingFiles::Open(UniqueFd fd, std::string start, std::string name) {
   struct stat info = {};
@@ -34,8 +40,8 @@ StatusOr<RecordingFiles> RecordingFiles::Open(UniqueFd fd, std::string start, st
   files.directory_path_ = name.substr(0, name.size() - BaseName(name).size());
   files.seekable_ = S_ISREG(info.st_mode) && lseek(fd.get(), 0, SEEK_CUR) == static_cast<off_t>(start.size());
   files.kept_ = std::move(start);
-  files.parts_.push_back(
-      {std::move(fd), SafeText(name), files.seekable_ ? static_cast<uint64_t>(info.st_size) : 0});
+  files.parts_.push_back({std::move(fd), SafeText(name)});
+  if (files.seekable_) files.parts_[0].Measure(info);
   return files;
 }
 
@@ -48,7 +54,7 @@ Status RecordingFiles::AddPart(const std::string& base_name) {
   if (fstat(part.fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) {
     return Failure("{} is not a regular file, so its directory is not a recording", part.name);
   }
-  part.size = info.st_size;
+  part.Measure(info);
   parts_.push_back(std::move(part));
   return OkStatus();
 }

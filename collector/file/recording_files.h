@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -24,6 +26,8 @@ class RecordingFiles {
   // Zero for a pipe.
   uint64_t size(size_t part = 0) const { return parts_[part].size; }
   bool seekable() const { return seekable_; }
+  // When the first part was last written; zero for a pipe.
+  int64_t written_epoch_nanos() const { return parts_[0].written_epoch_nanos; }
   // The copy of kallsyms that `perf record --kcore` leaves, or empty.
   std::string SavedKallsyms() const;
 
@@ -44,6 +48,9 @@ class RecordingFiles {
     UniqueFd fd;
     std::string name;
     uint64_t size = 0;
+    int64_t written_epoch_nanos = 0;
+
+    void Measure(const struct stat& info);
   };
 
   Status AddPart(const std::string& base_name);

@@ -86,6 +86,7 @@ Arch RecordedArch(const FileHeader& header) {
 RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files) {
   RecordOrigin origin{
       .arch = RecordedArch(header), .foreign_byte_order = header.swap, .build_ids = header.build_ids};
+  origin.written_epoch_nanos = files.written_epoch_nanos();
   const bool header_lost = header.state != FileHeader::State::kWhole && header.machine.empty();
   origin.this_machine =
       !header.swap && (header_lost ? MappingsShowThisMachine(header, files) : HeaderNamesThisMachine(header));

@@ -1,0 +1,42 @@
+#include "formats/html.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include "formats/html/page_data.h"
+#include "html_assets.h"
+
+namespace ptop {
+namespace {
+
+std::string PolicySourceOf(const char* sha256_in_hex) {
+  return fmt::format("'sha256-{}'", absl::Base64Escape(absl::HexStringToBytes(sha256_in_hex)));
+}
+
+}  // namespace
+
+std::string ToHtml(const Profile& profile, const std::string& title, const Profile* baseline) {
+  // Without a `<`, no name can end the script element or open a comment in it.
+  const std::string data = absl::StrReplaceAll(PageData(profile, title, baseline), {{"<", "\\u003c"}});
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; base-uri 'none'; form-action 'none';
+ require-trusted-types-for 'script'; script-src {}; style-src {}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>ptop</title>
+<style>{}</style>
+</head>
+<body>
+{}<script type="application/json" id="profile">{}</script>
+<script>{}</script>
+</body>
+</html>
+)",
+                     PolicySourceOf(html_assets::kScriptHash), PolicySourceOf(html_assets::kStyleHash),
+                     html_assets::kStyle, html_assets::kBody, data, html_assets::kScript);
+}
+
+}  // namespace ptop

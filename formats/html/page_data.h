@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "hists/profile.h"
+
+namespace ptop {
+
+// The JSON that the page's script reads: the functions, and each event's stacks merged into one tree.
+std::string PageData(const Profile& profile, const std::string& title, const Profile* baseline);
+
+}  // namespace ptop
