@@ -38,7 +38,7 @@ include(cmake/html_assets.cmake)
 ptop_folder(base absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::time spdlog::spdlog
             Threads::Threads ${IBERTY_LIBRARY})
 ptop_folder(arch ptop_base)
-ptop_folder(symbols ptop_arch PkgConfig::DW PkgConfig::LZMA PkgConfig::CAPSTONE ${CMAKE_DL_LIBS})
+ptop_folder(symbols ptop_arch PkgConfig::DW PkgConfig::DEFLATE PkgConfig::LZMA PkgConfig::ZSTD PkgConfig::CAPSTONE ${CMAKE_DL_LIBS})
 ptop_folder(hists ptop_base)
 ptop_folder(collector ptop_symbols ptop_hists PkgConfig::UNWIND PkgConfig::ZSTD ${PFM_LIBRARY})
 ptop_folder(formats ptop_hists ZLIB::ZLIB)

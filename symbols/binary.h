@@ -12,18 +12,12 @@
 #include "base/addresses.h"
 #include "base/byte_reader.h"
 #include "base/status.h"
+#include "symbols/binary_files.h"
 #include "symbols/target_file.h"
 
 namespace ptop {
 
-// Where a binary's separate debug file may be.
-struct DebugSearch {
-  // The binary's path under the first root, for debug links.
-  std::string path;
-  // The target's root first, then others whose /usr/lib/debug may serve.
-  std::vector<std::shared_ptr<const TargetRoot>> roots;
-  std::shared_ptr<const TargetRoot> build_id_cache;  // perf's ~/.debug. May be null.
-};
+class BinaryTables;
 
 struct FunctionRange {
   std::string_view symbol;  // Still mangled; empty for nameless code. It lives as long as the Binary.
@@ -49,11 +43,19 @@ class Binary {
   // For the vdso, which has no file.
   static StatusOr<std::shared_ptr<Binary>> FromImage(std::string image, DebugSearch search);
 
+  Binary(std::shared_ptr<BinaryFiles> files, bool is_vdso);
+  Binary(const Binary&) = delete;
+  ~Binary();
+
   Arch arch() const;
   const std::string& build_id() const;  // Hexadecimal, or empty.
   ElfAddress entry_point() const;
   // Through the loadable segment that holds it, an executable one first.
   std::optional<ElfAddress> AddressOf(FileOffset offset) const;
+  // Of a symbol of any type. It searches the whole table.
+  std::optional<ElfAddress> AddressOfSymbol(std::string_view name);
+  // Whether the file has been overwritten in place since it was opened.
+  bool changed() const;
 
   // A symbol, or else the unwind range around the address, or else the stretch between its neighbours.
   FunctionRange FunctionAt(ElfAddress address);
@@ -69,10 +71,27 @@ class Binary {
   // More names than the dynamic symbols.
   bool has_symbol_table();
   bool has_debug_info();
-  // Takes a downloaded debug file, if its build id matches.
-  Status AddDebugFile(std::shared_ptr<TargetFile> file);
+  // Takes a downloaded debug file, if its build id matches. Earlier answers may then be worth asking again.
+  Status AddDebugFile(std::shared_ptr<TargetFile> file, std::shared_ptr<TargetFile> supplement = nullptr);
+  // Whether some answers were poor because a mount had stalled, and are now worth asking again. It is free
+  // unless there was a stall.
+  bool TakeRecovery();
   // What it holds in memory now.
   size_t memory_bytes() const;
+
+  // What another thread needs to read the same binary.
+  const std::shared_ptr<BinaryFiles>& files() const { return files_; }
+  bool is_vdso() const { return is_vdso_; }
+
+ private:
+  BinaryTables& tables();
+
+  std::shared_ptr<BinaryFiles> files_;
+  bool is_vdso_;
+  // The last is in use. The others, a few at most, stay for the names that they have given out.
+  std::vector<std::unique_ptr<BinaryTables>> tables_;
+  bool tables_are_stale_ = true;
+  UnwindSections unwind_sections_;
 };
 
 }  // namespace ptop

@@ -14,6 +14,7 @@
 namespace ptop {
 
 // Names for one process's generated code, from its perf map and its jitdump. Resolver thread only.
+// It holds about 40 bytes for each function, up to a limit; names stay in the files until they are asked for.
 class JitSymbols {
  public:
   struct Symbol {
@@ -24,6 +25,9 @@ class JitSymbols {
 
   // `inner_pid` is the process's id in its own namespace. Only files that `owner` owns are read.
   JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner);
+  JitSymbols(JitSymbols&&) noexcept;
+  JitSymbols& operator=(JitSymbols&&) noexcept;
+  ~JitSymbols();
 
   // A process announces its jitdump by mapping it.
   void AddDump(const std::string& path);
@@ -35,6 +39,11 @@ class JitSymbols {
   bool has_file() const;
   // Why a file that is there was not taken, or empty.
   const std::string& refusal() const;
+  size_t memory_bytes() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ptop

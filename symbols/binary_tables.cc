@@ -1,0 +1,175 @@
+#include "symbols/binary_tables.h"
+
+#include <algorithm>
+
+namespace ptop {
+namespace {
+
+FunctionRange NamedRange(std::string_view name, AddressRange range) {
+  return {name, range.start, range.size};
+}
+
+// Narrows `range` to the FDE that holds the address, and says so, or else to the gap between FDEs.
+bool NarrowToFde(CallFrameInfo* frames, ElfAddress address, AddressRange& range) {
+  if (!frames) return false;
+  const std::vector<AddressRange>& all = frames->Ranges();
+  const auto next =
+      std::partition_point(all.begin(), all.end(), [&](AddressRange fde) { return fde.start <= address; });
+  ElfAddress start = range.start;
+  ElfAddress end = next == all.end() ? range.end() : std::min(range.end(), next->start);
+  const bool inside = next != all.begin() && next[-1].Contains(address);
+  if (next != all.begin()) start = std::max(start, inside ? next[-1].start : next[-1].end());
+  if (inside) end = std::min(end, next[-1].end());
+  range = {start, end - start};
+  return inside;
+}
+
+// Where a function goes that is nothing but a jump.
+std::optional<ElfAddress> SoleJumpTarget(const ElfFile& elf, AddressRange function) {
+  if (function.size > 12) return std::nullopt;
+  const std::string code = elf.BytesAt(function.start, function.size).value_or("");
+  ByteReader reader(AsBytes(code));
+  if (elf.arch() == Arch::kAarch64) {
+    const uint32_t last = code.size() >= 4 ? ByteReader(AsBytes(code).last(4)).U32() : 0;
+    if (last >> 26 != 5) return std::nullopt;
+    return function.end() - 4 + (static_cast<int32_t>(last << 6) >> 4);
+  }
+  if (code.starts_with("\xf3\x0f\x1e")) reader.Take(4);  // endbr
+  const uint8_t opcode = reader.U8();
+  if (elf.arch() == Arch::kArm || (opcode != 0xe9 && opcode != 0xeb)) return std::nullopt;
+  const int32_t distance = opcode == 0xe9 ? reader.Read<int32_t>() : int32_t{reader.Read<int8_t>()};
+  return function.end() - reader.rest().size() + distance;
+}
+
+}  // namespace
+
+BinaryTables::BinaryTables(std::shared_ptr<BinaryFiles> files, bool is_vdso)
+    : files_(std::move(files)), elf_(files_->binary()), is_vdso_(is_vdso), plt_(elf_) {}
+
+std::vector<SymbolTable::Source> BinaryTables::SymbolSources() {
+  // A symbol table may have been stripped in part, so a debug file's is preferred to the binary's own.
+  const std::shared_ptr<const ElfFile> dwarf = files_->FileWith(".debug_info");
+  if (dwarf && dwarf->SectionOfType(SHT_SYMTAB)) return {{dwarf, SHT_SYMTAB}};
+  std::shared_ptr<const ElfFile> table = files_->FileWith(".symtab");
+  if (!table && (table = files_->MiniDebugInfo())) mini_debug_bytes_ += table->memory_bytes();
+  return {{table, SHT_SYMTAB}, {elf_, SHT_DYNSYM}};
+}
+
+SymbolTable& BinaryTables::functions() {
+  if (!functions_) functions_ = std::make_unique<SymbolTable>(SymbolSources(), SymbolTable::Content::kCode);
+  return **functions_;
+}
+
+GoTable* BinaryTables::go() {
+  if (!go_) go_ = GoTable::Open(elf_);
+  return go_->get();
+}
+
+CallFrameInfo* BinaryTables::eh_frame() {
+  if (!eh_frame_) eh_frame_ = CallFrameInfo::FromEhFrame(elf_);
+  return eh_frame_->get();
+}
+
+CallFrameInfo* BinaryTables::debug_frame() {
+  if (!debug_frame_) debug_frame_ = CallFrameInfo::FromDebugFrame(files_->FileWith(".debug_frame"));
+  return debug_frame_->get();
+}
+
+ArmExceptionIndex* BinaryTables::arm_index() {
+  if (!arm_index_) arm_index_ = ArmExceptionIndex::Open(elf_);
+  return arm_index_->get();
+}
+
+PltStubs::Namer BinaryTables::ExactNamer() {
+  return [this](ElfAddress address) {
+    const std::optional<SymbolTable::Symbol> symbol = functions().Covering(address);
+    return symbol && symbol->range.start == address ? symbol->name : std::string_view();
+  };
+}
+
+FunctionRange BinaryTables::FunctionAt(ElfAddress address) {
+  if (const PltShape* stub = plt_.StubAt(address))
+    return NamedRange(plt_.NameOf(*stub, ExactNamer()), stub->range);
+  if (const auto symbol = functions().Covering(address)) return NamedRange(symbol->name, symbol->range);
+  if (const auto function = go() ? go()->FunctionAt(address) : std::nullopt)
+    return NamedRange(function->name, function->range);
+  return UncoveredCodeAt(address);
+}
+
+FunctionRange BinaryTables::UncoveredCodeAt(ElfAddress address) {
+  AddressRange range{address, 1};
+  if (const ElfSection* section = elf_->CodeSectionAt(address)) {
+    range = section->range;
+  } else if (const ElfSegment* segment = elf_->SegmentAt(address)) {
+    range = segment->range;
+  }
+  range = functions().GapAround(address, range);
+  if (!NarrowToFde(eh_frame(), address, range) && !NarrowToFde(debug_frame(), address, range) && arm_index())
+    range = arm_index()->EntryAround(address, range);
+  // A symbol without a size names the code that follows it, but only up to the next known boundary.
+  const std::optional<SymbolTable::Symbol> label = functions().LabelBefore(address);
+  if (label && label->range.start == range.start) return NamedRange(label->name, range);
+  return NamedRange(is_vdso_ ? VdsoEntryThatJumpsTo(range.start) : "", range);
+}
+
+std::string_view BinaryTables::VdsoEntryThatJumpsTo(ElfAddress address) {
+  if (!eh_frame()) return "";
+  for (const AddressRange& function : eh_frame()->Ranges()) {
+    if (SoleJumpTarget(*elf_, function) == address) return ExactNamer()(function.start);
+  }
+  return "";
+}
+
+std::optional<FunctionRange> BinaryTables::DataAt(ElfAddress address) {
+  if (!variables_) variables_ = std::make_unique<SymbolTable>(SymbolSources(), SymbolTable::Content::kData);
+  const std::optional<SymbolTable::Symbol> symbol = (*variables_)->Covering(address);
+  return symbol ? std::optional(NamedRange(symbol->name, symbol->range)) : std::nullopt;
+}
+
+std::optional<FrameRule> BinaryTables::RuleAt(ElfAddress address) {
+  // Go's own .debug_frame knows neither its roots nor where it switches stacks.
+  if (const auto function = go() ? go()->FunctionAt(address) : std::nullopt;
+      function && function->stack_table != 0)
+    return go()->RuleAt(*function, address);
+  // Some linkers give stubs no CFI, and some give them CFI that is wrong in places.
+  if (const PltShape* stub = plt_.StubAt(address)) return PltRuleAt(elf_->arch(), *stub, address);
+  std::optional<FrameRule> rule;
+  if (eh_frame()) rule = eh_frame()->RuleAt(address);
+  if (!rule && debug_frame()) rule = debug_frame()->RuleAt(address);
+  if (!rule && arm_index()) rule = arm_index()->RuleAt(address);
+  return rule;
+}
+
+CodeKind BinaryTables::KindAt(ElfAddress address) { return functions().KindAt(address); }
+
+std::string BinaryTables::ImportAt(ElfAddress slot) { return plt_.ImportAt(slot, ExactNamer()); }
+
+UnwindSections BinaryTables::unwind_sections() {
+  const auto placed = [&](std::string_view name, Bytes bytes) {
+    const ElfSection* section = elf_->Section(name);
+    return section ? UnwindSections::Section{section->range.start, bytes} : UnwindSections::Section{};
+  };
+  UnwindSections sections;
+  if (eh_frame()) {
+    sections.eh_frame_hdr = placed(".eh_frame_hdr", eh_frame()->header());
+    sections.eh_frame = placed(".eh_frame", eh_frame()->frames());
+  }
+  if (arm_index()) {
+    sections.arm_exidx = placed(".ARM.exidx", arm_index()->index());
+    sections.arm_extab = placed(".ARM.extab", arm_index()->table());
+  }
+  return sections;
+}
+
+bool BinaryTables::has_symbol_table() {
+  return files_->FileWith(".symtab") || elf_->Section(".gnu_debugdata") || go();
+}
+
+size_t BinaryTables::memory_bytes() const {
+  const auto bytes_of = [](const auto& table) { return table && *table ? (*table)->memory_bytes() : 0; };
+  return sizeof *this + mini_debug_bytes_ + plt_.memory_bytes() + bytes_of(functions_) +
+         bytes_of(variables_) + bytes_of(go_) + bytes_of(eh_frame_) + bytes_of(debug_frame_) +
+         bytes_of(arm_index_);
+}
+
+}  // namespace ptop

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "symbols/file_operations.h"
+
+namespace ptop {
+
+// Whether a device is a disk of this machine. Requests to one have no deadline, however slow it is.
+bool IsLocalDisk(dev_t device);
+
+// Makes a request about `fd`, which is on `device`. Anywhere but on a local disk it has a deadline. A mount
+// that misses it is refused at once, with an `unavailable` status, until that request is answered; then it
+// counts as slow, and gets longer. `buffer` takes request.size bytes, at most FileAgent::kBufferBytes.
+// Any thread.
+StatusOr<FileReply> AskMount(int fd, dev_t device, const FileRequest& request, std::byte* buffer = nullptr,
+                             UniqueFd* found = nullptr);
+
+bool IsMountStalled(dev_t device);
+
+// A `not found` status for a missing file.
+Status StatusOfFileError(int error);
+
+}  // namespace ptop
