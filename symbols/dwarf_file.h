@@ -1,0 +1,53 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "symbols/section_image.h"
+
+namespace ptop {
+
+// libdw over the DWARF of one file, of which only what is asked about is read: the start of each unit, and
+// then whole units, line tables and strings one by one. A compressed section is unpacked whole. Whatever
+// libdw is to look at must have come through this class. One thread at a time.
+class DwarfFile {
+ public:
+  struct Unit {
+    Dwarf_Die die;
+    uint64_t offset = 0;
+    uint64_t end = 0;
+  };
+
+  // `supplement` may be null.
+  static StatusOr<std::unique_ptr<DwarfFile>> Open(const std::shared_ptr<const ElfFile>& elf,
+                                                   std::unique_ptr<DwarfFile> supplement);
+  DwarfFile(const DwarfFile&) = delete;
+  ~DwarfFile() { dwarf_end(dwarf_); }
+
+  const std::vector<Unit>& units() const { return units_; }
+  // Its entries, or nothing if they cannot be read.
+  Bytes LoadUnit(const Unit& unit);
+  bool LoadLines(Unit unit);
+  // These follow references into other units and into the supplement.
+  std::string_view StringOf(Dwarf_Die& die, unsigned attribute);
+  bool Follow(Dwarf_Die& die, unsigned attribute);
+  // Whether the file has changed or stalled, so that answers are incomplete.
+  bool failed() const { return image_->failed() || (supplement_ && supplement_->failed()); }
+
+ private:
+  DwarfFile() = default;
+  void FindUnits();
+  std::string_view LoadString(const char* text);
+  bool LoadEntry(const void* entry);
+
+  std::unique_ptr<DwarfFile> supplement_;
+  ElfSection stand_in_;
+  std::unique_ptr<SectionImage> image_;
+  Dwarf* dwarf_ = nullptr;
+  std::vector<Unit> units_;
+};
+
+}  // namespace ptop

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "symbols/binary_files.h"
+
+namespace ptop {
+
+// The lines of a file that a binary's debug info names, from under the target's root. Whoever owns that debug
+// info chose the path, so a file that they could not read is refused.
+StatusOr<std::vector<std::string>> ReadSourceLines(BinaryFiles& files, const std::string& path);
+
+}  // namespace ptop
