@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PROGRAMS = Path(__file__).resolve().parent.parent / "programs"
+QUIET: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 Command = Sequence[str | Path]
 
 
@@ -59,8 +60,7 @@ def describe(cost: Cost) -> str:
 def measure(command: Command, **options: Any) -> Cost:
     """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
     started = time.monotonic()
-    process = subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL,
-                                           "stderr": subprocess.DEVNULL, **options})
+    process = subprocess.Popen(command, **{**QUIET, **options})
     cost = finish(process, started)
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, list(command))
@@ -77,8 +77,7 @@ def finish(process: "subprocess.Popen[Any]", started: float) -> Cost:
 @contextmanager
 def running(command: Command, **options: Any) -> Iterator["subprocess.Popen[Any]"]:
     """A background process, killed with all that it started when the block ends."""
-    process = subprocess.Popen(command, start_new_session=True,
-                               **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, **options})
+    process = subprocess.Popen(command, start_new_session=True, **{**QUIET, **options})
     try:
         yield process
     finally:

@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
     environment = {"PATH": str(bench.scratch), "HOME": str(bench.scratch), "LANG": os.environ.get("LANG", "C.UTF-8")}
     long_enough = 4 * SECONDS
     stacks = ["-g", "--children"]
-    comparisons = [
+    comparisons: list[tuple[str, Command, list[str], list[str], float]] = [
         ("flat", workloads.flat(bench, long_enough), [], [], 4),
         ("6,000 functions, 30 deep, DWARF", workloads.deep(bench, long_enough, frame_pointers=False),
          stacks, ["--call-graph", "dwarf"], 20),
