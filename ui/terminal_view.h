@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 
 #include "base/code_details.h"
@@ -18,18 +20,26 @@ struct AnnotateStyle {
   std::string prefix;
 };
 
+// Where the save key writes, and for whom. -1 keeps the file ptop's own.
+struct SavePlace {
+  std::string directory = ".";
+  uid_t user = -1;
+  gid_t group = -1;
+};
+
 struct ViewOptions {
   Query query;
   ColumnChoices columns;  // What the query's columns were chosen from, so that keys can choose again.
   CallGraphStyle call_graph;
   AnnotateStyle annotate;
+  SavePlace save;
   double refresh_seconds = 1;
   double duration_seconds = 0;  // Zero for no end, as for iterations.
   int iterations = 0;
 };
 
 // Runs the ncurses view until the user quits, or a signal or hang-up ends it. The terminal is restored on
-// every way out.
+// every way out. When the duration or the iterations end it, the last screen stays behind as plain text.
 Status RunTerminalView(Source& source, const ViewOptions& options);
 
 // --sym-annotate: the hottest function of that name, as text.

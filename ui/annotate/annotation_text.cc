@@ -1,0 +1,39 @@
+#include "base/safe_text.h"
+#include "ui/annotate/listing.h"
+#include "ui/terminal_view.h"
+
+namespace ptop {
+namespace {
+
+bool IsNamed(const Names& names, FunctionId function, const std::string& name) {
+  return names[names[function].symbol] == name || FunctionName(names, function) == name ||
+         FunctionName(names, function, NameStyle::kFull) == name;
+}
+
+}  // namespace
+
+StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol) {
+  Histograms& histograms = source.histograms();
+  Query query{.keys = {{.kind = SortKey::Kind::kDso}, {.kind = SortKey::Kind::kSymbol}},
+              .fields = {Field{}},
+              .order = {Field{}},
+              .children = options.query.children,
+              .side_by_side = false,
+              .window = options.query.window,
+              .filter = options.query.filter};
+  for (size_t event = 0; event < histograms.events().size(); ++event) {
+    const Table table = histograms.Snapshot(event, query);
+    for (const Row& row : table.rows) {
+      if (!IsNamed(*table.names, (*table.names)[row.frame].function, symbol)) continue;
+      std::optional<FunctionRef> function = FunctionOfRow(table, row);
+      if (!function) continue;
+      Annotation annotation = Annotation::Read(*std::move(function), options.annotate);
+      annotation.SetHits(histograms.Hits(event, query.window, annotation.function.value));
+      return Listing(annotation, ListingStyleOf(options.annotate)).Text();
+    }
+  }
+  return Failure("no sample is in a function named '{}'; run without --sym-annotate to see the names",
+                 SafeText(symbol));
+}
+
+}  // namespace ptop

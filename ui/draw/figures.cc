@@ -1,0 +1,87 @@
+#include "ui/draw/figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace ptop {
+namespace {
+
+std::string ThreeDigits(double value) {
+  return fmt::format("{:.{}f}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+}
+
+Ink ChangeInk(const Change& change) {
+  if (!change.significant) return Ink::kDim;
+  return change.share > 0 ? Ink::kHot : Ink::kBetter;
+}
+
+}  // namespace
+
+std::string ShareText(double percent) { return fmt::format("{:.2f}%", percent); }
+
+std::string BriefCount(double count) {
+  if (count < 9999.5) return fmt::format("{:.0f}", count);
+  constexpr std::string_view kPrefixes = "KMGTPE";
+  size_t prefix = 0;
+  for (count /= 1000; count >= 999.5 && prefix + 1 < kPrefixes.size(); count /= 1000) ++prefix;
+  return ThreeDigits(count) + kPrefixes[prefix];
+}
+
+std::string BriefDuration(int64_t seconds) {
+  constexpr std::pair<int64_t, char> kUnits[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+  size_t unit = 0;
+  while (unit < 3 && seconds < kUnits[unit].first) ++unit;
+  std::string text = fmt::format("{}{}", seconds / kUnits[unit].first, kUnits[unit].second);
+  const int64_t rest = unit < 3 ? seconds % kUnits[unit].first / kUnits[unit + 1].first : 0;
+  return rest > 0 ? fmt::format("{}{}{}", text, rest, kUnits[unit + 1].second) : text;
+}
+
+Line ShareChange(const Change& change) {
+  const char* mark = !change.significant ? " " : change.share > 0 ? "▲" : "▼";
+  const double share = std::abs(change.share) < 0.005 ? 0 : change.share;
+  return Line().AddRight(fmt::format("{:+.2f}{}", share, mark), kShareWidth + 1, ChangeInk(change));
+}
+
+Line RateChange(const Change& change, bool period_is_time) {
+  const double size = std::abs(change.per_second);
+  const std::string amount = period_is_time ? ThreeDigits(size / 1e6) + "ms" : BriefCount(size);
+  return Line(fmt::format("{}{}/s", change.per_second < 0 ? '-' : '+', amount), ChangeInk(change));
+}
+
+Line ShareBar(double self_percent, double children_percent, int cells) {
+  const auto halves = [cells](double percent) {
+    return static_cast<int>(std::lround(std::clamp(percent, 0.0, 100.0) * cells / 50));
+  };
+  const int self = halves(self_percent);
+  Line bar;
+  bar.Repeat(U'━', self / 2, HeatInk(self_percent)).Repeat(U'╸', self % 2, HeatInk(self_percent));
+  return bar.Repeat(U'─', (halves(children_percent) + 1) / 2 - bar.width(), HeatInk(children_percent))
+      .PadTo(cells);
+}
+
+char32_t LevelGlyph(double fraction) {
+  if (!(fraction > 0)) return ' ';
+  return U'▁' + static_cast<char32_t>(std::clamp(std::lround(std::min(fraction, 1.0) * 8), 1L, 8L) - 1);
+}
+
+Line Sparkline(std::span<const float> percents, int cells) {
+  const size_t steps = std::min<size_t>(percents.size(), std::max(cells, 0));
+  std::vector<double> means;
+  for (size_t step = 0; step < steps; ++step) {
+    const auto first = percents.begin() + step * percents.size() / steps;
+    const auto last = percents.begin() + (step + 1) * percents.size() / steps;
+    means.push_back(std::accumulate(first, last, 0.0) / (last - first));
+  }
+  // The headroom keeps neighbouring rows apart, and the floor keeps one stray sample from being a peak.
+  double top = 2;
+  for (const double mean : means) top = std::max(top, mean * 1.6);
+  Line line;
+  line.PadTo(cells - static_cast<int>(steps));
+  for (const double mean : means) line.Repeat(LevelGlyph(mean / top), 1, Ink::kAccent);
+  return line;
+}
+
+}  // namespace ptop

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "hists/table.h"
+#include "ui/draw/line.h"
+
+namespace ptop {
+
+// Numbers as the screens show them.
+
+inline constexpr int kShareWidth = 7;  // Of `100.00%`.
+
+inline double ShareOf(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
+std::string ShareText(double percent);
+// `9999`, `12.3K`, `4.56M`.
+std::string BriefCount(double count);
+// `45s`, `10m`, `1h30m`, `2d`.
+std::string BriefDuration(int64_t seconds);
+
+// `+5.12▲`: percentage points, marked and coloured if that is more than noise.
+Line ShareChange(const Change& change);
+// `+51.2ms/s`, or `+1.20K/s` for an event that is not a time.
+Line RateChange(const Change& change, bool period_is_time);
+
+// A heavy stroke for Self, and a light one for the rest of Children.
+Line ShareBar(double self_percent, double children_percent, int cells);
+// A block as high as `fraction` of a cell; a blank for zero or less.
+char32_t LevelGlyph(double fraction);
+// The newest values at the right. The top of the scale is a little over their highest.
+Line Sparkline(std::span<const float> percents, int cells);
+
+}  // namespace ptop

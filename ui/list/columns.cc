@@ -1,0 +1,263 @@
+#include "ui/list/columns.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ui/draw/figures.h"
+#include "ui/draw/short_name.h"
+#include "ui/graphs/tree_lines.h"
+
+namespace ptop {
+namespace {
+
+constexpr int kFoldMarkWidth = 1;
+constexpr int kLevelMarkWidth = 4;  // Of `[.] `.
+// The main column of text gets the first before other columns go, and the second before there are pictures.
+constexpr int kLeastMainWidth = 18;
+constexpr int kFairMainWidth = 30;
+constexpr int kLeastPictureWidth = 5;
+constexpr int kWidestBar = 20;
+constexpr int kWidestTrend = 20;
+constexpr int kRateChangeWidth = 10;
+constexpr int kLeastWidthForRates = 120;
+
+bool HasLevelMark(const SortKey& key) {
+  using enum SortKey::Kind;
+  return key.kind == kSymbol || key.kind == kSymbolFrom || key.kind == kSymbolTo || key.kind == kSymbolData;
+}
+
+bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
+
+std::string ColumnTitle(Measure measure, const Query& query) {
+  constexpr const char* kTitles[] = {"Overhead",  "Children",  "sys",     "usr",
+                                     "guest sys", "guest usr", "Samples", "Period"};
+  return measure == Measure::kOverhead && query.children ? "Self" : kTitles[static_cast<size_t>(measure)];
+}
+
+Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t event, int width) {
+  const double value = table.MeasureOf(row, measure, event);
+  if (IsCount(measure)) return Line().AddRight(fmt::format("{:.0f}", value), width);
+  const bool at_least = measure == Measure::kChildren && table.events[event].children_is_lower_bound;
+  return Line().AddRight((at_least ? ">" : "") + ShareText(value), width, HeatInk(value));
+}
+
+Line KeyCell(const Table& table, const RowText& row, size_t key, int width) {
+  const SortKey& sort_key = table.query.keys[key];
+  if (!HasLevelMark(sort_key)) return Line(row.cells[key]).Clip(width);
+  const char level = table.LevelMark(*row.row, sort_key);
+  Line cell;
+  if (width >= kLeastMainWidth)
+    cell.Add(fmt::format("[{}] ", level), level == '.' ? Ink::kDim : Ink::kKernel);
+  return cell.Add(ShortName(row.cells[key], width - cell.width()), level == '.' ? Ink::kPlain : Ink::kKernel);
+}
+
+void AddParameters(const Table& table, size_t key, bool to_all, std::span<RowText> rows) {
+  const auto function_of = [&](const RowText& row) { return (*table.names)[row.row->frame].function; };
+  const auto symbol_of = [&](const RowText& row) { return (*table.names)[function_of(row)].symbol; };
+  absl::flat_hash_map<std::string, std::pair<StringId, bool>> overloaded;  // By plain name.
+  for (const RowText& row : rows) {
+    auto& [symbol, differs] = overloaded.try_emplace(row.cells[key], symbol_of(row), false).first->second;
+    differs |= symbol != symbol_of(row);
+  }
+  for (RowText& row : rows) {
+    std::string& cell = row.cells[key];
+    if (cell.empty() || !(to_all || overloaded[cell].second)) continue;
+    const std::string plain = FunctionName(*table.names, function_of(row));
+    if (cell.starts_with(plain)) {
+      cell.replace(0, plain.size(), FunctionName(*table.names, function_of(row), NameStyle::kFull));
+    }
+  }
+}
+
+}  // namespace
+
+void WriteCells(const Table& table, bool full_names, std::span<RowText> rows) {
+  const Query& query = table.query;
+  for (RowText& row : rows) row.cells.resize(query.keys.size());
+  for (size_t key = 0; key < query.keys.size(); ++key) {
+    for (RowText& row : rows) {
+      if (!query.hierarchy || row.row->depth == key) row.cells[key] = table.Cell(*row.row, query.keys[key]);
+    }
+    if (query.keys[key].kind == SortKey::Kind::kSymbol && query.name_style == NameStyle::kPlain) {
+      AddParameters(table, key, full_names, rows);
+    }
+  }
+}
+
+void Columns::AddMeasure(const Table& table, const Field& field) {
+  const std::string title = ColumnTitle(field.measure, table.query);
+  const bool changes =
+      table.has_baseline && (field.measure == Measure::kOverhead || field.measure == Measure::kChildren);
+  for (size_t event = 0; event < table.events.size(); ++event) {
+    int width = std::max(TextWidth(title), field.measure == Measure::kPeriod ? 14 : kShareWidth);
+    if (table.events.size() > 1) {
+      width = std::max(width, std::min(TextWidth(table.events[event].description.name), width_ / 8));
+    }
+    columns_.push_back({Column::Kind::kMeasure, field, event, title, width});
+    if (!changes) continue;
+    columns_.push_back({Column::Kind::kShareChange, field, event, "Change", kShareWidth + 1});
+    if (width_ >= kLeastWidthForRates) {
+      columns_.push_back({Column::Kind::kRateChange, field, event, "Per second", kRateChangeWidth});
+    }
+  }
+}
+
+void Columns::ListColumns(const Table& table) {
+  const Query& query = table.query;
+  columns_.clear();
+  for (const Field& field : query.fields) {
+    if (!field.is_key) {
+      AddMeasure(table, field);
+    } else if (!query.hierarchy) {
+      const std::string title = query.keys[field.key].Title();
+      const int wanted = std::max(widest_cells_[field.key], TextWidth(title));
+      columns_.push_back({Column::Kind::kKey, field, 0, title, std::min(wanted, std::max(width_ / 5, 8))});
+    }
+  }
+  if (!query.hierarchy) return;
+  std::string title;
+  for (const SortKey& key : query.keys) title += (title.empty() ? "" : " / ") + key.Title();
+  columns_.push_back({.kind = Column::Kind::kNestedKeys, .title = title});
+}
+
+int Columns::UsedWidth() const {
+  int used = kFoldMarkWidth - 1;
+  for (const Column& column : columns_) used += column.width + (column.holds_text() ? 2 : 1);
+  return used;
+}
+
+void Columns::DropWhatCannotFit(size_t& main) {
+  // Other text goes first, then figures from the right. The first column always stays.
+  for (const bool text : {true, false}) {
+    for (size_t i = columns_.size() - 1; i > 0 && width_ - UsedWidth() < kLeastMainWidth; --i) {
+      if (i == main || columns_[i].holds_text() != text) continue;
+      columns_.erase(columns_.begin() + i);
+      if (i < main) --main;
+    }
+  }
+}
+
+void Columns::AddPictures(int spare, bool wants_trend) {
+  wants_trend = wants_trend && spare >= 2 * (kLeastPictureWidth + 1);
+  const int each = spare / (wants_trend ? 2 : 1) - 1;
+  if (each < kLeastPictureWidth) return;
+  auto place = std::find_if(columns_.begin(), columns_.end(),
+                            [](const Column& column) { return column.holds_text(); });
+  if (place == columns_.begin()) return;
+  const int most = std::max(width_ / 8, kLeastPictureWidth);
+  if (wants_trend) {
+    place = columns_.insert(
+        place,
+        {.kind = Column::Kind::kTrend, .title = "Trend", .width = std::min({each, most, kWidestTrend})});
+  }
+  columns_.insert(place, {.kind = Column::Kind::kBar, .width = std::min({each, most, kWidestBar})});
+}
+
+void Columns::Fit(const Table& table, std::span<const RowText> rows, int width, bool wants_trend) {
+  const std::vector<SortKey>& keys = table.query.keys;
+  width_ = width;
+  widest_cells_.resize(keys.size());
+  for (const RowText& row : rows) {
+    for (size_t key = 0; key < keys.size(); ++key) {
+      const int cell = TextWidth(row.cells[key]) + (HasLevelMark(keys[key]) ? kLevelMarkWidth : 0);
+      widest_cells_[key] = std::max(widest_cells_[key], cell);
+    }
+  }
+  ListColumns(table);
+  // The main column takes the room that is left: the last of names, or else the last of any text.
+  size_t main = columns_.size();
+  bool main_has_names = false;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const bool names = columns_[i].kind == Column::Kind::kKey && HasLevelMark(keys[columns_[i].field.key]);
+    if (!columns_[i].holds_text() || (main_has_names && !names)) continue;
+    main = i;
+    main_has_names = names;
+  }
+  if (main == columns_.size()) return;
+  const int wanted = main + 1 == columns_.size()
+                         ? width
+                         : std::max(widest_cells_[columns_[main].field.key], kLeastMainWidth);
+  columns_[main].width = 0;
+  DropWhatCannotFit(main);
+  const size_t from_end = columns_.size() - main;
+  if (width != kEndlessWidth) AddPictures(width - UsedWidth() - kFairMainWidth, wants_trend);
+  columns_[columns_.size() - from_end].width = std::clamp(width - UsedWidth(), 0, wanted);
+}
+
+bool Columns::has_trend() const {
+  return std::any_of(columns_.begin(), columns_.end(),
+                     [](const Column& column) { return column.kind == Column::Kind::kTrend; });
+}
+
+Lines Columns::Titles(const Table& table) const {
+  const Query& query = table.query;
+  Line events;
+  Line titles;
+  titles.PadTo(kFoldMarkWidth, Ink::kTitles);
+  for (const Column& column : columns_) {
+    if (&column != &columns_.front()) titles.Add(column.holds_text() ? "  " : " ", Ink::kTitles);
+    const bool measure = column.kind == Column::Kind::kMeasure;
+    if (measure) {
+      const std::string name = Line(table.events[column.event].description.name).Clip(column.width).Text();
+      events.PadTo(titles.width()).AddRight(name, column.width);
+    }
+    const bool ranks = measure && !query.order.empty() && query.order.front() == column.field &&
+                       (table.events.size() == 1 || column.event == query.group_sort_index);
+    if (column.holds_text() || column.kind == Column::Kind::kTrend) {
+      const bool last = &column == &columns_.back();
+      titles.AddLeft(column.title, last ? std::min(TextWidth(column.title), column.width) : column.width,
+                     Ink::kTitles);
+    } else {
+      titles.AddRight(column.title, column.width, ranks ? Ink::kSortedTitle : Ink::kTitles);
+    }
+  }
+  if (table.events.size() < 2) return {titles};
+  return {events.Paint(Ink::kTitles), titles};
+}
+
+Line Columns::DrawCell(const Table& table, const RowText& text, const Column& column) const {
+  const Row& row = *text.row;
+  const Measure measure = column.field.measure;
+  switch (column.kind) {
+    case Column::Kind::kMeasure:
+      return MeasureCell(table, row, measure, column.event, column.width);
+    case Column::Kind::kShareChange:
+      return ShareChange(table.ChangeOf(row, measure, column.event));
+    case Column::Kind::kRateChange: {
+      const bool is_time = table.events[column.event].description.period_is_time;
+      const Line rate = RateChange(table.ChangeOf(row, measure, column.event), is_time);
+      return Line().PadTo(column.width - rate.width()).Add(rate);
+    }
+    case Column::Kind::kBar: {
+      const size_t event = std::min(table.query.group_sort_index, table.events.size() - 1);
+      const double children = table.query.children ? table.MeasureOf(row, Measure::kChildren, event) : 0;
+      return ShareBar(table.MeasureOf(row, Measure::kOverhead, event), children, column.width);
+    }
+    case Column::Kind::kTrend:
+      return Sparkline(text.trend, column.width);
+    case Column::Kind::kKey:
+      return KeyCell(table, text, column.field.key, column.width);
+    case Column::Kind::kNestedKeys: {
+      Line cell;
+      cell.PadTo(2 * row.depth).Repeat(text.fold_mark, 1, Ink::kAccent).Add(" ");
+      return cell.Add(KeyCell(table, text, row.depth, column.width - cell.width()));
+    }
+  }
+  return {};
+}
+
+Line Columns::Draw(const Table& table, const RowText& row) const {
+  Line line;
+  line.Repeat(table.query.hierarchy ? ' ' : row.fold_mark, kFoldMarkWidth, Ink::kAccent);
+  int start = kFoldMarkWidth;
+  for (const Column& column : columns_) {
+    if (&column != &columns_.front()) start += column.holds_text() ? 2 : 1;
+    line.PadTo(start).Add(DrawCell(table, row, column));
+    start += column.width;
+  }
+  return line;
+}
+
+}  // namespace ptop

@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ui/draw/figures.h"
+#include "ui/list/list_screen.h"
+#include "ui/view/text_screen.h"
+
+namespace ptop {
+namespace {
+
+constexpr int kTreeMargin = 3;
+constexpr int kLeastHeightForTitles = 4;
+
+std::string_view WhyNoRows(ViewModel& model) {
+  const Table& table = model.table();
+  const Query& query = model.query();
+  if (table.events.empty() || table.events.front().counts.samples == 0) {
+    return model.state().live ? "Waiting for samples. A program that only sleeps has none."
+                              : "There are no samples.";
+  }
+  if (!query.filter.symbol_substring.empty()) return "No name matches the filter. Esc clears it.";
+  if (!query.filter.zooms.empty()) return "There are no samples in this zoom. Esc goes back.";
+  if (query.percent_limit > 0) return "No row reaches the limit. L changes it.";
+  return query.filter == Filter() ? "There are no samples in this window. w changes it."
+                                  : "No sample passes the filters.";
+}
+
+Line RowChange(const Table& table, const Row& row, Measure measure) {
+  const Change change = table.ChangeOf(row, measure);
+  Line line(measure == Measure::kChildren ? "Children " : "Self ", Ink::kDim);
+  return line.Add(RateChange(change, table.events.front().description.period_is_time)).Add("  ");
+}
+
+}  // namespace
+
+std::vector<Outline::Place> ListScreen::VisiblePlaces(int height) {
+  top_ = std::min(top_, cursor_);
+  // A row takes a line at least, so no tree further up than this can be seen.
+  top_ = std::max(top_, Place{cursor_.row - height, 0});
+  outline_.LoadTrees(top_.row, cursor_.row - top_.row + height);
+  top_.line = std::min(top_.line, outline_.LastLineOf(top_.row));
+  top_ = std::max(top_, outline_.Step(cursor_, 1 - height));
+  // No blank lines at the end while there are lines above.
+  top_ = outline_.Step(outline_.Step(top_, height - 1), 1 - height);
+  std::vector<Place> places = {top_};
+  while (static_cast<int>(places.size()) < height) {
+    const Place next = outline_.Step(places.back(), 1);
+    if (next == places.back()) break;
+    places.push_back(next);
+  }
+  return places;
+}
+
+std::vector<RowText> ListScreen::TextsOf(int first_row, int last_row) {
+  std::vector<RowText> texts;
+  for (int row = first_row; row <= last_row; ++row) {
+    texts.push_back({&outline_.RowAt(row), !outline_.Opens(row) ? ' ' : outline_.IsOpen(row) ? '-' : '+'});
+  }
+  WriteCells(outline_.table(), full_names_, texts);
+  return texts;
+}
+
+Line ListScreen::DrawTreeAt(Place place, int width) {
+  return DrawTreeLine(outline_.TreeOf(place.row)->tree, *outline_.TreeLineAt(place), model_.call_graph(),
+                      kTreeMargin, width);
+}
+
+Lines ListScreen::Draw(Size size) {
+  const int title_lines = model_.table().events.size() > 1 ? 2 : 1;
+  first_line_ = shows_titles_ && size.height >= kLeastHeightForTitles ? title_lines : 0;
+  page_ = std::max(size.height - first_line_, 1);
+  Lines lines;
+  if (!Load()) {
+    if (size.height > 2) lines.emplace_back();
+    AddParagraph(Line(WhyNoRows(model_), Ink::kDim), size.width, lines);
+    return lines;
+  }
+  const std::vector<Place> places = VisiblePlaces(page_);
+  std::vector<RowText> texts = TextsOf(places.front().row, places.back().row);
+  const Table& table = outline_.table();
+  columns_.Fit(table, texts, size.width, model_.has_present());
+  if (first_line_ > 0) lines = columns_.Titles(table);
+  for (Line& line : lines) line.PadTo(size.width, Ink::kTitles);
+  for (const Place place : places) {
+    RowText& text = texts[place.row - places.front().row];
+    if (place.line == 0 && columns_.has_trend()) {
+      const auto [trend, is_new] = trends_.try_emplace(text.row->id);
+      if (is_new) trend->second = model_.histograms().Trend(model_.event(), model_.query(), text.row->id);
+      text.trend = trend->second;
+    }
+    lines.push_back(place.line == 0 ? columns_.Draw(table, text) : DrawTreeAt(place, size.width));
+    if (place == cursor_) lines.back().Highlight(size.width);
+  }
+  return lines;
+}
+
+Line ListScreen::Footnote() {
+  if (!Load()) return {};
+  const Table& table = outline_.table();
+  const Row& row = outline_.RowAt(cursor_.row);
+  Line line;
+  if (table.has_baseline && cursor_.line == 0) {
+    if (table.query.children) line.Add(RowChange(table, row, Measure::kChildren));
+    line.Add(RowChange(table, row, Measure::kOverhead));
+  }
+  if (const std::optional<FunctionRef> function = SelectedFunction())
+    line.Add(function->Description(), Ink::kDim);
+  return line;
+}
+
+Lines ListScreen::Details() {
+  if (!Load() || cursor_.line != 0) return {};
+  const Table& table = outline_.table();
+  const Row& row = outline_.RowAt(cursor_.row);
+  Lines lines;
+  for (const SortKey& key : table.query.keys) {
+    if (RowHasKey(table, row, key.kind)) lines.push_back(DetailLine(key.Title(), table.Cell(row, key)));
+  }
+  for (size_t event = 0; event < table.events.size(); ++event) {
+    std::string text =
+        fmt::format("Self {} ({:.0f} samples)", ShareText(table.MeasureOf(row, Measure::kOverhead, event)),
+                    table.MeasureOf(row, Measure::kSamples, event));
+    if (table.query.children)
+      text += ", Children " + ShareText(table.MeasureOf(row, Measure::kChildren, event));
+    lines.push_back(DetailLine(table.events[event].description.name, text));
+  }
+  return lines;
+}
+
+std::string ListScreen::Text() {
+  if (!Load()) return "";
+  outline_.Load(ViewModel::kAllRows);
+  outline_.LoadTrees(0, outline_.size());
+  const std::vector<RowText> texts = TextsOf(0, outline_.size() - 1);
+  Columns columns;
+  columns.Fit(outline_.table(), texts, kEndlessWidth, false);
+  std::string text = TextOf(columns.Titles(outline_.table()));
+  for (int row = 0; row < outline_.size(); ++row) {
+    text += columns.Draw(outline_.table(), texts[row]).Text() + '\n';
+    for (int line = 1; line <= outline_.LastLineOf(row); ++line) {
+      text += DrawTreeAt({row, line}, kEndlessWidth).Text() + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace ptop

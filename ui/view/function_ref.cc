@@ -1,0 +1,61 @@
+#include "ui/view/function_ref.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "hists/call_tree.h"
+
+namespace ptop {
+namespace {
+
+FunctionRef RefOf(const Names& names, FunctionId id, const Query& query) {
+  const bool raw = query.name_style == NameStyle::kRaw;
+  FunctionRef ref{.value = FunctionValue(names, id),
+                  .symbol = std::string(names[names[id].symbol]),
+                  .name = FunctionName(names, id, query.name_style),
+                  .full_name = FunctionName(names, id, raw ? NameStyle::kRaw : NameStyle::kFull),
+                  .module = names[names[id].module],
+                  .function = names[id]};
+  ref.function.module = {};
+  ref.function.symbol = {};
+  return ref;
+}
+
+}  // namespace
+
+std::string FunctionRef::Description() const {
+  return fmt::format("{}  in {}", full_name, module.path.empty() ? module.name : module.path);
+}
+
+std::optional<FunctionRef> FunctionAt(const Names& names, FrameId frame, const Query& query) {
+  if (frame == kUnknownFrame || frame == kTruncatedFrame || frame == kPrunedFrame) return std::nullopt;
+  return RefOf(names, names[frame].function, query);
+}
+
+bool RowHasKey(const Table& table, const Row& row, SortKey::Kind kind) {
+  const std::vector<SortKey>& keys = table.query.keys;
+  const auto end = table.query.hierarchy ? keys.begin() + row.depth + 1 : keys.end();
+  return std::any_of(keys.begin(), end, [kind](const SortKey& key) { return key.kind == kind; });
+}
+
+std::optional<FunctionRef> FunctionOfRow(const Table& table, const Row& row) {
+  using enum SortKey::Kind;
+  for (const SortKey::Kind kind : {kSymbol, kSrcline, kAddress, kSymbolTo}) {
+    if (RowHasKey(table, row, kind)) return FunctionAt(*table.names, row.frame, table.query);
+  }
+  return std::nullopt;
+}
+
+FunctionRef NeighbourOf(const FunctionRef& caller, const std::string& symbol, ElfAddress start, uint64_t size,
+                        const Query& query) {
+  Names names;
+  const Function function{.module = names.Intern(caller.module),
+                          .symbol = names.Intern(symbol),
+                          .start = start,
+                          .size = size,
+                          .level = caller.function.level};
+  return RefOf(names, names.Intern(function), query);
+}
+
+}  // namespace ptop

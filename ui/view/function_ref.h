@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hists/names.h"
+#include "hists/table.h"
+
+namespace ptop {
+
+// A function that the user picked. It holds no ids, so it outlives any Names.
+struct FunctionRef {
+  uint64_t value = 0;  // As TreeRequest has it.
+  std::string symbol;
+  std::string name;
+  std::string full_name;
+  Module module;
+  Function function;  // Without its ids.
+
+  // `name(int)  in /usr/lib/libx.so`.
+  std::string Description() const;
+};
+
+// Nothing for a frame that stands for no code.
+std::optional<FunctionRef> FunctionAt(const Names& names, FrameId frame, const Query& query);
+// Nothing unless all samples of the row share a function.
+std::optional<FunctionRef> FunctionOfRow(const Table& table, const Row& row);
+// The function of `caller`'s module that has this symbol and range.
+FunctionRef NeighbourOf(const FunctionRef& caller, const std::string& symbol, ElfAddress start, uint64_t size,
+                        const Query& query);
+
+// Whether all samples of the row share their value of such a key.
+bool RowHasKey(const Table& table, const Row& row, SortKey::Kind kind);
+
+}  // namespace ptop

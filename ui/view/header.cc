@@ -1,0 +1,165 @@
+#include "ui/view/header.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ui/draw/figures.h"
+
+namespace ptop {
+namespace {
+
+struct HeaderPart {
+  int rank = 0;  // High ranks are the first to go.
+  Line text;
+};
+
+Line JoinWhatFits(std::vector<HeaderPart> parts, int width, Ink ink) {
+  while (true) {
+    Line line;
+    for (const HeaderPart& part : parts) line.Add(line.width() == 0 ? " " : "  ", ink).Add(part.text);
+    if (line.width() <= width || parts.size() <= 1) return line.Clip(width);
+    parts.erase(std::max_element(parts.begin(), parts.end(),
+                                 [](const HeaderPart& a, const HeaderPart& b) { return a.rank < b.rank; }));
+  }
+}
+
+std::string TableName(const EventDescription& event, const Query& query) {
+  if (event.group < 0 || !query.side_by_side) return event.name;
+  return event.group_name.empty() ? fmt::format("{{{},…}}", event.name) : event.group_name;
+}
+
+std::string RateOf(const EventDescription& event) {
+  if (event.frequency > 0) return fmt::format(" {} Hz", event.frequency);
+  return event.fixed_period > 0 ? fmt::format(" every {}", event.fixed_period) : "";
+}
+
+std::string_view WindowName(Window window) {
+  if (window == Window::kDecayed) return "decayed";
+  return window == Window::kLastInterval ? "last interval [z]" : "since start";
+}
+
+HeaderPart Counted(int rank, const std::string& figure, std::string_view what, Ink ink = Ink::kStrong) {
+  return {rank, Line(figure, ink).Add(" ").Add(what, ink == Ink::kWarning ? ink : Ink::kDim)};
+}
+
+// A loss, however small, outranks everything else.
+HeaderPart Loss(uint64_t count, std::string_view what, int rank_of_none) {
+  return count > 0 ? Counted(0, BriefCount(count), what, Ink::kWarning) : Counted(rank_of_none, "0", what);
+}
+
+void AddStackParts(const Table& table, const EventCounts& counts, std::vector<HeaderPart>& parts) {
+  const TableEvent& event = table.events.front();
+  if (event.description.has_stacks && event.counts.samples > 0) {
+    // Rounded down, so that 100% means all.
+    const double complete =
+        std::floor(10 * ShareOf(event.counts.samples - event.counts.truncated, event.counts.samples)) / 10;
+    parts.push_back(Counted(2, fmt::format("{:g}%", complete), "complete stacks",
+                            complete < 90 ? Ink::kWarning : Ink::kStrong));
+  }
+  if (counts.trimmed > 0) parts.push_back(Loss(counts.trimmed, "trimmed", 0));
+  if (event.pruned_share > 0)
+    parts.push_back(Counted(1, fmt::format("{:.1f}%", event.pruned_share), "pruned"));
+}
+
+Line StateBadge(const ViewModel& model, int width) {
+  constexpr int kLeastWidthForCpu = 50;
+  if (model.paused()) return Line(" PAUSED ", Ink::kBadge);
+  if (!model.state().live) return Line(model.state().ending.empty() ? "" : " ENDED ", Ink::kBadge);
+  if (!model.own_cpu_percent() || width < kLeastWidthForCpu) return {};
+  return Line(fmt::format(" ptop CPU {:.1f}% ", *model.own_cpu_percent()), Ink::kTitleBar);
+}
+
+}  // namespace
+
+Line TitleLine(ViewModel& model, const std::string& screen_title, int width, bool with_state) {
+  const SourceState& state = model.state();
+  const Line badge = with_state ? StateBadge(model, width) : Line();
+  const int room = width - badge.width();
+  std::vector<HeaderPart> parts = {{4, Line("ptop")}};
+  if (!screen_title.empty()) parts.push_back({3, Line("[" + screen_title + "]")});
+  parts.push_back({0, Line(state.title).Clip(std::max(room * 2 / 5, 18))});
+  if (const Table& table = model.table(); !table.events.empty()) {
+    const EventDescription& event = table.events.front().description;
+    parts.push_back({1, Line(TableName(event, model.query()) + RateOf(event))});
+  }
+  if (model.has_present()) parts.push_back({2, Line(WindowName(model.query().window))});
+  return JoinWhatFits(std::move(parts), room, Ink::kTitleBar).PadTo(room).Paint(Ink::kTitleBar).Add(badge);
+}
+
+Line CountsLine(ViewModel& model, int width) {
+  const Table& table = model.table();
+  if (table.events.empty()) return {};
+  EventCounts counts;
+  for (const TableEvent& event : table.events) counts += event.counts;
+  std::vector<HeaderPart> parts = {Counted(0, BriefCount(counts.samples), "samples"),
+                                   Loss(counts.lost, "lost", 3), Loss(counts.dropped, "dropped", 5)};
+  if (counts.throttled > 0) parts.push_back(Loss(counts.throttled, "throttled", 0));
+  AddStackParts(table, counts, parts);
+  const SourceState& state = model.state();
+  if (state.idle_percent) parts.push_back(Counted(4, fmt::format("{:.0f}%", *state.idle_percent), "idle"));
+  if (state.unsampled_percent.value_or(0) >= 0.5) {
+    parts.push_back(Counted(2, fmt::format("{:.0f}%", *state.unsampled_percent), "unsampled"));
+  }
+  if (counts.filtered > 0) parts.push_back(Counted(6, BriefCount(counts.filtered), "filtered out"));
+  if (table.has_baseline) parts.push_back({4, Line("against a baseline", Ink::kAccent)});
+  return JoinWhatFits(std::move(parts), width, Ink::kPlain);
+}
+
+Line EventTabs(ViewModel& model, int width) {
+  const std::vector<size_t> leaders = model.histograms().TableLeaders(model.query());
+  if (leaders.size() < 2) return {};
+  const int present = std::find(leaders.begin(), leaders.end(), model.event()) - leaders.begin();
+  std::vector<HeaderPart> parts = {
+      {0, Line(fmt::format("Tab {}/{}:", present + 1, leaders.size()), Ink::kDim)}};
+  for (int i = 0; i < static_cast<int>(leaders.size()); ++i) {
+    const std::string name = TableName(model.histograms().events()[leaders[i]], model.query());
+    parts.push_back({std::abs(i - present), Line(name, i == present ? Ink::kSortedTitle : Ink::kPlain)});
+  }
+  return JoinWhatFits(std::move(parts), width, Ink::kPlain);
+}
+
+Line NoticeLine(const ViewModel& model, int width) {
+  const SourceState& state = model.state();
+  Line line(" ");
+  size_t unseen = state.notes.size();
+  if (!state.ending.empty()) {
+    line.Add(state.ending + ". This is the last view; q quits.", Ink::kWarning);
+  } else if (!state.progress.empty()) {
+    line.Add(state.progress, Ink::kAccent);
+  } else if (unseen > 0) {
+    line.Add(state.notes.front(), Ink::kWarm);
+    if (line.width() <= width) --unseen;
+  } else {
+    return {};
+  }
+  const Line more(unseen > 0 ? " (! for notes)" : "", Ink::kAccent);
+  return line.Clip(width - more.width()).Add(more);
+}
+
+Line Breadcrumb(const Query& query, int width, bool with_hint) {
+  std::vector<std::string> steps;
+  const Filter& filter = query.filter;
+  if (filter.hide_kernel) steps.emplace_back("no kernel");
+  if (filter.hide_user) steps.emplace_back("no user code");
+  for (const Zoom& zoom : filter.zooms) steps.push_back(zoom.label);
+  if (!filter.symbol_substring.empty()) steps.push_back("/" + filter.symbol_substring);
+  if (steps.empty() && query.percent_limit <= 0) return {};
+
+  Line trail("all", Ink::kDim);
+  const int step_width = std::max(width / static_cast<int>(steps.size() + 1), 16);
+  for (const std::string& step : steps)
+    trail.Add(" › ", Ink::kDim).Add(Line(step, Ink::kAccent).Clip(step_width));
+  std::vector<HeaderPart> parts = {{0, trail}};
+  if (query.percent_limit > 0)
+    parts.push_back({1, Line(fmt::format("rows from {:g}%", query.percent_limit))});
+  if (!steps.empty())
+    parts.push_back({2, Line(query.relative ? "(shares of this)" : "(shares of all)", Ink::kDim)});
+  if (with_hint && !(filter.zooms.empty() && filter.symbol_substring.empty())) {
+    parts.push_back({3, Line("Esc goes back", Ink::kDim)});
+  }
+  return JoinWhatFits(std::move(parts), width, Ink::kPlain);
+}
+
+}  // namespace ptop

@@ -1,0 +1,128 @@
+#include "ui/view/view_model.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace ptop {
+namespace {
+
+// More than any screen shows, so that one snapshot serves the header and the list.
+constexpr size_t kLeastRowsAsked = 256;
+
+}  // namespace
+
+ViewModel::ViewModel(Source& source, ViewOptions options)
+    : source_(source),
+      options_(std::move(options)),
+      state_(source.State()),
+      measured_at_nanos_(NowNanos()),
+      cpu_nanos_(NowNanos(CLOCK_PROCESS_CPUTIME_ID)) {}
+
+bool ViewModel::has_stacks() {
+  const std::vector<EventDescription>& events = histograms().events();
+  return event_ < events.size() && events[event_].has_stacks;
+}
+
+const Table& ViewModel::table(size_t rows) {
+  if (table_ && (table_is_whole_ || table_->rows.size() >= rows)) return *table_;
+  Query query = options_.query;
+  const bool limited = query.max_rows == 0 && !query.hierarchy && rows != kAllRows;
+  if (limited) query.max_rows = std::max(kLeastRowsAsked, 2 * rows);
+  table_ =
+      event_ < histograms().events().size() ? histograms().Snapshot(event_, query) : Table{.query = query};
+  table_is_whole_ = !limited || table_->rows.size() < query.max_rows;
+  return *table_;
+}
+
+void ViewModel::Invalidate() {
+  ++revision_;
+  table_.reset();
+  if (event_ >= histograms().events().size()) event_ = 0;
+}
+
+void ViewModel::MeasureOwnCpu() {
+  const uint64_t now = NowNanos();
+  if (now - measured_at_nanos_ < kNanosPerSecond / 2) return;
+  const uint64_t cpu = NowNanos(CLOCK_PROCESS_CPUTIME_ID);
+  own_cpu_percent_ = 100.0 * (cpu - cpu_nanos_) / (now - measured_at_nanos_);
+  measured_at_nanos_ = now;
+  cpu_nanos_ = cpu;
+}
+
+Status ViewModel::Refresh() {
+  RETURN_IF_ERROR(source_.Refresh());
+  state_ = source_.State();
+  // A source with a past may have put new histograms in place of the old.
+  if (baseline_ && source_.timeline() != nullptr) histograms().SetBaseline(baseline_);
+  MeasureOwnCpu();
+  Invalidate();
+  return OkStatus();
+}
+
+bool ViewModel::SetQuery(Query query) {
+  if (const Status served = source_.CanServe(query); !served.ok()) {
+    Say(MessageOf(served));
+    return false;
+  }
+  options_.query = std::move(query);
+  Invalidate();
+  return true;
+}
+
+bool ViewModel::SetColumns(const ColumnChoices& columns, bool hierarchy) {
+  Query query = options_.query;
+  query.hierarchy = hierarchy;
+  if (const Status chosen = ChooseColumns(columns, query); !chosen.ok()) {
+    Say(MessageOf(chosen));
+    return false;
+  }
+  if (!SetQuery(std::move(query))) return false;
+  options_.columns = columns;
+  return true;
+}
+
+void ViewModel::SetDirection(CallGraphStyle::Direction direction) {
+  options_.call_graph.direction = direction;
+  ++revision_;
+}
+
+void ViewModel::StepEvent(int step) {
+  const std::vector<size_t> leaders = histograms().TableLeaders(query());
+  if (leaders.size() < 2) return Say("There is no other event. Name several with -e.");
+  const size_t present = std::find(leaders.begin(), leaders.end(), event_) - leaders.begin();
+  event_ = leaders[(present + leaders.size() + step) % leaders.size()];
+  Invalidate();
+}
+
+void ViewModel::TogglePause() {
+  if (!paused_ && !state_.live) return Say("Nothing is being sampled, so there is nothing to pause.");
+  paused_ = !paused_;
+  source_.SetPaused(paused_);
+}
+
+void ViewModel::ToggleBaseline() {
+  if (baseline_) {
+    baseline_.reset();
+    Say("The baseline is gone.");
+  } else if (state_.live || source_.timeline() != nullptr) {
+    Query everything = query();
+    everything.filter = {};
+    baseline_ = std::make_shared<const Profile>(histograms().Export(everything));
+    Say("This is now the baseline. ▲ and ▼ mark changes larger than noise; b ends it.");
+  } else {
+    return Say("These figures no longer change. To compare two files: ptop diff OLD NEW");
+  }
+  histograms().SetBaseline(baseline_);
+  Invalidate();
+}
+
+void ViewModel::SelectTime(std::optional<TimeRange> range) {
+  if (paused_) TogglePause();
+  Status status = source_.timeline()->Select(range);
+  if (status.ok()) status = Refresh();
+  if (!status.ok()) Say(MessageOf(status));
+  Invalidate();
+}
+
+}  // namespace ptop

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "hists/source.h"
+#include "ui/terminal_view.h"
+
+namespace ptop {
+
+// What all screens look at: the source, and the user's present choices. Main thread only. Holds one table,
+// of about as many rows as were asked for, and the baseline.
+class ViewModel {
+ public:
+  static constexpr size_t kAllRows = ~size_t{0};
+
+  ViewModel(Source& source, ViewOptions options);
+
+  Source& source() { return source_; }
+  Histograms& histograms() { return source_.histograms(); }
+  const SourceState& state() const { return state_; }
+  const Query& query() const { return options_.query; }
+  const ColumnChoices& columns() const { return options_.columns; }
+  const CallGraphStyle& call_graph() const { return options_.call_graph; }
+  const AnnotateStyle& annotate_style() const { return options_.annotate; }
+  const SavePlace& save_place() const { return options_.save; }
+  size_t event() const { return event_; }
+  bool has_stacks();
+  bool paused() const { return paused_; }
+  // Whether time has passed in these figures, so that windows and trends mean something.
+  bool has_present() const { return state_.live || !state_.ending.empty(); }
+  // Of one CPU, between the last two refreshes.
+  std::optional<double> own_cpu_percent() const { return own_cpu_percent_; }
+  // Changes whenever what a screen has loaded is out of date.
+  uint64_t revision() const { return revision_; }
+
+  // With the first `rows` rows at least. Valid until a call for more rows, or any change.
+  const Table& table(size_t rows = 1);
+  bool table_is_whole() const { return table_is_whole_; }
+
+  Status Refresh();
+  // A change that cannot be made leaves everything as it was, and says why.
+  bool SetQuery(Query query);
+  bool SetColumns(const ColumnChoices& columns, bool hierarchy);
+  void SetDirection(CallGraphStyle::Direction direction);
+  void StepEvent(int step);
+  void TogglePause();
+  void ToggleBaseline();
+  void SelectTime(std::optional<TimeRange> range);
+
+  // Shown until the next key.
+  void Say(std::string message) { message_ = std::move(message); }
+  const std::string& message() const { return message_; }
+
+ private:
+  void Invalidate();
+  void MeasureOwnCpu();
+
+  Source& source_;
+  ViewOptions options_;
+  SourceState state_;
+  size_t event_ = 0;
+  bool paused_ = false;
+  uint64_t revision_ = 1;
+  std::optional<Table> table_;
+  bool table_is_whole_ = false;
+  std::shared_ptr<const Profile> baseline_;
+  uint64_t measured_at_nanos_;
+  uint64_t cpu_nanos_;
+  std::optional<double> own_cpu_percent_;
+  std::string message_;
+};
+
+}  // namespace ptop
