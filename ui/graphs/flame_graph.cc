@@ -1,5 +1,7 @@
 #include "ui/graphs/flame_graph.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <cmath>
 
