@@ -28,6 +28,9 @@ struct CallTree {
   std::shared_ptr<const Names> names;
   std::vector<Node> nodes;  // The first is the top: it has no frame, and holds everything.
   double total_period = 0;  // What the query's shares are taken of.
+  // For labels.
+  NameStyle name_style = NameStyle::kPlain;
+  CallGraphStyle::Merge merge = CallGraphStyle::Merge::kFunction;
 
   std::string Label(const Node& node) const;  // Safe text.
 };
@@ -36,7 +39,7 @@ struct TreeRequest {
   enum class Shape {
     kUnderRow,  // What perf draws under `row`, in the style's direction.
     kWhole,     // Every stack that the query keeps, in the style's direction: a flame graph.
-    kCallers,   // From `function` outwards, over all its stacks. Recursion counts once.
+    kCallers,   // From `function`, the top's one child, outwards over all its stacks. Recursion counts once.
     kCallees,   // From `function` inwards.
   };
   Shape shape = Shape::kWhole;

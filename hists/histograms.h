@@ -16,18 +16,20 @@
 
 namespace ptop {
 
-inline constexpr size_t kLiveMemoryCap = size_t{40} << 20;
+inline constexpr size_t kLiveMemoryCap = size_t{56} << 20;
 inline constexpr size_t kReportMemoryCap = size_t{1} << 30;
 
 struct HistogramOptions {
   Mode mode = Mode::kNormal;
-  // Its rows grow as samples arrive, and are exact however much the store prunes.
+  // Its rows grow as samples arrive, and are exact however much the store prunes. It may have no keys.
   Query query;
   // Without the store there are no trees, exports or other queries, and memory follows the rows alone.
   bool keep_stacks = true;
   bool count_instructions = true;
   size_t memory_cap = kLiveMemoryCap;
   double half_life_seconds = 10;
+  // Nothing is lost while the feeder waits, as with a file, so Add may stop to read debug info.
+  bool feeder_can_wait = false;
 };
 
 struct InstructionHits {
@@ -36,7 +38,8 @@ struct InstructionHits {
   double period = 0;
 };
 
-// The Hists of every event, and the Names that they share. One thread feeds; others ask.
+// The Hists of every event, and the Names that they share. One thread feeds; others ask. The memory cap
+// covers stacks, rows and, as long as the feeder compacts when that is wanted, names.
 class Histograms {
  public:
   Histograms(std::vector<EventDescription> events, HistogramOptions options);
@@ -52,7 +55,8 @@ class Histograms {
   void Add(size_t event, std::span<const Sample> batch);
   // For samples that never get here.
   void AddCounts(size_t event, const EventCounts& counts);
-  // Adds a profile's stacks, counts and duration to the events of the same name.
+  // Adds a profile's stacks and counts to the events of the same name. Its duration stands for the
+  // interval's.
   void Add(const Profile& profile);
   // Whether Names has grown enough to be worth a Compact.
   bool WantsCompaction() const;
@@ -81,6 +85,10 @@ class Histograms {
   Profile Drain();
   // From now on tables and trees carry their change from this profile. Null ends that.
   void SetBaseline(std::shared_ptr<const Profile> baseline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ptop

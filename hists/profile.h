@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,6 +47,8 @@ class ProfileMerger {
   ~ProfileMerger();
 
   void Add(const Profile& profile);
+  size_t bytes() const;
+  void ShrinkTo(size_t max_bytes);
   // The sum, with Names of its own. The merger is empty afterwards.
   Profile Take();
 
@@ -56,5 +59,12 @@ class ProfileMerger {
 
 // A copy with Names of its own, pruned until its stacks and names take about `max_bytes` of memory.
 Profile Shrink(const Profile& profile, size_t max_bytes);
+
+// Of two starts, either of which may be unknown.
+inline int64_t EarlierStart(int64_t a, int64_t b) { return a != 0 && (b == 0 || a < b) ? a : b; }
+
+// The event that has the name of one of the profile's. Events that share a name pair off in order.
+std::optional<size_t> MatchingEvent(const Profile& profile, size_t event,
+                                    std::span<const EventDescription> among);
 
 }  // namespace ptop

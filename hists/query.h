@@ -59,6 +59,7 @@ struct SortKey {
   bool operator==(const SortKey&) const = default;
   std::string Name() const;   // perf's full name for it, as JSON has it.
   std::string Title() const;  // Its column's.
+  bool HasLevelMark() const;  // Whether its cells start with one, such as `[.]`.
 };
 
 enum class Measure : uint8_t {
@@ -93,6 +94,8 @@ struct Zoom {
   bool operator==(const Zoom&) const = default;
 };
 
+// Modules and symbols choose rows, so a caller that passes keeps its whole Children. The rest choose samples.
+// Those left out by cpus and the hide_ switches are left out of the total too.
 struct Filter {
   std::vector<std::string> comms, dsos, symbols;
   std::vector<int> pids, tids, cpus;
@@ -108,8 +111,9 @@ struct Filter {
 
 struct Query {
   std::vector<SortKey> keys;
-  std::vector<Field> fields;  // The columns, left to right.
-  std::vector<Field> order;   // What ranks the rows, most significant first.
+  std::vector<Field> fields;   // The columns, left to right.
+  std::vector<Field> order;    // What ranks the rows, most significant first.
+  bool rank_by_change = true;  // With a baseline, Self and Children rank by the size of their change.
   bool children = false;
   bool hierarchy = false;
   bool side_by_side = true;  // The events of a group share one table.
@@ -126,7 +130,11 @@ struct Query {
   std::string ignore_callees_pattern;
 
   bool operator==(const Query&) const = default;
+  bool Shows(Measure measure) const;
 };
+
+std::string_view MeasureName(Measure measure);  // perf's, as --fields and JSON have it.
+std::string_view MeasureTitle(Measure measure, const Query& query);
 
 // The user's words for a table's shape.
 struct ColumnChoices {

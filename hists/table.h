@@ -23,7 +23,8 @@ struct RowFigures {
   double period = 0;
   double children_samples = 0;
   double children_period = 0;
-  double system = 0, user = 0, guest_system = 0, guest_user = 0;  // Parts of `period`.
+  // Parts of `period`, if the query has a field for any of them.
+  double system = 0, user = 0, guest_system = 0, guest_user = 0;
 };
 
 // How a row differs from the baseline. Rows are matched by name.
@@ -41,6 +42,8 @@ struct Row {
   // In a hierarchy a row shows only keys[depth], and the rows below it follow it.
   uint8_t depth = 0;
   uint32_t figures = 0;  // Where its figures start, one for each event.
+  FrameId parent{};      // For the parent key.
+  uint32_t callers = 0;  // How many stood above it in its latest stack.
 };
 
 struct TableEvent {
@@ -51,6 +54,8 @@ struct TableEvent {
   double period = 0;        // What shares are taken of.
   double pruned_share = 0;  // Percent of the period whose stacks lost frames to the memory cap.
   bool children_is_lower_bound = false;
+  double guest_share = 0;  // Percent of the period that has no rows for want of a guest field.
+  double seconds = 0;      // How long the window is; zero if that is not known.
 };
 
 // The ranked rows of one event or group at one moment. It needs no lock.
@@ -61,12 +66,17 @@ struct Table {
   std::vector<Row> rows;
   std::vector<RowFigures> figures;
   bool has_baseline = false;
+  // With a baseline, beside `events` and `figures`.
+  std::vector<TableEvent> baseline_events;
+  std::vector<RowFigures> baseline_figures;
+  size_t comparisons = 0;  // Rows with enough samples to tell a change from noise.
 
   const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
   // A percentage, or a count for kSamples and kPeriod.
   double MeasureOf(const Row& row, Measure measure, size_t event = 0) const;
   // With a baseline; `measure` is kOverhead or kChildren.
   Change ChangeOf(const Row& row, Measure measure, size_t event = 0) const;
+  double BaselineShareOf(const Row& row, Measure measure, size_t event = 0) const;
   // Safe text, demangled on demand, without the `[.]` before a symbol.
   std::string Cell(const Row& row, const SortKey& key) const;
   // '.', 'k', 'g', 'u' or 'H', for that prefix.

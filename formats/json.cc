@@ -1,0 +1,153 @@
+#include "formats/json.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/safe_text.h"
+#include "hists/tally.h"
+
+namespace ptop {
+namespace {
+
+// Appends the members of one object. A tree of values, as JSON libraries build, costs too much for each row.
+class JsonObject {
+ public:
+  explicit JsonObject(std::string& out) : out_(out) { out_ += '{'; }
+  JsonObject(const JsonObject&) = delete;
+  JsonObject& operator=(const JsonObject&) = delete;
+  ~JsonObject() { out_ += '}'; }
+
+  std::string& Member(std::string_view name) {
+    if (!std::exchange(is_empty_, false)) out_ += ", ";
+    Quote(name);
+    return out_ += ": ";
+  }
+  // Safe text has no control characters to escape.
+  void Text(std::string_view name, std::string_view safe_text) {
+    Member(name);
+    Quote(safe_text);
+  }
+  void Flag(std::string_view name, bool value) { Member(name) += value ? "true" : "false"; }
+  void Count(std::string_view name, uint64_t value) { Member(name) += fmt::format_int(value).c_str(); }
+  void Decimal(std::string_view name, double value) {
+    constexpr uint64_t kMillion = 1'000'000;
+    const uint64_t whole = WholeCount(std::floor(std::abs(value) + 0.5 / kMillion));
+    const uint64_t millionths =
+        std::min(WholeCount((std::abs(value) - static_cast<double>(whole)) * kMillion), kMillion - 1);
+    const bool negative = value < 0 && (whole != 0 || millionths != 0);
+    fmt::format_to(std::back_inserter(Member(name)), FMT_COMPILE("{}{}.{:06}"), negative ? "-" : "", whole,
+                   millionths);
+    while (out_.back() == '0' && out_[out_.size() - 2] != '.') out_.pop_back();
+  }
+
+ private:
+  void Quote(std::string_view text) {
+    out_ += '"';
+    for (const char character : text) {
+      if (character == '"' || character == '\\') out_ += '\\';
+      out_ += character;
+    }
+    out_ += '"';
+  }
+
+  std::string& out_;
+  bool is_empty_ = true;
+};
+
+void WriteJsonChange(const Table& table, const Row& row, Measure measure, size_t event, JsonObject& object) {
+  const std::string name(MeasureName(measure));
+  const Change change = table.ChangeOf(row, measure, event);
+  object.Decimal(name + "_baseline", table.BaselineShareOf(row, measure, event));
+  object.Decimal(name + "_change", change.share);
+  object.Decimal(name + "_change_per_second", change.per_second);
+  object.Flag(name + "_significant", change.significant);
+}
+
+void WriteJsonRow(const Table& table, const Row& row, size_t event, std::span<const std::string> key_names,
+                  std::string& out) {
+  const Query& query = table.query;
+  JsonObject object(out);
+  const size_t key_count =
+      query.hierarchy ? std::min<size_t>(row.depth + 1, key_names.size()) : key_names.size();
+  for (size_t key = 0; key < key_count; ++key) object.Text(key_names[key], table.Cell(row, query.keys[key]));
+  if (query.hierarchy) object.Count("depth", row.depth);
+  object.Count("samples", WholeCount(table.FiguresOf(row, event).samples));
+  object.Count("period", WholeCount(table.FiguresOf(row, event).period));
+  const auto share = [&](Measure measure) {
+    object.Decimal(MeasureName(measure), table.MeasureOf(row, measure, event));
+  };
+  share(Measure::kOverhead);
+  if (query.children) share(Measure::kChildren);
+  for (const Measure measure :
+       {Measure::kSystem, Measure::kUser, Measure::kGuestSystem, Measure::kGuestUser}) {
+    if (query.Shows(measure)) share(measure);
+  }
+  if (!table.has_baseline) return;
+  WriteJsonChange(table, row, Measure::kOverhead, event, object);
+  if (query.children) WriteJsonChange(table, row, Measure::kChildren, event, object);
+}
+
+// The rows of a group are those of all its events.
+bool IsRowOfEvent(const Table& table, const Row& row, size_t event) {
+  const auto has_weight = [](const RowFigures& of) {
+    return of.children_samples > 0 || of.children_period > 0;
+  };
+  return has_weight(table.FiguresOf(row, event)) ||
+         (table.has_baseline && has_weight(table.baseline_figures[row.figures + event]));
+}
+
+void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
+  const EventCounts& counts = event.counts;
+  object.Text("name", SafeText(event.description.name));
+  object.Count("samples", counts.samples);
+  object.Count("period", counts.period);
+  object.Count("lost", counts.lost);
+  object.Count("dropped", counts.dropped);
+  object.Count("truncated", counts.truncated);
+  object.Count("trimmed", counts.trimmed);
+  object.Count("idle", counts.idle);
+  object.Count("filtered", counts.filtered);
+  object.Count("throttled", counts.throttled);
+  object.Decimal("pruned", event.pruned_share);
+  object.Flag("children_is_lower_bound", event.children_is_lower_bound);
+  if (event.guest_share > 0) object.Decimal("guest", event.guest_share);
+  if (event.description.frequency != 0) object.Count("frequency", event.description.frequency);
+}
+
+void WriteJsonEvent(const Table& table, size_t event, std::string& out) {
+  JsonObject object(out);
+  WriteJsonCounts(table.events[event], object);
+  if (table.has_baseline) {
+    JsonObject baseline(object.Member("baseline"));
+    WriteJsonCounts(table.baseline_events[event], baseline);
+  }
+  std::vector<std::string> key_names;
+  for (const SortKey& key : table.query.keys) key_names.push_back(key.Name());
+  object.Member("rows") += '[';
+  for (const Row& row : table.rows) {
+    if (!IsRowOfEvent(table, row, event)) continue;
+    if (out.back() != '[') out += ", ";
+    WriteJsonRow(table, row, event, key_names, out);
+  }
+  out += ']';
+}
+
+}  // namespace
+
+std::string ToJson(std::span<const Table> tables) {
+  std::string out = R"({"events": [)";
+  for (const Table& table : tables) {
+    for (size_t event = 0; event < table.events.size(); ++event) {
+      if (out.back() != '[') out += ", ";
+      WriteJsonEvent(table, event, out);
+    }
+  }
+  out += "]}\n";
+  return out;
+}
+
+}  // namespace ptop

@@ -1,0 +1,56 @@
+#include "hists/change.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ptop {
+namespace {
+
+// The chance that a table of two equal runs flags anything.
+constexpr double kFalseAlarmRate = 0.01;
+constexpr double kFewestComparableSamples = 8;
+// Two runs differ a little however long they are sampled: by this part of a share, or by this share.
+constexpr double kRunToRunSpread = 0.02;
+constexpr double kSmallestFlaggedShare = 0.005;
+
+double Fraction(double part, double whole) { return whole > 0 ? part / whole : 0; }
+double FractionOf(const Observation& seen) { return Fraction(seen.part.period, seen.whole.period); }
+
+// Of a share whose part and rest each come from so many samples. It holds where samples differ in weight.
+double VarianceOf(const Observation& seen) {
+  const double spread = FractionOf(seen) * (1 - FractionOf(seen));
+  return spread * spread *
+         (Fraction(1, seen.part.samples) + Fraction(1, seen.whole.samples - seen.part.samples));
+}
+
+bool IsBeyondNoise(const Observation& before, const Observation& after, size_t comparisons) {
+  if (!IsComparable(before.part, after.part) || before.whole.samples < 1 || after.whole.samples < 1)
+    return false;
+  const double difference = std::abs(FractionOf(after) - FractionOf(before));
+  if (difference < kSmallestFlaggedShare) return false;
+  const double pooled =
+      (FractionOf(before) * before.whole.samples + FractionOf(after) * after.whole.samples) /
+      (before.whole.samples + after.whole.samples);
+  const double spread = pooled * (1 - pooled);
+  const double one_sample = 1 / before.whole.samples + 1 / after.whole.samples;
+  const double variance = std::max(spread * one_sample, VarianceOf(before) + VarianceOf(after)) +
+                          std::pow(kRunToRunSpread * spread, 2);
+  // A two-sided test of two proportions, with a continuity correction and Bonferroni's.
+  const double chance = std::erfc(std::max(difference - one_sample / 2, 0.0) / std::sqrt(2 * variance));
+  return chance * static_cast<double>(std::max<size_t>(comparisons, 1)) < kFalseAlarmRate;
+}
+
+}  // namespace
+
+bool IsComparable(const Weight& before, const Weight& after) {
+  return before.samples + after.samples >= kFewestComparableSamples;
+}
+
+Change Compare(const Observation& before, const Observation& after, size_t comparisons) {
+  const bool timed = before.seconds > 0 && after.seconds > 0;
+  return {.share = 100 * (FractionOf(after) - FractionOf(before)),
+          .per_second = timed ? after.part.period / after.seconds - before.part.period / before.seconds : 0,
+          .significant = IsBeyondNoise(before, after, comparisons)};
+}
+
+}  // namespace ptop

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <utility>
+
+#include "hists/histograms_state.h"
+#include "hists/tree_paths.h"
+
+namespace ptop {
+namespace {
+
+// By name, else by name without modifiers; a baseline's only event stands for a profile's only event.
+std::optional<size_t> CounterpartOf(const EventDescription& event, size_t event_count,
+                                    std::span<const EventDescription> among) {
+  const auto stem = [](const std::string& name) {
+    const size_t colon = name.rfind(':');
+    const bool modifiers =
+        colon != name.npos && name.find_first_not_of("ukhpPGHISDWe", colon + 1) == name.npos;
+    return modifiers ? name.substr(0, colon) : name;
+  };
+  auto found =
+      std::find_if(among.begin(), among.end(), [&](const auto& other) { return other.name == event.name; });
+  if (found == among.end())
+    found = std::find_if(among.begin(), among.end(),
+                         [&](const auto& other) { return stem(other.name) == stem(event.name); });
+  if (found != among.end()) return found - among.begin();
+  return event_count == 1 && among.size() == 1 ? std::optional<size_t>(0) : std::nullopt;
+}
+
+// The value by name of the function that has this exact value.
+uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
+  for (uint32_t index = 0; index < names.frame_count(); ++index) {
+    if (FunctionValue(names, names[FrameId{index}].function) == exact)
+      return KeyValue(names, {.kind = SortKey::Kind::kSymbol}, {.frame = FrameId{index}}, Matching::kByName);
+  }
+  return exact;
+}
+
+// The stacks that count for the query, with inlining as it asks.
+void ExportStacks(const Hists& hists, const Names& names, const Query& query, Profile::Event& event) {
+  StackReader reader(names, StackRulesOf(query, Matching::kExact));
+  StackStore kept;
+  Weight truncated;
+  event.counts = hists.VisitStacks([&](const StackStore& store) {
+    for (const StackStore::Stack& stack : store.stacks()) {
+      const Weight& weight = stack.tally.In(query.window);
+      if (weight.empty()) continue;
+      const Reading reading = reader.Read(stack.context, store.FramesOf(stack));
+      if (!reader.Counts(reading, query.children)) continue;
+      kept.Add(stack.context, reading.frames, weight);
+      if (reading.frames.back() == kTruncatedFrame) truncated += weight;
+    }
+  });
+  const uint64_t samples = WholeCount(kept.whole().pending.samples);
+  if (query.window == Window::kSinceStart)
+    event.counts.filtered += event.counts.samples - std::min(event.counts.samples, samples);
+  event.counts.samples = samples;
+  event.counts.period = WholeCount(kept.whole().pending.period);
+  // A pruned stack may have lost its mark.
+  if (query.window != Window::kSinceStart || query.filter != Filter())
+    event.counts.truncated = WholeCount(truncated.samples);
+  std::move(kept).MoveTo(event);
+}
+
+}  // namespace
+
+std::vector<size_t> Histograms::State::EventsBeside(size_t event, const Query& query) const {
+  if (!query.side_by_side || events[event].group < 0) return {event};
+  std::vector<size_t> members;
+  for (size_t other = 0; other < events.size(); ++other) {
+    if (events[other].group == events[event].group) members.push_back(other);
+  }
+  return members;
+}
+
+std::vector<size_t> Histograms::TableLeaders(const Query& query) const {
+  std::vector<size_t> leaders;
+  for (size_t event = 0; event < events().size(); ++event) {
+    if (state_->EventsBeside(event, query).front() == event) leaders.push_back(event);
+  }
+  return leaders;
+}
+
+RowList Histograms::State::List(size_t event, const RowRules& rules, const Query& query) {
+  RowList list = hists[event]->List(rules, query);
+  list.event.index = event;
+  list.event.description = events[event];
+  list.event.seconds = SecondsIn(query.window);
+  return list;
+}
+
+Table Histograms::Snapshot(size_t event, const Query& query) {
+  const bool needs_source = TableRulesOf(query, Matching::kExact).back().NeedsSource();
+  auto lock = state_->Lock(needs_source);
+  const std::vector<RowRules> levels = TableRulesOf(query, state_->matching());
+  const std::vector<size_t> members = state_->EventsBeside(event, query);
+  TableBuilder builder({.query = query,
+                        .names = state_->names,
+                        .events = std::vector<TableEvent>(members.size()),
+                        .has_baseline = state_->baseline != nullptr});
+  for (size_t depth = 0; depth < levels.size(); ++depth) {
+    for (size_t i = 0; i < members.size(); ++i)
+      builder.Add(depth, i, state_->List(members[i], levels[depth], query));
+  }
+  if (state_->baseline) {
+    State& baseline = *state_->baseline->state_;
+    const auto baseline_lock = baseline.Lock(needs_source);
+    NameCopier copier(*baseline.names, *state_->names);
+    Query whole_baseline = query;
+    whole_baseline.window = Window::kSinceStart;
+    for (size_t depth = 0; depth < levels.size(); ++depth) {
+      for (size_t i = 0; i < members.size(); ++i) {
+        if (const std::optional<size_t> counterpart = state_->baseline_events[members[i]])
+          builder.AddBaseline(depth, i, baseline.List(*counterpart, levels[depth], whole_baseline), copier);
+      }
+    }
+  }
+  return std::move(builder).Finish(state_->search);
+}
+
+std::vector<CallTree> Histograms::State::Trees(size_t event, const Query& query, TreeRequest request,
+                                               std::span<const RowId> rows) {
+  if (request.shape == TreeRequest::Shape::kCallers)
+    request.style.direction = CallGraphStyle::Direction::kCalleeFirst;
+  if (request.shape == TreeRequest::Shape::kCallees)
+    request.style.direction = CallGraphStyle::Direction::kCallerFirst;
+  const bool needs_source = request.style.merge != CallGraphStyle::Merge::kFunction ||
+                            StackRulesOf(query, Matching::kExact).NeedsSource();
+  auto lock = Lock(needs_source);
+  if (baseline && request.function != 0) request.function = FunctionValueByName(*names, request.function);
+  TreeBuilder builder(names, query, request.style, matching());
+  TreePaths paths(query, StackRulesOf(query, matching()), request, rows, builder);
+  hists[event]->VisitStacks(
+      [&](const StackStore& store) { paths.Collect(store, *names, query.window, SecondsIn(query.window)); });
+  if (baseline && baseline_events[event]) {
+    State& before = *baseline->state_;
+    const auto baseline_lock = before.Lock(needs_source);
+    builder.StartBaseline(*before.names);
+    before.hists[*baseline_events[event]]->VisitStacks([&](const StackStore& store) {
+      paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
+    });
+  }
+  lock.unlock();
+  return std::move(paths).Build();
+}
+
+CallTree Histograms::Tree(size_t event, const Query& query, const TreeRequest& request) {
+  const std::span rows(&request.row, request.shape == TreeRequest::Shape::kUnderRow ? 1 : 0);
+  return std::move(state_->Trees(event, query, request, rows).front());
+}
+
+std::vector<CallTree> Histograms::TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                             const CallGraphStyle& style) {
+  if (rows.empty()) return {};
+  return state_->Trees(event, query, {.shape = TreeRequest::Shape::kUnderRow, .style = style}, rows);
+}
+
+std::vector<float> Histograms::Trend(size_t event, const Query& query, RowId row) {
+  const auto lock = state_->Lock();
+  std::vector<float> trend;
+  // In a hierarchy, the row is in one of the levels.
+  for (const RowRules& rules : TableRulesOf(query, state_->matching())) {
+    trend = state_->hists[event]->TrendOf(rules, query, row);
+    if (std::any_of(trend.begin(), trend.end(), [](float share) { return share > 0; })) break;
+  }
+  return trend;
+}
+
+std::vector<InstructionHits> Histograms::Hits(size_t event, Window window, uint64_t function) {
+  const auto lock = state_->Lock();
+  return state_->hists[event]->Hits(window, function);
+}
+
+Profile Histograms::Export(const Query& query) {
+  const auto lock = state_->Lock(StackRulesOf(query, Matching::kExact).NeedsSource());
+  Profile profile = state_->EmptyProfile(query.window);
+  for (size_t event = 0; event < profile.events.size(); ++event)
+    ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);
+  return profile;
+}
+
+void Histograms::SetBaseline(
+    std::shared_ptr<const Profile> baseline) {  // NOLINT(performance-unnecessary-value-param)
+  std::unique_ptr<Histograms> before;
+  std::vector<std::optional<size_t>> counterparts;
+  if (baseline) {
+    std::vector<EventDescription> descriptions;
+    for (const Profile::Event& event : baseline->events) descriptions.push_back(event.description);
+    for (const EventDescription& event : events())
+      counterparts.push_back(CounterpartOf(event, events().size(), descriptions));
+    // The profile is in memory already, so pruning it would save little.
+    before = std::make_unique<Histograms>(
+        std::move(descriptions),
+        HistogramOptions{.count_instructions = false, .memory_cap = kReportMemoryCap});
+    before->Add(*baseline);
+    before->EndInterval(0);
+  }
+  const auto lock = state_->Lock();
+  state_->baseline = std::move(before);
+  state_->baseline_events = std::move(counterparts);
+}
+
+}  // namespace ptop

@@ -1,0 +1,221 @@
+#include "hists/hists.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptop {
+namespace {
+
+constexpr size_t kMaxViews = 24;
+constexpr double kViewIdleSeconds = 60;
+// Address space that is set aside costs no memory until it is used, and saves copying the store as it grows.
+constexpr size_t kStoreWorthReserving = size_t{1} << 20;
+constexpr size_t kMaxStoreReserve = size_t{32} << 20;
+
+// Whether rows made under `have` are those that `wanted` would make, as far as the query can tell.
+bool Serves(const RowRules& have, RowRules wanted, const Query& query, const Names& names) {
+  if (!wanted.InliningChangesRows(query.children) || !names.may_have_inlined())
+    wanted.inline_frames = have.inline_frames;
+  wanted.levels |= have.levels;
+  return have == wanted;
+}
+
+}  // namespace
+
+Hists::Hists(Names& names, const HistogramOptions& options, const HistsLimits& limits)
+    : options_(options), names_(&names), limits_(limits) {
+  StartMainViews();
+}
+
+void Hists::StartMainViews() {
+  views_.clear();
+  if (options_.query.keys.empty() && options_.keep_stacks) return;
+  for (RowRules& rules : TableRulesOf(options_.query, Matching::kExact))
+    views_.push_back({.rows = std::make_unique<RowSet>(*names_, std::move(rules), 0), .is_main = true});
+  SetLimits(limits_);
+}
+
+void Hists::SetLimits(const HistsLimits& limits) {
+  limits_ = limits;
+  size_t bytes = 0;
+  for (const View& view : views_) {
+    view.rows->set_max_bytes(limits.rows);
+    bytes += view.rows->bytes();
+  }
+  row_bytes_ = bytes;
+}
+
+ContextId Hists::IdOf(const Context& context) {
+  if (context != (*names_)[last_context_]) last_context_ = names_->Intern(context);
+  return last_context_;
+}
+
+void Hists::AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
+  for (const View& view : views_) view.rows->Add(context, frames, weight);
+  if (!options_.keep_stacks) return;
+  store_.Add(context, frames, weight);
+  if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
+  if (store_.bytes() > kStoreWorthReserving)
+    store_.Reserve(std::min(options_.memory_cap / 2, kMaxStoreReserve));
+}
+
+void Hists::add_entry_cb(const Entry& entry) {
+  if (options_.count_instructions && entry.instruction.value != 0)
+    instructions_.Add((*names_)[entry.frames.front()].function, entry.instruction, entry.weight,
+                      limits_.instructions);
+}
+
+template <typename Iterator>
+void Hists::AddEntries(const Iterator& entries) {
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const Entry entry = entries[i];
+    AddEntry(IdOf(entry.context), entry.frames, entry.weight);
+    add_entry_cb(entry);
+    const uint64_t samples = WholeCount(entry.weight.samples);
+    pending_counts_.samples += samples;
+    pending_counts_.period += WholeCount(entry.weight.period);
+    if (entry.frames.back() == kTruncatedFrame) pending_counts_.truncated += samples;
+  }
+}
+
+void Hists::Add(std::span<const Sample> batch, const HistsLimits& limits) {
+  const std::lock_guard lock(mutex_);
+  SetLimits(limits);
+  for (const Sample& sample : batch) {
+    if (options_.mode == Mode::kBranch) {
+      AddEntries(BranchIterator(sample));
+    } else if (options_.mode == Mode::kMemory) {
+      AddEntries(MemoryIterator(sample));
+    } else if (sample.stack.size() > 1) {
+      AddEntries(CumulativeIterator(sample));
+    } else {
+      AddEntries(NormalIterator(sample));
+    }
+  }
+}
+
+void Hists::Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits) {
+  const std::lock_guard lock(mutex_);
+  SetLimits(limits);
+  pending_counts_ += event.counts;
+  std::vector<FrameId> frames;
+  for (const Profile::Stack& stack : event.stacks) {
+    copier.Copy(event.FramesOf(stack), frames);
+    AddEntry(copier.Copy(stack.context), frames, WeightOf(stack));
+    add_entry_cb(
+        {.frames = frames, .instruction = (*names_)[frames.front()].address, .weight = WeightOf(stack)});
+  }
+}
+
+void Hists::AddCounts(const EventCounts& counts) {
+  const std::lock_guard lock(mutex_);
+  counts_ += counts;
+}
+
+size_t Hists::WaitingBytes() const {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const View& view : views_) bytes = std::max(bytes, view.rows->waiting_bytes());
+  return bytes;
+}
+
+void Hists::CountWaiting() {
+  const std::lock_guard lock(mutex_);
+  for (const View& view : views_) view.rows->CountWaiting();
+}
+
+void Hists::EndInterval(double seconds, double decay) {
+  const std::lock_guard lock(mutex_);
+  for (View& view : views_) {
+    view.rows->CountWaiting();
+    view.rows->EndInterval(seconds, decay);
+  }
+  // Measured before this interval, which may have been a long one.
+  std::erase_if(views_,
+                [](const View& view) { return !view.is_main && view.seconds_unasked > kViewIdleSeconds; });
+  for (View& view : views_) view.seconds_unasked += std::min(seconds, kViewIdleSeconds);
+  store_.EndInterval(decay);
+  instructions_.EndInterval(decay);
+  counts_ += std::exchange(pending_counts_, {});
+}
+
+void Hists::DropOldViews() {
+  std::stable_sort(views_.begin(), views_.end(), [](const View& a, const View& b) {
+    return std::pair(a.is_main, a.last_asked) > std::pair(b.is_main, b.last_asked);
+  });
+  size_t bytes = 0;
+  size_t kept = 0;
+  for (; kept < views_.size(); ++kept) {
+    if (views_[kept].is_main) continue;
+    bytes += views_[kept].rows->bytes();
+    if (bytes > limits_.rows / 2 || kept >= kMaxViews) break;
+  }
+  views_.erase(views_.begin() + kept, views_.end());
+}
+
+RowSet& Hists::RowsFor(const RowRules& rules, const Query& query) {
+  auto view = std::find_if(views_.begin(), views_.end(), [&](const View& known) {
+    return Serves(known.rows->rules(), rules, query, *names_);
+  });
+  if (view == views_.end()) {
+    DropOldViews();
+    view = views_.insert(views_.end(), {.rows = std::make_unique<RowSet>(*names_, rules, limits_.rows)});
+    view->rows->Replay(store_);
+  }
+  view->last_asked = ++questions_;
+  view->seconds_unasked = 0;
+  return *view->rows;
+}
+
+RowList Hists::List(const RowRules& rules, const Query& query) {
+  const std::lock_guard lock(mutex_);
+  RowList list = RowsFor(rules, query).List(query);
+  list.event.counts = counts_;
+  const double in_store =
+      PercentOf(store_.pruned().In(query.window).period, store_.whole().In(query.window).period);
+  list.event.pruned_share = std::max(list.event.pruned_share, in_store);
+  return list;
+}
+
+std::vector<float> Hists::TrendOf(const RowRules& rules, const Query& query, RowId row) {
+  const std::lock_guard lock(mutex_);
+  return RowsFor(rules, query).trend().Of(row, query);
+}
+
+std::vector<InstructionHits> Hists::Hits(Window window, uint64_t function) const {
+  const std::lock_guard lock(mutex_);
+  return instructions_.Of(*names_, function, window);
+}
+
+EventCounts Hists::VisitStacks(const std::function<void(const StackStore&)>& visit) const {
+  const std::lock_guard lock(mutex_);
+  visit(store_);
+  return counts_;
+}
+
+void Hists::Drain(Profile::Event& event) {
+  std::unique_lock lock(mutex_);
+  StackStore drained = std::exchange(store_, {});
+  event.counts = std::exchange(counts_, {});
+  event.counts += std::exchange(pending_counts_, {});
+  instructions_ = {};
+  StartMainViews();
+  lock.unlock();
+  std::move(drained).MoveTo(event);
+  event.frames.shrink_to_fit();
+}
+
+void Hists::TranslateRows(NameCopier& copier, Names& names) {
+  const std::lock_guard lock(mutex_);
+  for (View& view : views_) view.rows = view.rows->Translated(copier, names);
+  names_ = &names;
+  last_context_ = {};
+}
+
+void Hists::TranslateStacks(NameCopier& copier) {
+  const std::lock_guard lock(mutex_);
+  store_ = store_.Translated(copier);
+  instructions_.Translate(copier);
+}
+
+}  // namespace ptop

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "hists/entry_iterators.h"
+#include "hists/histograms.h"
+#include "hists/instruction_counts.h"
+#include "hists/row_set.h"
+#include "hists/stack_store.h"
+
+namespace ptop {
+
+// How one event's share of the memory cap is spent.
+struct HistsLimits {
+  size_t stacks = 0;
+  size_t rows = 0;  // For each table; half as much for all that are no longer being looked at.
+  size_t instructions = 0;
+};
+
+// All that is counted for one event. Any thread; each call takes its one mutex.
+class Hists {
+ public:
+  Hists(Names& names, const HistogramOptions& options, const HistsLimits& limits);
+
+  void Add(std::span<const Sample> batch, const HistsLimits& limits);
+  void Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits);
+  void AddCounts(const EventCounts& counts);
+  // What the rows took at the last Add. It takes no lock.
+  size_t row_bytes() const { return row_bytes_; }
+  // The most that any query holds in stacks that wait for debug info.
+  size_t WaitingBytes() const;
+  void CountWaiting();
+  void EndInterval(double seconds, double decay);
+
+  // Rows under new rules are replayed from the store, and from then on fed too.
+  RowList List(const RowRules& rules, const Query& query);
+  std::vector<float> TrendOf(const RowRules& rules, const Query& query, RowId row);
+  std::vector<InstructionHits> Hits(Window window, uint64_t function) const;
+  // Returns the counts that go with the stacks.
+  EventCounts VisitStacks(const std::function<void(const StackStore&)>& visit) const;
+  // Moves out the stacks and counts, pending ones too, and starts again.
+  void Drain(Profile::Event& event);
+
+  // A move to `names`, the copier's target, in two steps: the rows of all events come before any stacks.
+  // Nothing else may be called in between.
+  void TranslateRows(NameCopier& copier, Names& names);
+  void TranslateStacks(NameCopier& copier);
+
+ private:
+  struct View {
+    std::unique_ptr<RowSet> rows;
+    bool is_main = false;  // Of HistogramOptions::query.
+    uint64_t last_asked = 0;
+    double seconds_unasked = 0;
+  };
+
+  void StartMainViews();
+  void SetLimits(const HistsLimits& limits);
+  template <typename Iterator>
+  void AddEntries(const Iterator& entries);
+  void AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight);
+  void add_entry_cb(const Entry& entry);
+  ContextId IdOf(const Context& context);
+  RowSet& RowsFor(const RowRules& rules, const Query& query);
+  void DropOldViews();
+
+  const HistogramOptions& options_;
+  mutable std::mutex mutex_;
+  Names* names_;
+  HistsLimits limits_;
+  std::vector<View> views_;
+  uint64_t questions_ = 0;
+  StackStore store_;
+  InstructionCounts instructions_;
+  EventCounts counts_, pending_counts_;
+  ContextId last_context_{};
+  std::atomic<size_t> row_bytes_ = 0;
+};
+
+}  // namespace ptop

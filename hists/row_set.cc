@@ -1,0 +1,240 @@
+#include "hists/row_set.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace ptop {
+namespace {
+
+// A decayed row fades from the table when it is worth less than this many samples.
+constexpr double kFaintestRow = 1.0 / 64;
+constexpr size_t kFewestRows = 16;
+
+std::optional<size_t> PartOfSelf(Level level) {
+  constexpr std::array kParts{Level::kKernel, Level::kUser, Level::kGuestKernel, Level::kGuestUser};
+  const size_t part = std::find(kParts.begin(), kParts.end(), level) - kParts.begin();
+  return part < kParts.size() ? std::optional(part) : std::nullopt;
+}
+
+}  // namespace
+
+RowSet::RowSet(Names& names, RowRules rules, size_t max_bytes)
+    : names_(names),
+      reader_(names, std::move(rules)),
+      finder_(names, reader_, reader_.rules().keys),
+      max_bytes_(max_bytes) {}
+
+size_t RowSet::BytesPerRow() const {
+  return sizeof(Counter) + kIndexEntryBytes + (rules().levels ? sizeof(LevelTallies) : 0);
+}
+
+uint32_t RowSet::NumberOf(RowId id, const Subject& subject) {
+  const auto [place, added] = index_.try_emplace(static_cast<uint64_t>(id), counters_.size());
+  if (added) {
+    counters_.push_back(
+        {.context = subject.context, .frame = subject.frame, .id = id, .parent = subject.parent});
+    if (rules().levels) levels_.emplace_back();
+  }
+  return place->second;
+}
+
+template <typename Amount>
+void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amount& amount) {
+  const Reading reading = reader_.Read(context, frames);
+  if (reading.verdict == Reading::Verdict::kDiscarded) return;
+  totals_.all += amount;
+  if (reading.verdict == Reading::Verdict::kGuest) totals_.guest += amount;
+  if (reading.verdict != Reading::Verdict::kKept) return;
+
+  if (++stamp_ == 0) {
+    for (Counter& counter : counters_) counter.stamp = 0;
+    stamp_ = 1;
+  }
+  const auto number = [this](RowId id, const Subject& subject) { return NumberOf(id, subject); };
+  const uint32_t stamp = stamp_;
+  const Amount added = amount;
+  bool counted = false;
+  bool pruned = false;
+  uint32_t callers = 0;
+  finder_.Start(reading.subject);
+  for (auto frame = reading.frames.rbegin(); frame != reading.frames.rend(); ++frame, ++callers) {
+    pruned |= *frame == kPrunedFrame;
+    const uint32_t row = finder_.Find(*frame, number);
+    if (row == RowFinder::kNoRow || counters_[row].stamp == stamp) continue;
+    Counter& counter = counters_[row];
+    counter.stamp = stamp;
+    counter.callers = callers;
+    counter.context = context;
+    counter.children += added;
+    counted = true;
+  }
+  if (counted) totals_.children += amount;
+  if (pruned) totals_.pruned += amount;
+
+  if (const uint32_t row = finder_.Find(reading.subject.frame, number); row != RowFinder::kNoRow) {
+    counters_[row].self += amount;
+    totals_.self += amount;
+    if (const auto part = rules().levels ? PartOfSelf(names_[context].level) : std::nullopt)
+      levels_[row][*part] += amount;
+  }
+  if (counters_.size() > kFewestRows && counters_.size() * BytesPerRow() > max_bytes_) Prune();
+}
+
+void RowSet::Add(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
+  if (reader_.IsReady(context, frames)) {
+    Count(context, frames, weight);
+  } else if (waiting_.bytes() < max_bytes_ / 2) {
+    waiting_.Add(context, frames, weight);
+  } else {
+    misses_callers_ = true;  // Those that were inlined at the new addresses.
+    Count(context, frames, weight);
+  }
+}
+
+void RowSet::CountWaiting() {
+  const StackStore waited = std::exchange(waiting_, {});
+  for (const StackStore::Stack& stack : waited.stacks())
+    Add(stack.context, waited.FramesOf(stack), stack.tally.pending);
+}
+
+void RowSet::Replay(const StackStore& store) {
+  for (const StackStore::Stack& stack : store.stacks()) {
+    Tally ended = stack.tally;
+    const Weight pending = std::exchange(ended.pending, {});
+    if (!ended.total.empty()) Count(stack.context, store.FramesOf(stack), ended);
+    if (!pending.empty()) Add(stack.context, store.FramesOf(stack), pending);
+  }
+  for (Counter& counter : counters_) counter.shown_callers = counter.callers;
+}
+
+void RowSet::EndInterval(double seconds, double decay) {
+  std::vector<Trend::Part> parts;
+  for (Counter& counter : counters_) {
+    if (counter.children.pending.period > 0) {
+      parts.push_back({counter.id, static_cast<float>(counter.self.pending.period),
+                       static_cast<float>(counter.children.pending.period)});
+    }
+    counter.children.EndInterval(decay);
+    counter.self.EndInterval(decay);
+    counter.shown_callers = counter.callers;
+  }
+  for (LevelTallies& tallies : levels_) {
+    for (Tally& tally : tallies) tally.EndInterval(decay);
+  }
+  for (Tally* const tally : {&totals_.all, &totals_.self, &totals_.children, &totals_.guest, &totals_.pruned})
+    tally->EndInterval(decay);
+  trend_.Add(seconds, {totals_.all.last.period, totals_.self.last.period, totals_.children.last.period},
+             std::move(parts));
+}
+
+RowFigures RowSet::FiguresOf(uint32_t row, Window window) const {
+  const Weight& self = counters_[row].self.In(window);
+  const Weight& children = counters_[row].children.In(window);
+  // Rows that were merged may have shared stacks.
+  const Weight& most = totals_.children.In(window);
+  RowFigures figures{self.samples, self.period, std::min(children.samples, most.samples),
+                     std::min(children.period, most.period)};
+  if (rules().levels) {
+    size_t part = 0;
+    for (double* const figure : {&figures.system, &figures.user, &figures.guest_system, &figures.guest_user})
+      *figure = levels_[row][part++].In(window).period;
+  }
+  return figures;
+}
+
+RowList RowSet::List(const Query& query) const {
+  const Window window = query.window;
+  RowList list;
+  list.rows.reserve(counters_.size());
+  list.figures.reserve(counters_.size());
+  for (uint32_t row = 0; row < counters_.size(); ++row) {
+    const Counter& counter = counters_[row];
+    const Weight& shown = (query.children ? counter.children : counter.self).In(window);
+    if (window == Window::kDecayed ? shown.samples < kFaintestRow : shown.empty()) continue;
+    list.rows.push_back({.id = counter.id,
+                         .context = counter.context,
+                         .frame = counter.frame,
+                         .figures = static_cast<uint32_t>(list.figures.size()),
+                         .parent = counter.parent,
+                         .callers = counter.shown_callers});
+    list.figures.push_back(FiguresOf(row, window));
+  }
+  const Weight& all = totals_.all.In(window);
+  const Weight& whole = query.relative ? (query.children ? totals_.children : totals_.self).In(window) : all;
+  list.event.samples = whole.samples;
+  list.event.period = whole.period;
+  list.event.guest_share = PercentOf(totals_.guest.In(window).period, all.period);
+  list.event.pruned_share = std::min(PercentOf(totals_.pruned.In(window).period, all.period), 100.0);
+  list.event.children_is_lower_bound = misses_callers_ || list.event.pruned_share > 0;
+  return list;
+}
+
+std::vector<uint32_t> RowSet::Ranked() const {
+  return ByImportance(counters_, totals_.all,
+                      [](const Counter& counter) -> const Tally& { return counter.children; });
+}
+
+void RowSet::Merge(const RowSet& from, uint32_t row, const Subject& subject, bool pruned) {
+  const Counter& old = from.counters_[row];
+  const uint32_t number = NumberOf(RowIdOf(names_, rules().keys, subject, rules().matching), subject);
+  Counter& counter = counters_[number];
+  counter.self += old.self;
+  counter.children += pruned ? old.self : old.children;
+  if (pruned) {
+    totals_.pruned += old.self;
+    misses_callers_ = true;
+  } else {
+    counter.callers = old.callers;
+    counter.shown_callers = old.shown_callers;
+  }
+  for (size_t part = 0; rules().levels && part < LevelTallies().size(); ++part)
+    levels_[number][part] += from.levels_[row][part];
+}
+
+void RowSet::Prune() {
+  const std::vector<uint32_t> ranked = Ranked();
+  const size_t kept = std::max(max_bytes_ / BytesPerRow(), kFewestRows) / 2;
+  const Subject pruned{PrunedContext(names_, Level::kUser), kPrunedFrame, kPrunedFrame};
+  const uint32_t pruned_row = NumberOf(RowIdOf(names_, rules().keys, pruned, rules().matching), pruned);
+  std::vector<bool> is_gone(counters_.size());
+  for (const uint32_t row : std::span(ranked).subspan(std::min(kept, ranked.size()))) {
+    if (row == pruned_row) continue;
+    Merge(*this, row, pruned, true);
+    is_gone[row] = true;
+  }
+  index_.clear();
+  finder_.Forget();
+  for (uint32_t row = 0; row < counters_.size(); ++row) {
+    if (is_gone[row]) continue;
+    const uint32_t number = index_.size();
+    index_.emplace(static_cast<uint64_t>(counters_[row].id), number);
+    counters_[number] = counters_[row];
+    if (rules().levels) levels_[number] = levels_[row];
+  }
+  counters_.resize(index_.size());
+  if (rules().levels) levels_.resize(index_.size());
+}
+
+std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) const {
+  auto copy = std::make_unique<RowSet>(names, rules(), max_bytes_);
+  copy->totals_ = totals_;
+  copy->misses_callers_ = misses_callers_;
+  copy->trend_ = trend_;
+  copy->counters_.reserve(counters_.size());
+  const Subject pruned{PrunedContext(names, Level::kUser), kPrunedFrame, kPrunedFrame};
+  for (const uint32_t row : Ranked()) {
+    const Counter& counter = counters_[row];
+    const bool had_room = !copier.IsFull();
+    const Subject subject{copier.Copy(counter.context), copier.Copy(counter.frame),
+                          copier.Copy(counter.parent)};
+    // With room to spare, a new id means that the function was renamed.
+    const bool survives = (had_room && !copier.IsFull()) ||
+                          RowIdOf(names, rules().keys, subject, rules().matching) == counter.id;
+    copy->Merge(*this, row, survives ? subject : pruned, !survives);
+  }
+  copy->waiting_ = waiting_.Translated(copier);
+  return copy;
+}
+
+}  // namespace ptop

@@ -1,0 +1,193 @@
+#include "hists/tree_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptop {
+
+std::string CallTree::Label(const Node& node) const {
+  const Query query{.name_style = name_style};
+  const Subject subject{.frame = node.frame};
+  std::string label = KeyText(*names, {.kind = SortKey::Kind::kSymbol}, subject, query);
+  const Frame& frame = WithLine(*names, node.frame);
+  if (merge == CallGraphStyle::Merge::kFunction) return label;
+  if (frame.file != StringId{})
+    label += " " + KeyText(*names, {.kind = SortKey::Kind::kSrcline}, subject, query);
+  if (frame.address.value != 0 && (merge == CallGraphStyle::Merge::kAddress || frame.file == StringId{}))
+    label += " " + KeyText(*names, {.kind = SortKey::Kind::kAddress}, subject, query);
+  return label;
+}
+
+TreeBuilder::TreeBuilder(std::shared_ptr<Names> names, const Query& query, const CallGraphStyle& style,
+                         Matching matching)
+    : names_(std::move(names)),
+      style_(style),
+      name_style_(query.name_style),
+      matching_(matching),
+      keys_{{.kind = SortKey::Kind::kSymbol}},
+      stack_names_(names_.get()) {
+  if (matching == Matching::kByName && HasKey(query.keys, SortKey::Kind::kDso))
+    keys_.push_back({.kind = SortKey::Kind::kDso});
+  if (style.merge == CallGraphStyle::Merge::kAddress) keys_.push_back({.kind = SortKey::Kind::kAddress});
+  if (style.merge == CallGraphStyle::Merge::kSrcline) keys_.push_back({.kind = SortKey::Kind::kSrcline});
+}
+
+void TreeBuilder::StartBaseline(const Names& names) {
+  stack_names_ = &names;
+  from_baseline_ = std::make_unique<NameCopier>(names, *names_);
+  kind_of_frame_.clear();
+  first_of_baseline_ = weights_.size();
+}
+
+void TreeBuilder::SetWhole(const Weight& whole, double seconds) {
+  (from_baseline_ ? baseline_ : present_) = {.whole = whole, .seconds = seconds};
+}
+
+uint32_t TreeBuilder::KindOf(FrameId frame) {
+  const auto value = static_cast<uint64_t>(RowIdOf(*stack_names_, keys_, {.frame = frame}, matching_, 0));
+  const auto [place, added] = kind_of_value_.try_emplace(value, kinds_.size());
+  if (added) kinds_.push_back({value, from_baseline_ ? from_baseline_->Copy(frame) : frame});
+  return place->second;
+}
+
+TreeBuilder::Path TreeBuilder::AddStack(std::span<const FrameId> frames, const Weight& weight) {
+  const Path path{static_cast<uint32_t>(weights_.size()), static_cast<uint32_t>(steps_.size())};
+  weights_.push_back(weight);
+  kind_of_frame_.resize(stack_names_->frame_count());
+  steps_.resize(steps_.size() + frames.size() + 1, kEndOfStack);
+  const bool reversed = style_.direction == CallGraphStyle::Direction::kCallerFirst;
+  uint32_t* const steps = &steps_[path.first_step];
+  for (size_t i = 0; i < frames.size(); ++i) {
+    uint32_t& kind = kind_of_frame_[IndexOf(frames[i])];
+    if (kind == 0) kind = KindOf(frames[i]);
+    steps[reversed ? frames.size() - 1 - i : i] = kind;
+  }
+  return path;
+}
+
+void TreeBuilder::FormGroups(const Task& task) {
+  groups_.clear();
+  if (group_of_walker_.size() < task.walkers.size()) group_of_walker_.resize(task.walkers.size());
+  // On their own, these loads overlap their cache misses.
+  for (size_t i = 0; i < task.walkers.size(); ++i)
+    group_of_walker_[i] = steps_[task.walkers[i].step + task.depth];
+  for (size_t i = 0; i < task.walkers.size(); ++i) {
+    const uint32_t kind = group_of_walker_[i];
+    uint32_t& place = kinds_[kind].group;
+    if (place >= groups_.size() || groups_[place].kind != kind) {
+      place = groups_.size();
+      groups_.push_back({.kind = kind});
+    }
+    Group& group = groups_[place];
+    ++group.walkers;
+    (task.walkers[i].in_baseline ? group.baseline : group.present) += task.walkers[i].weight;
+    group_of_walker_[i] = place;
+  }
+}
+
+std::vector<uint32_t> TreeBuilder::HeavyGroups() const {
+  double present = present_.whole.period;
+  double baseline = baseline_.whole.period;
+  if (style_.drawing == CallGraphStyle::Drawing::kFractal) {
+    present = baseline = 0;
+    for (const Group& group : groups_) {
+      if (group.kind == kEndOfStack) continue;
+      present += group.present.period;
+      baseline += group.baseline.period;
+    }
+  }
+  std::vector<uint32_t> heavy;
+  for (uint32_t place = 0; place < groups_.size(); ++place) {
+    const Group& group = groups_[place];
+    const double share =
+        std::max(PercentOf(group.present.period, present), PercentOf(group.baseline.period, baseline));
+    if (group.kind != kEndOfStack && share >= style_.min_percent - 1e-9) heavy.push_back(place);
+  }
+  const auto order = [this](uint32_t place) {
+    return std::pair(-groups_[place].present.period, kinds_[groups_[place].kind].value);
+  };
+  std::sort(heavy.begin(), heavy.end(), [&](uint32_t a, uint32_t b) { return order(a) < order(b); });
+  return heavy;
+}
+
+void TreeBuilder::Branch(Task task, CallTree& tree, std::vector<Task>& tasks) {
+  FormGroups(task);
+  constexpr size_t kNoTask = SIZE_MAX;
+  for (Group& group : groups_) {
+    if (group.kind == kEndOfStack) tree.nodes[task.node].self_period = group.present.period;
+    group.task = kNoTask;
+  }
+  const std::vector<uint32_t> heavy = HeavyGroups();
+  if (heavy.empty()) return;
+  for (const uint32_t place : heavy) {
+    Group& group = groups_[place];
+    const auto node = static_cast<uint32_t>(tree.nodes.size());
+    tree.nodes[task.node].children.push_back(node);
+    tree.nodes.push_back({.frame = kinds_[group.kind].frame,
+                          .path = Mix(tree.nodes[task.node].path, kinds_[group.kind].value),
+                          .period = group.present.period,
+                          .samples = group.present.samples,
+                          .parent = task.node});
+    baseline_of_node_.push_back(group.baseline);
+    group.task = tasks.size();
+    tasks.push_back({node, task.depth + 1, {}});
+    if (place != heavy.front()) tasks.back().walkers.reserve(group.walkers);
+  }
+  // The heaviest child inherits the array.
+  if (groups_.size() > 1) {
+    size_t kept = 0;
+    for (size_t i = 0; i < task.walkers.size(); ++i) {
+      const uint32_t place = group_of_walker_[i];
+      if (place == heavy.front()) {
+        task.walkers[kept++] = task.walkers[i];
+      } else if (groups_[place].task != kNoTask) {
+        tasks[groups_[place].task].walkers.push_back(task.walkers[i]);
+      }
+    }
+    task.walkers.resize(kept);
+  }
+  tasks[groups_[heavy.front()].task].walkers = std::move(task.walkers);
+}
+
+void TreeBuilder::AddChanges(CallTree& tree) const {
+  // A node that has all of its parent's samples is no comparison of its own.
+  size_t comparisons = 0;
+  for (size_t i = 1; i < tree.nodes.size(); ++i) {
+    const CallTree::Node& node = tree.nodes[i];
+    const bool is_new = node.samples != tree.nodes[node.parent].samples;
+    comparisons += is_new && IsComparable(baseline_of_node_[i], {node.samples}) ? 1 : 0;
+  }
+  Observation before = baseline_;
+  Observation after = present_;
+  for (size_t i = 0; i < tree.nodes.size(); ++i) {
+    before.part = baseline_of_node_[i];
+    after.part = {tree.nodes[i].samples, tree.nodes[i].period};
+    tree.nodes[i].change = Compare(before, after, comparisons);
+  }
+}
+
+CallTree TreeBuilder::Build(std::span<const Path> paths) {
+  std::vector<Task> tasks(1);
+  Weight present;
+  baseline_of_node_.assign(1, {});
+  tasks.front().walkers.reserve(paths.size());
+  for (const Path& path : paths) {
+    const Walker walker{path.first_step, path.stack >= first_of_baseline_, weights_[path.stack]};
+    (walker.in_baseline ? baseline_of_node_.front() : present) += walker.weight;
+    tasks.front().walkers.push_back(walker);
+  }
+  CallTree tree{.names = names_,
+                .total_period = present_.whole.period,
+                .name_style = name_style_,
+                .merge = style_.merge};
+  tree.nodes.push_back({.period = present.period, .samples = present.samples});
+  while (!tasks.empty()) {
+    Task task = std::move(tasks.back());
+    tasks.pop_back();
+    Branch(std::move(task), tree, tasks);
+  }
+  if (from_baseline_) AddChanges(tree);
+  return tree;
+}
+
+}  // namespace ptop

@@ -1,0 +1,124 @@
+#include "hists/tree_paths.h"
+
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "hists/row_finder.h"
+
+namespace ptop {
+
+// Over one store, which has names of its own.
+class TreePaths::Pass {
+ public:
+  Pass(TreePaths& owner, const Names& names)
+      : owner_(owner),
+        names_(names),
+        reader_(names, owner.rules_),
+        caller_first_(owner.request_.style.direction == CallGraphStyle::Direction::kCallerFirst) {
+    const std::span<const SortKey> keys = reader_.rules().keys;
+    for (size_t count = owner.query_.hierarchy ? 1 : keys.size(); count <= keys.size(); ++count)
+      finders_.emplace_back(names, reader_, keys.first(count));
+  }
+
+  // Returns whether the stack is part of the whole.
+  bool Visit(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
+    reading_ = reader_.Read(context, frames);
+    weight_ = weight;
+    whole_stack_.reset();
+    if (reading_.verdict != Reading::Verdict::kKept)
+      return reading_.verdict != Reading::Verdict::kDiscarded && !owner_.query_.relative;
+    const bool counts = reader_.Counts(reading_, owner_.query_.children);
+    if (owner_.request_.shape == TreeRequest::Shape::kUnderRow) {
+      for (RowFinder& finder : finders_) AddUnderRows(finder);
+    } else if (owner_.request_.shape != TreeRequest::Shape::kWhole) {
+      AddFromFunction();
+    } else if (counts) {
+      AddPath(0, 0);
+    }
+    return counts || !owner_.query_.relative;
+  }
+
+ private:
+  FrameId FrameAt(size_t step) const {
+    return reading_.frames[caller_first_ ? reading_.frames.size() - 1 - step : step];
+  }
+
+  // A stack adds one path to a tree at most, so that recursion counts once.
+  void AddPath(uint32_t tree, uint32_t first_step) {
+    if (!whole_stack_) whole_stack_ = owner_.builder_.AddStack(reading_.frames, weight_);
+    std::vector<TreeBuilder::Path>& paths = owner_.paths_[tree];
+    if (paths.empty() || paths.back().stack != whole_stack_->stack)
+      paths.push_back({whole_stack_->stack, whole_stack_->first_step + first_step});
+  }
+
+  // A row's Self shows its whole stack, and the rest of its Children the stack from the row on.
+  void AddUnderRows(RowFinder& finder) {
+    const auto tree_of = [this](RowId row, const Subject& /*subject*/) {
+      const auto found = owner_.tree_of_row_.find(row);
+      return found != owner_.tree_of_row_.end() ? found->second : RowFinder::kNoRow;
+    };
+    finder.Start(reading_.subject);
+    if (const uint32_t tree = finder.Find(reading_.subject.frame, tree_of); tree != RowFinder::kNoRow)
+      AddPath(tree, 0);
+    for (size_t step = 0; owner_.query_.children && step < reading_.frames.size(); ++step) {
+      if (const uint32_t tree = finder.Find(FrameAt(step), tree_of); tree != RowFinder::kNoRow)
+        AddPath(tree, step);
+    }
+  }
+
+  void AddFromFunction() {
+    is_function_.resize(names_.frame_count());
+    for (size_t step = 0; step < reading_.frames.size(); ++step) {
+      std::optional<bool>& is_function = is_function_[IndexOf(FrameAt(step))];
+      if (!is_function) {
+        is_function = KeyValue(names_, {.kind = SortKey::Kind::kSymbol}, {.frame = FrameAt(step)},
+                               owner_.rules_.matching) == owner_.request_.function;
+      }
+      if (*is_function) return AddPath(0, step);
+    }
+  }
+
+  TreePaths& owner_;
+  const Names& names_;
+  StackReader reader_;
+  const bool caller_first_;
+  std::deque<RowFinder> finders_;                 // One for each level of a hierarchy.
+  std::vector<std::optional<bool>> is_function_;  // By frame.
+  Reading reading_;
+  Weight weight_;
+  std::optional<TreeBuilder::Path> whole_stack_;
+};
+
+TreePaths::TreePaths(const Query& query, RowRules rules, const TreeRequest& request,
+                     std::span<const RowId> rows, TreeBuilder& builder)
+    : query_(query),
+      rules_(std::move(rules)),
+      request_(request),
+      rows_(rows),
+      builder_(builder),
+      paths_(request.shape == TreeRequest::Shape::kUnderRow ? rows.size() : 1) {
+  for (uint32_t tree = 0; tree < rows.size(); ++tree) tree_of_row_.emplace(rows[tree], tree);
+}
+
+void TreePaths::Collect(const StackStore& store, const Names& names, Window window, double seconds) {
+  Pass pass(*this, names);
+  Weight whole;
+  for (const StackStore::Stack& stack : store.stacks()) {
+    const Weight& weight = stack.tally.In(window);
+    if (!weight.empty() && pass.Visit(stack.context, store.FramesOf(stack), weight)) whole += weight;
+  }
+  builder_.SetWhole(whole, seconds);
+}
+
+std::vector<CallTree> TreePaths::Build() && {
+  std::vector<CallTree> trees;
+  trees.reserve(paths_.size());
+  for (size_t tree = 0; tree < paths_.size(); ++tree) {
+    const size_t first = tree < rows_.size() ? tree_of_row_[rows_[tree]] : tree;
+    trees.push_back(first < tree ? trees[first] : builder_.Build(std::exchange(paths_[tree], {})));
+  }
+  return trees;
+}
+
+}  // namespace ptop

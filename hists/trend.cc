@@ -1,0 +1,45 @@
+#include "hists/trend.h"
+
+#include <algorithm>
+
+#include "hists/tally.h"
+
+namespace ptop {
+namespace {
+
+constexpr double kTrendSeconds = 60;
+constexpr size_t kMaxTrendIntervals = 600;
+constexpr double kTrendPartsPerSecond = 1024;
+
+bool HasLowerId(const Trend::Part& a, const Trend::Part& b) { return a.row < b.row; }
+
+}  // namespace
+
+void Trend::Add(double seconds, Wholes wholes, std::vector<Part> parts) {
+  const size_t kept = std::min<size_t>(parts.size(), std::clamp(seconds, 0.1, 2.0) * kTrendPartsPerSecond);
+  // Deep stacks have many callers for each leaf, which would crowd out the leaves.
+  const auto worth = [](const Part& part) { return part.children + 32 * part.self; };
+  std::nth_element(parts.begin(), parts.begin() + kept, parts.end(),
+                   [&](const Part& a, const Part& b) { return worth(a) > worth(b); });
+  intervals_.push_back({seconds, wholes, {parts.begin(), parts.begin() + kept}});
+  std::sort(intervals_.back().parts.begin(), intervals_.back().parts.end(), HasLowerId);
+  seconds_ += seconds;
+  while (intervals_.size() > kMaxTrendIntervals || seconds_ - intervals_.front().seconds >= kTrendSeconds) {
+    seconds_ -= intervals_.front().seconds;
+    intervals_.pop_front();
+  }
+}
+
+std::vector<float> Trend::Of(RowId row, const Query& query) const {
+  std::vector<float> shares;
+  for (const Interval& interval : intervals_) {
+    const auto found = std::lower_bound(interval.parts.begin(), interval.parts.end(), Part{row}, HasLowerId);
+    const Part part = found != interval.parts.end() && found->row == row ? *found : Part();
+    const double relative = query.children ? interval.wholes.children : interval.wholes.self;
+    shares.push_back(PercentOf(query.children ? part.children : part.self,
+                               query.relative ? relative : interval.wholes.absolute));
+  }
+  return shares;
+}
+
+}  // namespace ptop
