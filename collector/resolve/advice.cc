@@ -91,6 +91,9 @@ void Advice::Consider(const Process& process, const JitModule& module) {
 }
 
 void Advice::Consider(const KernelModule& module) {
+  if (!module.image_status().ok()) {
+    lines_.push_back({samples_, "the --vmlinux file was not used: " + MessageOf(module.image_status())});
+  }
   const std::string why = IsHot(module.tally().nameless) ? module.WhyNameless() : "";
   if (!why.empty()) lines_.push_back({module.tally().nameless, "the kernel has no names: " + why});
 }

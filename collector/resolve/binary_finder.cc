@@ -50,7 +50,7 @@ class BinaryFinder::Attempts {
 
   const std::string& build_id() const { return build_id_; }
   bool done() const { return outcome_.ok(); }
-  const Status& outcome() const { return outcome_; }
+  const Status& outcome() const { return done() || stall_.ok() ? outcome_ : stall_; }
 
   void Try(const Root& root, const std::string& path, Evidence evidence) {
     if (root) TryKernelLinkOr(root.get(), path, evidence);
@@ -60,6 +60,7 @@ class BinaryFinder::Attempts {
     if (done() || (build_id_.empty() && evidence == Evidence::kBuildIdOnly)) return;
     StatusOr<std::shared_ptr<TargetFile>> file = TargetFile::Open(root, path);
     if (!file.ok()) {
+      if (absl::IsUnavailable(file.status())) stall_ = file.status();
       if (!found_other_ && root != nullptr && evidence != Evidence::kBuildIdOnly) outcome_ = file.status();
       return;
     }
@@ -89,6 +90,7 @@ class BinaryFinder::Attempts {
   int64_t unchanged_since_;
   Taker take_;
   Status outcome_ = Failure("no copy of it was found");
+  Status stall_;
   bool found_other_ = false;
 };
 

@@ -26,7 +26,7 @@ class BinaryFinder {
 
   // The build id that the mapping's file must have, or empty.
   std::string ExpectedBuildId(const MappedFile& file) const;
-  // Offers files, likeliest first. If none is taken, the error says why.
+  // Offers files, likeliest first. If none is taken, the error says why; an `unavailable` one may pass.
   Status Search(const Process& process, const Mapping& mapping, Taker take) const;
   DebugSearch DebugSearchFor(const Process& process, const MappedFile& file) const;
   // The vdso has no file, but every process of one ABI has the same.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "collector/resolve/binary_inspector.h"
 
 namespace ptop {
 namespace {
@@ -90,8 +91,44 @@ void KernelModule::ChooseSymbols() {
   } else if (!build_id.empty() && access(cached.c_str(), R_OK) == 0) {
     symbols_.emplace(cached, /*live=*/false);
   }
+  if (!options_.vmlinux.empty()) image_status_ = OpenImage();
   if (!symbols_ || reference_address_.value == 0) return;
   shift_ = symbols_->AddressOf(reference_symbol_).value_or(reference_address_) - reference_address_;
+}
+
+Status KernelModule::OpenImage() {
+  ASSIGN_OR_RETURN(std::shared_ptr<TargetFile> file, TargetFile::Open(nullptr, options_.vmlinux));
+  ASSIGN_OR_RETURN(std::shared_ptr<Binary> image, Binary::Open(std::move(file), {}));
+  const std::string& build_id = description().build_id;
+  if (!build_id.empty() && build_id != image->build_id()) {
+    return Failure("it is of another build; the kernel's build id is {}", build_id);
+  }
+  const std::string reference = reference_symbol_.empty() ? "_stext" : reference_symbol_;
+  const std::optional<ElfAddress> linked_at = image->AddressOfSymbol(reference);
+  const std::optional<ElfAddress> end = image->AddressOfSymbol("_etext");
+  if (!linked_at || !end) return Failure("it has no symbols; give the one from the kernel's debug package");
+  const RuntimeAddress loaded_at =
+      origin_.live ? symbols_->AddressOf(reference).value_or(RuntimeAddress()) : reference_address_;
+  if (origin_.live && loaded_at.value == 0)
+    return Failure("the kernel hides its addresses; run ptop as root");
+  image_shift_ = loaded_at.value == 0 ? 0 : linked_at->value - loaded_at.value;
+  image_start_ = *linked_at;
+  image_end_ = *end;
+  mutable_description().inspector = image_inspector_ = MakeInspector(*image);
+  image_ = std::move(image);
+  return OkStatus();
+}
+
+ElfAddress KernelModule::InstructionAt(uint64_t position) {
+  const ElfAddress linked{position + image_shift_};
+  return linked >= image_start_ && linked < image_end_ ? linked : ElfAddress{position};
+}
+
+std::optional<FunctionRange> KernelModule::FunctionInImage(uint64_t position) {
+  ChooseSymbols();
+  const ElfAddress linked{position + image_shift_};
+  if (linked < image_start_ || linked >= image_end_) return std::nullopt;
+  return image_->FunctionAt(linked);
 }
 
 std::optional<KernelSymbols::Symbol> KernelModule::SymbolAt(RuntimeAddress address, bool in_image) {
@@ -107,9 +144,14 @@ Site KernelModule::Describe(uint64_t position) {
   const RuntimeAddress address{position};
   NamedCode code{.start = {position}, .level = Level::kKernel};
   if (environment().needs.addresses) code.address = {position};
+  const std::optional<FunctionRange> in_image = FunctionInImage(position);
   Module part = description();
   std::optional<KernelSymbols::Symbol> symbol;
-  if (origin_.live) {
+  if (in_image) {
+    symbol = {.name = in_image->symbol, .start = {in_image->start.value}, .size = in_image->size};
+    if (environment().needs.call_sites || environment().needs.addresses)
+      code.address = InstructionAt(position);
+  } else if (origin_.live) {
     symbol = SymbolAt(address, /*in_image=*/true);
     if (symbol && !symbol->module.empty()) part = {.name = fmt::format("[{}]", symbol->module)};
   } else if (const Mapping* mapping = recorded_maps_.Find(address); mapping == nullptr) {

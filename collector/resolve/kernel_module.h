@@ -8,6 +8,8 @@
 #include "collector/resolve/address_space.h"
 #include "collector/resolve/code_module.h"
 #include "collector/resolve/resolve_options.h"
+#include "hists/code_inspector.h"
+#include "symbols/binary.h"
 #include "symbols/kernel_symbols.h"
 
 namespace ptop {
@@ -18,6 +20,7 @@ class KernelModule : public CodeModule {
   KernelModule(const ModuleEnvironment& environment, const ResolveOptions& options,
                const RecordOrigin& origin);
 
+  ElfAddress InstructionAt(uint64_t position) override;
   // Only recordings have these.
   void OnMmap(const MmapRecord& mmap);
   void OnKsymbol(const KsymbolRecord& symbol);
@@ -26,10 +29,14 @@ class KernelModule : public CodeModule {
   void FollowModuleChanges();
   // Why it has no names, with the remedy, or empty.
   std::string WhyNameless() const;
+  // Why --vmlinux was not used.
+  const Status& image_status() const { return image_status_; }
 
  private:
   Site Describe(uint64_t position) override;
   void ChooseSymbols();
+  Status OpenImage();
+  std::optional<FunctionRange> FunctionInImage(uint64_t position);
   std::optional<KernelSymbols::Symbol> SymbolAt(RuntimeAddress address, bool in_image);
 
   const ResolveOptions& options_;
@@ -40,7 +47,12 @@ class KernelModule : public CodeModule {
   RuntimeAddress reference_address_;
   bool symbols_chosen_ = false;
   std::optional<KernelSymbols> symbols_;
-  uint64_t shift_ = 0;  // From a sample's address to the symbols'.
+  uint64_t shift_ = 0;             // From a sample's address to the symbols'.
+  std::shared_ptr<Binary> image_;  // --vmlinux, which gives code and lines as well as names.
+  std::shared_ptr<CodeInspector> image_inspector_;
+  uint64_t image_shift_ = 0;
+  ElfAddress image_start_, image_end_;
+  Status image_status_;
 };
 
 // perf's name for a kernel mapping: `[kernel.kallsyms]`, or `[ath9k_hw]` for a module's file.

@@ -34,6 +34,10 @@ bool MatchesBuildId(std::string_view expected, std::string_view actual) {
                               expected.find_first_not_of('0', actual.size()) == std::string_view::npos);
 }
 
+bool IsOverwritten(const FileModule& module) {
+  return module.binary() != nullptr && module.binary()->changed();
+}
+
 }  // namespace
 
 ModuleCatalog::ModuleCatalog(const ModuleEnvironment& environment, const ResolveOptions& options,
@@ -47,11 +51,17 @@ ModuleCatalog::ModuleCatalog(const ModuleEnvironment& environment, const Resolve
 std::shared_ptr<FileModule> ModuleCatalog::Known(uint64_t key) const {
   const auto alias = by_alias_.find(key);
   std::shared_ptr<FileModule> module = alias != by_alias_.end() ? alias->second.lock() : nullptr;
-  return module && !module->retired() ? module : nullptr;
+  return module && !module->retired() && !IsOverwritten(*module) ? module : nullptr;
 }
 
 std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& file,
                                                std::shared_ptr<Binary> binary, std::string why_missing) {
+  if (const auto old = by_content_.find(key); old != by_content_.end() && IsOverwritten(*old->second)) {
+    // Processes that ran it may still need what it has cached, so it only moves aside.
+    std::shared_ptr<FileModule> overwritten = std::exchange(old->second, nullptr);
+    const uint64_t spare_key = HashNumber(reinterpret_cast<uintptr_t>(overwritten.get()));
+    by_content_[spare_key] = std::move(overwritten);
+  }
   std::shared_ptr<FileModule>& module = by_content_[key];
   if (!module) {
     Module description{.name = std::string(BaseName(file.path)),
@@ -79,8 +89,9 @@ void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
     file.generated = true;
     return;
   }
-  file.module =
-      opened.ok() ? *opened : Add(~KeyByBuildId(file, build_id), file, nullptr, MessageOf(opened.status()));
+  const uint64_t missing_key = ~KeyByBuildId(file, build_id);
+  file.module = opened.ok() ? *opened : Add(missing_key, file, nullptr, MessageOf(opened.status()));
+  if (absl::IsUnavailable(opened.status())) stalled_.push_back(missing_key);
   if (!origin_.live || (opened.ok() && (is_vdso || !build_id.empty())))
     by_alias_[description_key] = file.module;
 }
@@ -119,6 +130,9 @@ StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process
 
 void ModuleCatalog::RetireUnused() {
   ++tick_;
+  for (const uint64_t key : std::exchange(stalled_, {})) {
+    if (const auto stalled = by_content_.extract(key)) stalled.mapped()->Retire();
+  }
   struct Candidate {
     uint64_t key;
     FileModule* module;
@@ -145,32 +159,36 @@ void ModuleCatalog::RetireUnused() {
     by_content_.erase(key);
   }
   absl::erase_if(by_alias_, [this](const auto& alias) { return !Known(alias.first); });
-  absl::erase_if(downloaded_, [](const auto& entry) { return entry.second.expired(); });
+  absl::erase_if(relearnt_, [](const auto& entry) { return entry.second.expired(); });
   retire_at_count_ = std::max(kMaxOpenModules, by_content_.size() + kMaxOpenModules / 4);
 }
 
-bool ModuleCatalog::ExchangeDownloads() {
-  if (!downloads_) return false;
-  const std::vector<DebugDownloads::Download> finished = downloads_->TakeFinished();
+bool ModuleCatalog::LearnNames() {
+  const auto finished = downloads_ ? downloads_->TakeFinished() : std::vector<DebugDownloads::Download>();
+  bool any_learnt = false;
   for (const auto& [key, module] : by_content_) {
     Binary* const binary = module->binary();
-    if (binary == nullptr || binary->build_id().empty()) continue;
+    if (binary == nullptr) continue;
+    bool learnt = binary->TakeRecovery();
     for (const DebugDownloads::Download& download : finished) {
-      if (download.build_id == binary->build_id() && binary->AddDebugFile(download.file).ok()) {
-        downloaded_[download.build_id] = module;
-        module->tally() = {};
-      }
+      if (download.build_id != binary->build_id()) continue;
+      learnt = binary->AddDebugFile(download.file, download.supplement).ok() || learnt;
     }
-    if (module->has_sites() && !binary->has_debug_info()) {
+    if (learnt) {
+      if (!binary->build_id().empty()) relearnt_[binary->build_id()] = module;
+      module->tally() = {};
+      any_learnt = true;
+    }
+    if (downloads_ && module->has_sites() && !binary->build_id().empty() && !binary->has_debug_info()) {
       downloads_->Want(binary->build_id(), module->description().name, module->tally().leaves);
     }
   }
-  return !finished.empty();
+  return any_learnt;
 }
 
 std::string ModuleCatalog::NewNameOf(const Module& module, const Function& function) const {
-  const auto entry = downloaded_.find(module.build_id);
-  const std::shared_ptr<FileModule> known = entry != downloaded_.end() ? entry->second.lock() : nullptr;
+  const auto entry = relearnt_.find(module.build_id);
+  const std::shared_ptr<FileModule> known = entry != relearnt_.end() ? entry->second.lock() : nullptr;
   if (!known || known->retired()) return "";
   // Nameless code without unwind data was grouped by guess, and may span several functions.
   const FunctionRange found = known->binary()->FunctionAt(function.start);

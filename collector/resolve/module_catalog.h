@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "collector/resolve/binary_finder.h"
 #include "collector/resolve/file_module.h"
@@ -32,10 +33,11 @@ class ModuleCatalog {
   // Not during a stack walk.
   void RetireUnused();
   bool crowded() const { return by_content_.size() > retire_at_count_; }
-  // Asks for the debug files that sampled modules lack, and takes those that have come. True if any has.
-  bool ExchangeDownloads();
+  // Asks for the debug files that sampled modules lack, and takes those that have come. Returns whether any
+  // module now knows more, from that or from a mount that answers again.
+  bool LearnNames();
   const DebugDownloads* downloads() const { return downloads_.get(); }
-  // For Histograms::Compact, after a download.
+  // For Histograms::Compact, after LearnNames.
   std::string NewNameOf(const Module& module, const Function& function) const;
 
   template <typename Visit>
@@ -57,7 +59,8 @@ class ModuleCatalog {
   absl::flat_hash_map<uint64_t, std::shared_ptr<FileModule>> by_content_;
   // Other keys for the same modules, which spare opening or reading a file again.
   absl::flat_hash_map<uint64_t, std::weak_ptr<FileModule>> by_alias_;
-  absl::flat_hash_map<std::string, std::weak_ptr<FileModule>> downloaded_;
+  absl::flat_hash_map<std::string, std::weak_ptr<FileModule>> relearnt_;  // By build id.
+  std::vector<uint64_t> stalled_;  // Keys of modules whose file is worth another try.
   size_t retire_at_count_;
   uint64_t tick_ = 0;
 };

@@ -178,7 +178,7 @@ void Resolver::State::ForgetSites() {
 
 void Resolver::State::KeepHouse() {
   HandOver();
-  if (catalog.ExchangeDownloads()) {
+  if (catalog.LearnNames()) {
     histograms.Compact([this](const Module& module, const Function& function) {
       return catalog.NewNameOf(module, function);
     });

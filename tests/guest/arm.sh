@@ -1,0 +1,23 @@
+#!/bin/busybox sh
+# shellcheck shell=sh
+# The ARM guests' init: runs the tests that /filter selects. Those that need a tool of the host's skip themselves.
+/bin/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mount -t devtmpfs devtmpfs /dev
+ln -s /proc/self/fd /dev/fd
+ip link set lo up
+# Emulation is so slow that the kernel would lower its limit on the sampling rate in mid-test.
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+export PATH=/bin HOME=/tmp PTOP_SOURCE_DIR=/source PTOP_BINARY_DIR=/build
+uname -mr
+
+result=0
+for test in /build/tests/*_test; do
+  echo "$test"
+  "$test" --gtest_brief=1 --gtest_filter="$(cat /filter)" || result=1
+done
+echo "RESULT $result"
+poweroff -f
