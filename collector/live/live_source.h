@@ -43,6 +43,8 @@ struct SamplingOptions {
   std::string branch_filter;  // -j; `any` for -b.
   bool off_cpu = false;
   int realtime_priority = 0;
+  // Samples a second, over all CPUs, beyond which the default frequency is lowered.
+  uint64_t sample_budget = 20'000;
 };
 
 struct LiveOptions {
@@ -55,11 +57,11 @@ struct LiveOptions {
   int command_output = -1;
   int command_error = -1;
   EventOpener open_event = OpenEventDirectly;
-  // What rings and queue may take together. They take less at low rates, and more only where each of very
-  // many CPUs needs its smallest ring.
+  // What the rings may take together, and the queue while the resolver is behind. Both take less at low
+  // rates. With very many CPUs the rings take more, rather than cut stacks.
   size_t buffer_bytes = size_t{40} << 20;
   // How long a new mapping may wait before its file is opened; a process that ends sooner may lose its names
-  // if its binary goes too. Zero for a few milliseconds with a command, and somewhat more without.
+  // if its binary goes too. Zero for a few milliseconds with a command, and more without, the lower the rate.
   uint64_t mapping_delay_nanos = 0;
 };
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace ptop {
+
+// How one PMU counts an event.
+struct EventEncoding {
+  perf_event_attr attr{};
+  std::vector<int> cpus;  // Ascending. Empty for all.
+
+  bool Covers(int cpu) const { return cpus.empty() || std::binary_search(cpus.begin(), cpus.end(), cpu); }
+};
+
+// An event as the user asked for it. Its attrs hold only what the name, terms and modifiers say.
+struct EventSpec {
+  std::string name;
+  std::vector<EventEncoding> encodings;  // One for each kind of core on a hybrid CPU.
+  int group = -1;                        // The index of its leader; -1 outside a group.
+  std::string group_name;
+  bool leader_sampling = false;  // :S
+  bool most_precise = false;     // :P
+  bool asks_for_kernel = false;  // :k
+
+  // Null where the event does not exist.
+  const EventEncoding* On(int cpu) const {
+    for (const EventEncoding& encoding : encodings) {
+      if (encoding.Covers(cpu)) return &encoding;
+    }
+    return nullptr;
+  }
+};
+
+// Where the kernel describes its events.
+struct EventDirectories {
+  std::string pmus = "/sys/bus/event_source/devices";
+  std::vector<std::string> tracefs = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+};
+
+inline bool IsSoftwareEvent(const perf_event_attr& attr, perf_sw_ids id) {
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config == id;
+}
+
+inline bool IsClockEvent(const perf_event_attr& attr) {
+  return IsSoftwareEvent(attr, PERF_COUNT_SW_CPU_CLOCK) || IsSoftwareEvent(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+}  // namespace ptop

@@ -1,0 +1,42 @@
+#include "collector/events/tracepoints.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "collector/events/kernel_files.h"
+
+namespace ptop {
+namespace {
+
+StatusOr<std::string> TracepointDirectory(const EventDirectories& directories) {
+  bool forbidden = false;
+  for (const std::string& mount : directories.tracefs) {
+    const std::string events = mount + "/events/";
+    if (access(events.c_str(), R_OK | X_OK) == 0) return events;
+    forbidden |= errno == EACCES;
+  }
+  if (forbidden) return Failure("only root may read the list of tracepoints; run ptop with sudo");
+  return Failure(
+      "tracepoints need tracefs, which is not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing");
+}
+
+}  // namespace
+
+StatusOr<std::vector<Tracepoint>> FindTracepoints(const EventDirectories& directories,
+                                                  std::string_view pattern) {
+  ASSIGN_OR_RETURN(const std::string root, TracepointDirectory(directories));
+  std::string relative(pattern);
+  std::replace(relative.begin(), relative.end(), ':', '/');
+  constexpr std::string_view kIdFile = "/id";
+  std::vector<Tracepoint> found;
+  for (const std::string& path : PathsMatching(root + relative + std::string(kIdFile))) {
+    std::string name = path.substr(root.size(), path.size() - root.size() - kIdFile.size());
+    std::replace(name.begin(), name.end(), '/', ':');
+    found.push_back({name, path});
+  }
+  return found;
+}
+
+}  // namespace ptop

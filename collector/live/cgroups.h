@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "collector/live/scope.h"
+
+namespace ptop {
+
+// A name is a path within the hierarchy that perf events use, or a directory of it. One that lies within
+// another is left out, since events cover a cgroup's descendants.
+StatusOr<std::vector<Scope::Cgroup>> OpenCgroups(const std::vector<std::string>& names);
+
+// With its descendants.
+std::vector<TaskId> TasksInCgroup(const std::string& directory);
+
+}  // namespace ptop

@@ -1,0 +1,48 @@
+#include "collector/live/coverage_check.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace ptop {
+namespace {
+
+// Of running time. A long calm past must not hide a change.
+constexpr uint64_t kCoverageWindowNanos = kNanosPerSecond;
+constexpr uint64_t kToleratedGapPercent = 2;
+
+}  // namespace
+
+uint64_t CoverageCheck::NoticeableNanos() const {
+  return std::clamp(10 * period_, 15 * kNanosPerMilli, 150 * kNanosPerMilli);
+}
+
+bool CoverageCheck::WorthMeasuring(uint64_t turnover) const {
+  return undercounts_ || (turnover - window_start_.turnover) * period_ >= NoticeableNanos();
+}
+
+uint64_t CoverageCheck::GapInWindow() const {
+  const uint64_t running = latest_.running_nanos - window_start_.running_nanos;
+  const uint64_t sampled = (latest_.samples - window_start_.samples) * period_;
+  return std::min(running - std::min(running, sampled),
+                  (latest_.turnover - window_start_.turnover) * period_);
+}
+
+void CoverageCheck::Add(const Measurement& measurement) {
+  if (measurement.running_nanos < latest_.running_nanos) return;
+  latest_ = measurement;
+  const uint64_t running = latest_.running_nanos - window_start_.running_nanos;
+  const uint64_t gap = GapInWindow();
+  undercounts_ |= gap >= NoticeableNanos() && gap * 100 >= running * kToleratedGapPercent;
+  if (running < kCoverageWindowNanos) return;
+  gap_before_window_ += gap;
+  window_start_ = latest_;
+}
+
+std::optional<double> CoverageCheck::UnsampledPercent() const {
+  if (!undercounts_) return std::nullopt;
+  return 100.0 * static_cast<double>(gap_before_window_ + GapInWindow()) /
+         static_cast<double>(latest_.running_nanos);
+}
+
+}  // namespace ptop

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace ptop {
+
+// Notices when per-task events leave CPU time unsampled. Each new task starts a fresh period on each CPU, and
+// takes the unfinished one with it when it exits. Steal time and hidden kernel time also leave a gap between
+// running time and samples, so only as much of the gap counts as the turnover of tasks can explain.
+class CoverageCheck {
+ public:
+  // From the start.
+  struct Measurement {
+    uint64_t running_nanos = 0;
+    uint64_t samples = 0;   // Lost ones included.
+    uint64_t turnover = 0;  // Tasks attached to, born or ended.
+  };
+
+  // Zero for an event that does not measure time, which is never found wanting.
+  explicit CoverageCheck(uint64_t nanos_per_sample) : period_(nanos_per_sample) {}
+
+  // Measuring interrupts the target, and is needless while its tasks stay the same.
+  bool WorthMeasuring(uint64_t turnover) const;
+  void Add(const Measurement& measurement);
+  // Nothing until too much has gone unsampled.
+  std::optional<double> UnsampledPercent() const;
+
+ private:
+  uint64_t NoticeableNanos() const;
+  uint64_t GapInWindow() const;
+
+  const uint64_t period_;
+  Measurement window_start_;
+  Measurement latest_;
+  uint64_t gap_before_window_ = 0;
+  bool undercounts_ = false;
+};
+
+}  // namespace ptop

@@ -1,0 +1,232 @@
+#include "collector/live/live_source.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "base/clock.h"
+#include "collector/live/launched_command.h"
+#include "collector/live/machine_load.h"
+#include "collector/live/sampler.h"
+
+namespace ptop {
+namespace {
+
+// A refresh shows what has arrived, rather than freeze the view behind a stalled resolver.
+constexpr std::chrono::milliseconds kRefreshPatience(2000);
+// From this delay on, the reader's ticks come soon enough, and no record need wake it.
+constexpr uint64_t kLazyMappingDelayNanos = 400 * kNanosPerMilli;
+
+// It takes no signals but its own faults.
+std::thread StartLiveThread(const char* name, std::function<void()> work) {
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGSYS}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  std::thread thread(std::move(work));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  pthread_setname_np(thread.native_handle(), name);
+  return thread;
+}
+
+void RaiseSoftLimits() {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0) continue;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+}
+
+uint64_t StartingFrequency(const Scope& scope, size_t cpus, uint64_t sample_budget) {
+  if (scope.kind != Scope::Kind::kMachine || cpus * kDefaultFrequency <= sample_budget)
+    return kDefaultFrequency;
+  return std::min(kDefaultFrequency, sample_budget / std::clamp<uint64_t>(RunnableTasks(), 1, cpus) | 1);
+}
+
+// Some twenty samples' time: a process that is gone sooner hardly shows.
+uint64_t MappingDelay(const LiveOptions& options, const Scope& scope, const SamplingPlan& plan) {
+  if (options.mapping_delay_nanos != 0) return options.mapping_delay_nanos;
+  if (scope.kind == Scope::Kind::kCommand) return 4 * kNanosPerMilli;
+  return std::clamp(20 * plan.NanosPerSample(), 10 * kNanosPerMilli, kLazyMappingDelayNanos);
+}
+
+class RunningLiveSource : public LiveSource {
+ public:
+  ~RunningLiveSource() override { JoinThreads(); }
+
+  Status Launch(const LiveOptions& options) {
+    // Before the limits are raised, so that the command has the user's own.
+    if (!options.target.command.empty()) {
+      ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options));
+    }
+    RaiseSoftLimits();
+    const std::vector<int> online = OnlineCpus().Read();
+    ASSIGN_OR_RETURN(const KernelAccess access,
+                     ProbeKernelAccess(options.open_event, online.front(), PerfPolicy::OfThisProcess()));
+    ASSIGN_OR_RETURN(Scope scope, ResolveScope(options.target, access, online));
+    if (scope.kind == Scope::Kind::kCommand) scope.pids = {command_->pid()};
+    if (options.sampling.off_cpu && (scope.kind == Scope::Kind::kMachine || !scope.cpus.empty())) {
+      return UsageError("--off-cpu needs -p, -t, -u, -G or a command, and takes no -a or -C");
+    }
+    const std::vector<int> cpus = scope.WantedOf(online);
+    const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling.sample_budget);
+    ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs,
+                                                     {access, options.open_event, cpus, frequency}));
+    Describe(scope, plan);
+    RETURN_IF_ERROR(Attach(options, access, std::move(scope), std::move(plan), cpus));
+    RETURN_IF_ERROR(StartThreads(options.sampling.realtime_priority));
+    return command_ ? command_->Run() : OkStatus();
+  }
+
+  Histograms& histograms() override { return *histograms_; }
+  int wake_fd() const override { return stage_->ended_fd(); }
+  uint64_t Progress() const override { return stage_->ticks(); }
+
+  SourceState State() override {
+    SourceState state = state_;
+    Resolver::Remarks remarks = stage_->remarks();
+    state.notes.insert(state.notes.end(), report_.notes.begin(), report_.notes.end());
+    state.notes.insert(state.notes.end(), remarks.notes.begin(), remarks.notes.end());
+    state.progress = std::move(remarks.progress);
+    state.live = report_.ending.empty();
+    state.ending = report_.ending;
+    state.unsampled_percent = report_.unsampled_percent;
+    return state;
+  }
+
+  Status Refresh() override {
+    if (!report_.ending.empty()) return OkStatus();
+    report_ = stage_->Await(sampler_->RequestReport(), kRefreshPatience);
+    const bool last = !report_.ending.empty();
+    if (paused_ && !last) return OkStatus();
+    CountRunningTime();
+    histograms_->EndInterval(static_cast<double>(std::exchange(interval_nanos_, 0)) / kNanosPerSecond);
+    if (idle_cpus_) MeasureIdleTime(last);
+    return OkStatus();
+  }
+
+  void SetPaused(bool paused) override {
+    CountRunningTime();
+    paused_ = paused;
+    sampler_->RequestPause(paused);
+  }
+
+  void Stop() override {
+    if (!reader_thread_.joinable()) return;
+    CountRunningTime();
+    paused_ = true;
+    JoinThreads();
+    stage_->Finish();
+  }
+
+  std::optional<int> EndCommand() override {
+    return command_ ? std::optional(command_->End()) : std::nullopt;
+  }
+
+ private:
+  void Describe(const Scope& scope, const SamplingPlan& plan) {
+    state_.title = scope.title;
+    state_.notes = scope.notes;
+    state_.notes.insert(state_.notes.end(), plan.notes.begin(), plan.notes.end());
+    if (!plan.inheritable && scope.inherit && (scope.IsTaskTree() || scope.kind == Scope::Kind::kUser)) {
+      state_.notes.emplace_back("new threads and children are not sampled: with :S, that takes Linux 6.12");
+    }
+    if (scope.kind != Scope::Kind::kMachine) return;
+    idle_cpus_ = scope.cpus;
+    first_ticks_ = last_ticks_ = CpuTicks::Read(scope.cpus);
+  }
+
+  Status Attach(const LiveOptions& options, const KernelAccess& access, Scope scope, SamplingPlan plan,
+                const std::vector<int>& cpus) {
+    const uint64_t mapping_delay = MappingDelay(options, scope, plan);
+    const BufferSizer sizer(options.sampling, plan.SamplesPerSecond(), cpus.size(), options.buffer_bytes);
+    ASSIGN_OR_RETURN(RingSet rings, RingSet::Create(access, options.open_event, sizer, cpus,
+                                                    mapping_delay < kLazyMappingDelayNanos));
+    plan.SetStackDump(sizer.StackDump(rings.sizes().samples));
+
+    std::vector<RecordedEvent> events = plan.Describe();
+    std::vector<EventDescription> descriptions;
+    descriptions.reserve(events.size());
+    for (const RecordedEvent& event : events) descriptions.push_back(event.description);
+    histograms_.emplace(std::move(descriptions), options.histograms);
+    stage_.emplace(std::move(events), plan.off_cpu, options.resolve, *histograms_, sizer.QueueCapacity());
+
+    ExitWatch exits(scope, command_ ? command_->pid() : -1, command_ ? options.target.command[0] : "");
+    auto attachment = std::make_unique<Attachment>(std::move(scope), std::move(plan), access,
+                                                   options.open_event, std::move(rings), *stage_);
+    RETURN_IF_ERROR(attachment->Open());
+    sampler_.emplace(std::move(attachment), std::move(exits), *stage_,
+                     Sampler::Settings{mapping_delay, options.sampling.sample_budget});
+    counted_until_ = NowNanos();
+    return OkStatus();
+  }
+
+  Status StartThreads(int realtime_priority) {
+    reader_thread_ = StartLiveThread("ptop-reader", [this] {
+      // It does little, but rings overflow if it waits behind a busy machine. Only root may have this.
+      setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) - 10);
+      sampler_->Run();
+    });
+    resolver_thread_ = StartLiveThread("ptop-resolver", [this] { stage_->Run(); });
+    if (realtime_priority == 0) return OkStatus();
+    const sched_param priority{realtime_priority};
+    const int error = pthread_setschedparam(reader_thread_.native_handle(), SCHED_FIFO, &priority);
+    if (error == EINVAL) return UsageError("-r takes a priority from 1 to 99");
+    return error == 0
+               ? OkStatus()
+               : Failure(
+                     "-r needs the right to real-time priority; run ptop with sudo, or raise `ulimit -r`");
+  }
+
+  void JoinThreads() {
+    if (!reader_thread_.joinable()) return;
+    sampler_->RequestStop();
+    reader_thread_.join();
+    resolver_thread_.join();
+  }
+
+  void CountRunningTime() {
+    const uint64_t now = NowNanos();
+    if (!paused_) interval_nanos_ += now - counted_until_;
+    counted_until_ = now;
+  }
+
+  void MeasureIdleTime(bool whole_run) {
+    const CpuTicks ticks = CpuTicks::Read(*idle_cpus_);
+    const std::optional<double> idle = ticks.IdlePercentSince(whole_run ? first_ticks_ : last_ticks_);
+    if (!idle) return;
+    state_.idle_percent = idle;
+    last_ticks_ = ticks;
+  }
+
+  std::unique_ptr<LaunchedCommand> command_;
+  std::optional<Histograms> histograms_;
+  std::optional<ResolverStage> stage_;
+  std::optional<Sampler> sampler_;
+  std::thread reader_thread_;
+  std::thread resolver_thread_;
+
+  SourceState state_;
+  SamplingReport report_;
+  bool paused_ = false;
+  uint64_t interval_nanos_ = 0;
+  uint64_t counted_until_ = 0;
+  std::optional<std::vector<int>> idle_cpus_;
+  CpuTicks first_ticks_;
+  CpuTicks last_ticks_;
+};
+
+}  // namespace
+
+StatusOr<std::unique_ptr<LiveSource>> LiveSource::Start(LiveOptions options) {
+  auto source = std::make_unique<RunningLiveSource>();
+  RETURN_IF_ERROR(source->Launch(options));
+  return std::unique_ptr<LiveSource>(std::move(source));
+}
+
+}  // namespace ptop

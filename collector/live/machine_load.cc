@@ -1,0 +1,45 @@
+#include "collector/live/machine_load.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/text.h"
+#include "collector/events/kernel_files.h"
+
+namespace ptop {
+
+CpuTicks CpuTicks::Read(const std::vector<int>& cpus) {
+  // The columns after these repeat guests' time.
+  enum Column : size_t { kName, kUser, kNice, kSystem, kIdle, kIoWait, kIrq, kSoftIrq, kSteal, kColumns };
+  const std::string text = ReadKernelText("/proc/stat").value_or("");
+  CpuTicks ticks;
+  for (const std::string_view line : Split(text, '\n')) {
+    if (!line.starts_with("cpu")) break;
+    const std::vector<std::string_view> words = Split(line, ' ');
+    const int cpu = ParseInteger<int>(words[kName].substr(3)).value_or(-1);
+    if (cpus.empty() ? cpu >= 0 : std::find(cpus.begin(), cpus.end(), cpu) == cpus.end()) continue;
+    for (size_t column = kUser; column < std::min<size_t>(words.size(), kColumns); ++column) {
+      const uint64_t value = ParseInteger<uint64_t>(words[column]).value_or(0);
+      ticks.all += value;
+      if (column == kIdle || column == kIoWait) ticks.idle += value;
+    }
+  }
+  return ticks;
+}
+
+std::optional<double> CpuTicks::IdlePercentSince(const CpuTicks& earlier) const {
+  if (all <= earlier.all) return std::nullopt;
+  const auto idle_since = static_cast<double>(idle - std::min(idle, earlier.idle));
+  return std::min(100.0, 100 * idle_since / static_cast<double>(all - earlier.all));
+}
+
+uint64_t RunnableTasks() {
+  // It reads `0.42 0.31 0.25 3/512 8120`.
+  const std::string text = ReadKernelText("/proc/loadavg").value_or("");
+  const std::string_view before_slash = std::string_view(text).substr(0, text.find('/'));
+  return std::max<uint64_t>(
+             ParseInteger<uint64_t>(before_slash.substr(before_slash.rfind(' ') + 1)).value_or(1), 1) -
+         1;
+}
+
+}  // namespace ptop

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "base/block_queue.h"
+#include "collector/records/record_decoder.h"
+
+namespace ptop {
+
+// What is left of a sample's stack.
+enum class StackPortion : uint32_t { kWhole, kTrimmed, kLeafOnly };
+
+// From the reader thread to the resolver thread: raw records, and calls that must run in order with them.
+// Samples stop at `capacity` bytes, and other records a quarter beyond it.
+class RecordQueue {
+ public:
+  explicit RecordQueue(size_t capacity) : capacity_(capacity) {}
+
+  // Reader thread.
+
+  // Room for a record, whose size is a multiple of eight.
+  std::byte* Append(size_t size, StackPortion portion = StackPortion::kWhole);
+  void Post(std::function<void()> call);
+  void Publish() { blocks_.Publish(); }
+  void Close() { blocks_.Close(); }
+  size_t unpublished() const { return blocks_.unpublished(); }
+  bool FullerThan(size_t percent) const { return blocks_.backlog() > capacity_ / 100 * percent; }
+
+  // Resolver thread. Returns once the queue is closed and empty.
+  void Consume(RecordDecoder& decoder, RecordSink& sink);
+
+ private:
+  // An entry with no record stands for the next call.
+  struct Entry {
+    uint32_t record_bytes;
+    StackPortion portion;
+  };
+
+  void RunNextCall();
+
+  const size_t capacity_;
+  BlockQueue blocks_;
+  std::mutex calls_mutex_;
+  std::deque<std::function<void()>> calls_;
+};
+
+}  // namespace ptop

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "collector/events/event_spec.h"
+#include "collector/live/kernel_access.h"
+#include "collector/live/live_source.h"
+#include "collector/records/records.h"
+
+namespace ptop {
+
+inline constexpr uint64_t kDefaultFrequency = 997;
+
+// The events to sample, complete but for what depends on the target and on the rings.
+struct SamplingPlan {
+  std::vector<EventSpec> events;
+  bool default_rate = false;  // The user chose none, so ptop may lower it.
+  bool off_cpu = false;
+  bool inheritable = true;  // The kernel can pass them on to new tasks.
+  std::vector<std::string> notes;
+
+  const perf_event_attr& attr(size_t event) const { return events[event].encodings[0].attr; }
+  bool HasLeaderSampling() const;
+  // The CPU time that a sample of the first event stands for; zero if it does not measure that.
+  uint64_t NanosPerSample() const;
+  // Of all events on one busy CPU. A guess for those that have a fixed period.
+  uint64_t SamplesPerSecond() const;
+  std::vector<RecordedEvent> Describe() const;
+
+  void SetStackDump(uint32_t bytes);
+  void SetFrequency(uint64_t frequency);
+};
+
+struct PlanningContext {
+  const KernelAccess& access;
+  const EventOpener& open_event;
+  std::vector<int> cpus;  // Online, and wanted.
+  uint64_t default_frequency = kDefaultFrequency;
+  EventDirectories directories;
+};
+
+// Tries each event out, so that a refusal is explained before anything starts.
+StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
+                                    const PlanningContext& context);
+
+}  // namespace ptop
