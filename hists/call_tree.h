@@ -20,7 +20,8 @@ struct CallTree {
     double period = 0;  // With all below it.
     double samples = 0;
     double self_period = 0;  // Of the stacks that end here.
-    Change change;           // With a baseline.
+    double self_samples = 0;
+    Change change;  // With a baseline.
     uint32_t parent = 0;
     std::vector<uint32_t> children;  // Heaviest first.
   };

@@ -78,6 +78,8 @@ Histograms::~Histograms() = default;
 
 const std::vector<EventDescription>& Histograms::events() const { return state_->events; }
 
+Mode Histograms::mode() const { return state_->options.mode; }
+
 Names& Histograms::names() { return *state_->names; }
 
 void Histograms::Add(size_t event, std::span<const Sample> batch) {

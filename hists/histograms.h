@@ -46,6 +46,7 @@ class Histograms {
   ~Histograms();
 
   const std::vector<EventDescription>& events() const;
+  Mode mode() const;
 
   // Feeding.
 
@@ -75,6 +76,10 @@ class Histograms {
   // The trees under many rows, in one pass over the stacks.
   std::vector<CallTree> TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
                                    const CallGraphStyle& style);
+  // The same trees in order, each with its index, so that only one is held at a time.
+  using TreeVisitor = std::function<void(size_t, CallTree)>;
+  void VisitTreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                       const CallGraphStyle& style, const TreeVisitor& visit);
   // A row's share (Children in Children mode, else Self) over the last minute, oldest first.
   std::vector<float> Trend(size_t event, const Query& query, RowId row);
   // By address. `function` is as in TreeRequest.

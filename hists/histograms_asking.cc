@@ -116,8 +116,8 @@ Table Histograms::Snapshot(size_t event, const Query& query) {
   return std::move(builder).Finish(state_->search);
 }
 
-std::vector<CallTree> Histograms::State::Trees(size_t event, const Query& query, TreeRequest request,
-                                               std::span<const RowId> rows) {
+void Histograms::State::VisitTrees(size_t event, const Query& query, TreeRequest request,
+                                   std::span<const RowId> rows, const TreeVisitor& visit) {
   if (request.shape == TreeRequest::Shape::kCallers)
     request.style.direction = CallGraphStyle::Direction::kCalleeFirst;
   if (request.shape == TreeRequest::Shape::kCallees)
@@ -139,18 +139,29 @@ std::vector<CallTree> Histograms::State::Trees(size_t event, const Query& query,
     });
   }
   lock.unlock();
-  return std::move(paths).Build();
+  for (size_t tree = 0; tree < paths.tree_count(); ++tree) visit(tree, builder.Build(paths.Of(tree)));
 }
 
 CallTree Histograms::Tree(size_t event, const Query& query, const TreeRequest& request) {
   const std::span rows(&request.row, request.shape == TreeRequest::Shape::kUnderRow ? 1 : 0);
-  return std::move(state_->Trees(event, query, request, rows).front());
+  CallTree only;
+  state_->VisitTrees(event, query, request, rows,
+                     [&only](size_t /*index*/, CallTree tree) { only = std::move(tree); });
+  return only;
 }
 
 std::vector<CallTree> Histograms::TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
                                              const CallGraphStyle& style) {
-  if (rows.empty()) return {};
-  return state_->Trees(event, query, {.shape = TreeRequest::Shape::kUnderRow, .style = style}, rows);
+  std::vector<CallTree> trees(rows.size());
+  VisitTreesUnder(event, query, rows, style,
+                  [&trees](size_t index, CallTree tree) { trees[index] = std::move(tree); });
+  return trees;
+}
+
+void Histograms::VisitTreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                 const CallGraphStyle& style, const TreeVisitor& visit) {
+  if (!rows.empty())
+    state_->VisitTrees(event, query, {.shape = TreeRequest::Shape::kUnderRow, .style = style}, rows, visit);
 }
 
 std::vector<float> Histograms::Trend(size_t event, const Query& query, RowId row) {

@@ -29,8 +29,8 @@ struct Histograms::State {
   double SecondsIn(Window window) const { return duration.In(window).period; }
   std::vector<size_t> EventsBeside(size_t event, const Query& query) const;
   RowList List(size_t event, const RowRules& rules, const Query& query);
-  std::vector<CallTree> Trees(size_t event, const Query& query, TreeRequest request,
-                              std::span<const RowId> rows);
+  void VisitTrees(size_t event, const Query& query, TreeRequest request, std::span<const RowId> rows,
+                  const TreeVisitor& visit);
   // With names, times and descriptions.
   Profile EmptyProfile(Window window) const;
 

@@ -114,8 +114,10 @@ void TreeBuilder::Branch(Task task, CallTree& tree, std::vector<Task>& tasks) {
   FormGroups(task);
   constexpr size_t kNoTask = SIZE_MAX;
   for (Group& group : groups_) {
-    if (group.kind == kEndOfStack) tree.nodes[task.node].self_period = group.present.period;
     group.task = kNoTask;
+    if (group.kind != kEndOfStack) continue;
+    tree.nodes[task.node].self_period = group.present.period;
+    tree.nodes[task.node].self_samples = group.present.samples;
   }
   const std::vector<uint32_t> heavy = HeavyGroups();
   if (heavy.empty()) return;

@@ -111,14 +111,8 @@ void TreePaths::Collect(const StackStore& store, const Names& names, Window wind
   builder_.SetWhole(whole, seconds);
 }
 
-std::vector<CallTree> TreePaths::Build() && {
-  std::vector<CallTree> trees;
-  trees.reserve(paths_.size());
-  for (size_t tree = 0; tree < paths_.size(); ++tree) {
-    const size_t first = tree < rows_.size() ? tree_of_row_[rows_[tree]] : tree;
-    trees.push_back(first < tree ? trees[first] : builder_.Build(std::exchange(paths_[tree], {})));
-  }
-  return trees;
+std::span<const TreeBuilder::Path> TreePaths::Of(size_t tree) const {
+  return paths_[rows_.empty() ? tree : tree_of_row_.at(rows_[tree])];
 }
 
 }  // namespace ptop

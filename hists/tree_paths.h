@@ -20,7 +20,8 @@ class TreePaths {
             TreeBuilder& builder);
 
   void Collect(const StackStore& store, const Names& names, Window window, double seconds);
-  std::vector<CallTree> Build() &&;
+  size_t tree_count() const { return paths_.size(); }
+  std::span<const TreeBuilder::Path> Of(size_t tree) const;
 
  private:
   class Pass;

@@ -1,0 +1,83 @@
+#include "ui/text_report.h"
+
+#include <algorithm>
+
+#include "ui/text/chain_text.h"
+#include "ui/text/preamble.h"
+#include "ui/text/table_text.h"
+
+namespace ptop {
+namespace {
+
+// The event of a group whose stacks are drawn: the one that ranks the rows.
+size_t EventOfChains(const Table& table) {
+  return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
+}
+
+// The places of the rows that are heavy enough to have a branch.
+std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& style) {
+  const Query& query = table.query;
+  const size_t event = EventOfChains(table);
+  std::vector<size_t> rows;
+  if (style.drawing == CallGraphStyle::Drawing::kNone || !table.events[event].description.has_stacks)
+    return rows;
+  const Measure measure = query.children ? Measure::kChildren : Measure::kOverhead;
+  const double least =
+      style.drawing == CallGraphStyle::Drawing::kFractal ? 0 : style.min_percent * (1 - 1e-9);
+  for (size_t i = 0; i < table.rows.size(); ++i) {
+    const Row& row = table.rows[i];
+    const bool innermost = !query.hierarchy || row.depth + 1U >= query.keys.size();
+    if (innermost &&
+        std::max(table.MeasureOf(row, measure, event), table.BaselineShareOf(row, measure, event)) >= least)
+      rows.push_back(i);
+  }
+  return rows;
+}
+
+void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle& style, std::string& out) {
+  const TableText text(table, style);
+  if (!style.quiet) text.AppendTitles(out);
+  const std::vector<size_t> with_chains =
+      histograms.mode() == Mode::kBranch ? std::vector<size_t>() : RowsWithChains(table, style.call_graph);
+  std::vector<RowId> ids;
+  ids.reserve(with_chains.size());
+  for (const size_t row : with_chains) ids.push_back(table.rows[row].id);
+
+  size_t rows_written = 0;
+  const auto write_rows_up_to = [&](size_t end) {
+    for (; rows_written < end; ++rows_written) text.AppendRow(rows_written, out);
+  };
+  ChainText chains(style.call_graph);
+  histograms.VisitTreesUnder(table.events[EventOfChains(table)].index, table.query, ids, style.call_graph,
+                             [&](size_t i, const CallTree& tree) {
+                               write_rows_up_to(with_chains[i] + 1);
+                               chains.Append(tree, out);
+                             });
+  write_rows_up_to(table.rows.size());
+}
+
+bool HasNothingToTell(const Table& table) {
+  return table.rows.empty() &&
+         std::all_of(table.events.begin(), table.events.end(), [](const TableEvent& event) {
+           return event.counts.samples == 0 && event.counts.lost == 0 && event.counts.dropped == 0;
+         });
+}
+
+}  // namespace
+
+std::string TextReport(Source& source, const Query& query, const TextStyle& style) {
+  Histograms& histograms = source.histograms();
+  std::vector<Table> tables;
+  for (const size_t event : histograms.TableLeaders(query))
+    tables.push_back(histograms.Snapshot(event, query));
+  std::string out = style.quiet ? "" : ReportPreamble(source.State(), query, tables);
+  if (!std::all_of(tables.begin(), tables.end(), HasNothingToTell)) std::erase_if(tables, HasNothingToTell);
+  for (const Table& table : tables) {
+    if (!style.quiet) out += TablePreamble(table, histograms.mode() == Mode::kMemory);
+    AppendTableRows(histograms, table, style, out);
+    if (!style.quiet || &table != &tables.back()) out += '\n';
+  }
+  return out;
+}
+
+}  // namespace ptop
