@@ -52,6 +52,7 @@ class DebugFileSearch {
 
   std::shared_ptr<const ElfFile> found;
   std::string found_path;
+  bool stalled = false;
 
  private:
   bool done() const { return WorthAsDebugFile(found.get()) == 2; }
@@ -71,7 +72,10 @@ class DebugFileSearch {
 
   void Try(const TargetRoot* root, const std::string& path) {
     if (!root || done()) return;
-    std::shared_ptr<const ElfFile> candidate = ElfOrNull(TargetFile::Open(root, path));
+    const StatusOr<std::shared_ptr<TargetFile>> file = TargetFile::Open(root, path);
+    const auto elf = file.ok() ? ElfFile::Open(*file) : file.status();
+    stalled |= absl::IsUnavailable(elf.status());
+    std::shared_ptr<const ElfFile> candidate = elf.value_or(nullptr);
     if (WorthAsDebugFile(candidate.get()) <= WorthAsDebugFile(found.get()) || !Belongs(*candidate)) return;
     found = std::move(candidate);
     found_path = path;
@@ -100,14 +104,21 @@ std::optional<SupplementLink> SupplementLinkOf(const ElfFile& elf) {
   return SupplementLink{std::string(path), HexOf(reader.rest())};
 }
 
-std::shared_ptr<const ElfFile> BinaryFiles::DebugFile() {
-  if (const std::lock_guard lock(mutex_); searched_) return debug_;
+bool BinaryFiles::Search() {
   DebugFileSearch search(*binary_, search_);
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(searched_, true)) {
-    debug_ = std::move(search.found);
-    debug_path_ = std::move(search.found_path);
-  }
+  searched_ = true;
+  search_stalled_ = search.stalled;
+  if (WorthAsDebugFile(search.found.get()) <= WorthAsDebugFile(debug_.get())) return false;
+  debug_ = std::move(search.found);
+  debug_path_ = std::move(search.found_path);
+  return true;
+}
+
+std::shared_ptr<const ElfFile> BinaryFiles::DebugFile() {
+  if (const std::lock_guard lock(mutex_); searched_) return debug_;
+  Search();
+  const std::lock_guard lock(mutex_);
   return debug_;
 }
 
@@ -162,12 +173,18 @@ Status BinaryFiles::AddDebugFile(std::shared_ptr<TargetFile> file, std::shared_p
 }
 
 bool BinaryFiles::TakeRecovery() {
-  const std::lock_guard lock(mutex_);
-  const bool debug_recovered = debug_ && debug_->file().TakeRecovery();
-  if (!binary_->file().TakeRecovery() && !debug_recovered) return false;
-  searched_ = debug_ != nullptr;
-  ++generation_;
-  return true;
+  std::unique_lock lock(mutex_);
+  bool recovered = binary_->file().TakeRecovery();
+  // A stall may have hidden the debug link, too.
+  const bool search_again = searched_ && (recovered || search_stalled_);
+  recovered |= debug_ && debug_->file().TakeRecovery();
+  if (search_again) {
+    lock.unlock();
+    recovered |= Search();
+    lock.lock();
+  }
+  generation_ += recovered;
+  return recovered;
 }
 
 int BinaryFiles::generation() const {

@@ -52,11 +52,15 @@ class BinaryFiles {
   size_t memory_bytes() const;
 
  private:
+  // Returns whether it found a better debug file.
+  bool Search();
+
   const std::shared_ptr<const ElfFile> binary_;
   const DebugSearch search_;
 
   mutable std::mutex mutex_;
   bool searched_ = false;
+  bool search_stalled_ = false;
   std::shared_ptr<const ElfFile> debug_;
   std::string debug_path_;
   std::shared_ptr<const ElfFile> supplement_;

@@ -81,10 +81,7 @@ ArmExceptionIndex* BinaryTables::arm_index() {
 }
 
 PltStubs::Namer BinaryTables::ExactNamer() {
-  return [this](ElfAddress address) {
-    const std::optional<SymbolTable::Symbol> symbol = functions().Covering(address);
-    return symbol && symbol->range.start == address ? symbol->name : std::string_view();
-  };
+  return [this](ElfAddress address) { return functions().NameStartingAt(address); };
 }
 
 FunctionRange BinaryTables::FunctionAt(ElfAddress address) {
@@ -115,7 +112,7 @@ FunctionRange BinaryTables::UncoveredCodeAt(ElfAddress address) {
 std::string_view BinaryTables::VdsoEntryThatJumpsTo(ElfAddress address) {
   if (!eh_frame()) return "";
   for (const AddressRange& function : eh_frame()->Ranges()) {
-    if (SoleJumpTarget(*elf_, function) == address) return ExactNamer()(function.start);
+    if (SoleJumpTarget(*elf_, function) == address) return functions().NameStartingAt(function.start);
   }
   return "";
 }

@@ -14,7 +14,7 @@ namespace ptop {
 namespace {
 
 constexpr std::chrono::milliseconds kMountPatience{500};
-constexpr std::chrono::milliseconds kSlowMountPatience{5000};
+constexpr std::chrono::milliseconds kSlowMountPatience{2000};
 constexpr size_t kMostLateMounts = 64;
 
 Status StalledMountStatus() { return absl::UnavailableError("its file system does not answer"); }

@@ -61,7 +61,8 @@ void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content conten
                 .name = symbol.st_name,
                 .source = static_cast<uint8_t>(names_.size() - 1),
                 .binding = static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)),
-                .thumb = thumb});
+                .thumb = thumb,
+                .indirect = type == STT_GNU_IFUNC});
 }
 
 bool SymbolTable::AddMapping(std::string_view name, uint64_t start) {
@@ -89,14 +90,16 @@ bool SymbolTable::IsBetterAlias(const Entry& entry, const Entry& other) {
   return underscores != other_underscores ? underscores < other_underscores : name.size() > other_name.size();
 }
 
-std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddress address) {
+std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddress address,
+                                                          bool prefer_indirect) {
   const Entry* best = &entries_[last];
   const uint64_t start = best->start;
   for (uint32_t index = last;
        index-- > 0 && entries_[index].start == start && last - index < kMostAliasesCompared;) {
     const Entry& alias = entries_[index];
     const bool fits = best->size == 0 ? alias.size == 0 : address.value - start < alias.size;
-    if (fits && !IsBetterAlias(*best, alias)) best = &alias;
+    const bool kind_decides = prefer_indirect && alias.indirect != best->indirect;
+    if (fits && (kind_decides ? alias.indirect : !IsBetterAlias(*best, alias))) best = &alias;
   }
   const std::string_view name = NameOf(*best);
   if (name.empty()) return std::nullopt;
@@ -109,6 +112,13 @@ std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddr
 std::optional<SymbolTable::Symbol> SymbolTable::Covering(ElfAddress address) {
   const uint32_t index = entries_.Innermost(address);
   return index == kNoRange ? std::nullopt : BestAlias(index, address);
+}
+
+std::string_view SymbolTable::NameStartingAt(ElfAddress address) {
+  uint32_t index = entries_.Innermost(address);
+  if (index == kNoRange) index = entries_.LastAtOrBefore(address);
+  if (index == kNoRange || entries_[index].start != address.value) return "";
+  return BestAlias(index, address, true).value_or(Symbol{}).name;
 }
 
 std::optional<SymbolTable::Symbol> SymbolTable::LabelBefore(ElfAddress address) {

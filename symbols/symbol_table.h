@@ -33,6 +33,8 @@ class SymbolTable {
 
   // The innermost symbol whose size covers the address.
   std::optional<Symbol> Covering(ElfAddress address);
+  // The name of the function that starts there, or empty. An IFUNC wins over its resolver.
+  std::string_view NameStartingAt(ElfAddress address);
   // The symbol just before an address that none covers, if it has no size.
   std::optional<Symbol> LabelBefore(ElfAddress address);
   // Narrows `range` to the stretch between the symbols around an address that none covers.
@@ -50,6 +52,7 @@ class SymbolTable {
     uint8_t source;
     uint8_t binding;
     bool thumb;
+    bool indirect;
   };
   struct Mapping {
     uint64_t start;
@@ -61,7 +64,7 @@ class SymbolTable {
   bool AddMapping(std::string_view name, uint64_t start);
   std::string_view NameOf(const Entry& entry);
   bool IsBetterAlias(const Entry& entry, const Entry& other);
-  std::optional<Symbol> BestAlias(uint32_t last, ElfAddress address);
+  std::optional<Symbol> BestAlias(uint32_t last, ElfAddress address, bool prefer_indirect = false);
 
   std::vector<std::unique_ptr<SectionImage>> names_;  // By source.
   NestedRanges<Entry> entries_;
