@@ -45,9 +45,11 @@ class GoTableTest : public BuiltBinaryTest, public testing::WithParamInterface<G
     const bool x86 = binary_->arch() == Arch::kX86_64;
     EXPECT_THAT(RuleText(binary_->RuleAt(call->address)),
                 testing::HasSubstr(x86 ? " r6@-16 r16@-8" : " r29@"));
+    // Until the instruction that saves it has run, its place holds something else.
     for (const Instruction& instruction : code) {
       if (!x86 || !instruction.operands.starts_with("%rbp")) continue;
       EXPECT_THAT(RuleText(binary_->RuleAt(instruction.address)), testing::Not(testing::HasSubstr("r6@")));
+      break;
     }
   }
 
