@@ -1,4 +1,6 @@
+#include "cli/attach_command.h"
 #include "cli/command.h"
+#include "cli/daemon_command.h"
 #include "cli/help/help_command.h"
 #include "cli/list_command.h"
 #include "cli/live_command.h"
@@ -11,6 +13,8 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   commands.push_back(MakeLiveCommand());
   commands.push_back(MakeReportCommand());
   commands.push_back(MakeDiffCommand());
+  commands.push_back(MakeDaemonCommand());
+  commands.push_back(MakeAttachCommand());
   commands.push_back(MakeListCommand());
   commands.push_back(MakeHelpCommand());
   return commands;

@@ -170,7 +170,7 @@ class Reader {
       }
       if (context.process == StringId{}) context.process = names_->Intern(locations_.program());
       if (context.comm == StringId{}) context.comm = context.process;
-      if (!ids_.empty()) context.level = (*names_)[(*names_)[locations_.FramesOf(ids_[0])[0]].function].level;
+      if (!ids_.empty()) context.level = names_->FunctionOf(locations_.FramesOf(ids_[0])[0]).level;
     }
     const ContextId context_id = names_->Intern(context);
     for (size_t event = 0; event < columns_.size(); ++event) RETURN_IF_ERROR(AddStack(event, context_id));

@@ -144,10 +144,10 @@ class Writer {
                                            [](const auto& a, const auto& b) { return a.period < b.period; });
     const std::span<const FrameId> frames = event.FramesOf(*heaviest);
     const auto program = std::find_if(frames.rbegin(), frames.rend(), [&](FrameId frame) {
-      const std::string& path = names()[names()[names()[frame].function].module].path;
+      const std::string& path = names()[names().FunctionOf(frame).module].path;
       return path.starts_with('/') && path.find(".so") == std::string::npos;
     });
-    if (program != frames.rend()) MappingId(names()[names()[*program].function].module);
+    if (program != frames.rend()) MappingId(names().FunctionOf(*program).module);
   }
 
   uint32_t MappingId(ModuleId id) {
@@ -173,8 +173,8 @@ class Writer {
   // pprof keeps the file with the function, where ptop keeps it with the frame.
   uint32_t FunctionIdOf(FrameId frame_id) {
     const Frame& frame = names()[frame_id];
-    const auto [entry, added] =
-        function_ids_.try_emplace({frame.function, frame.file}, function_ids_.size() + 1);
+    const StringId file = frame_id <= kPrunedFrame ? StringId{UINT32_MAX} : frame.file;  // Marks stand apart.
+    const auto [entry, added] = function_ids_.try_emplace({frame.function, file}, function_ids_.size() + 1);
     if (!added) return entry->second;
     Builder<ProfileField> table(functions_);
     Builder<FunctionField> message(table, ProfileField::kFunction);
@@ -232,7 +232,7 @@ class Writer {
       return known->second;
     }
     size_t count = 1;
-    const auto inlined = [&](FrameId frame) { return names()[names()[frame].function].inlined; };
+    const auto inlined = [&](FrameId frame) { return names().FunctionOf(frame).inlined; };
     while (count < stack.size() && inlined(stack[count - 1]) && stack[count] > kPrunedFrame) ++count;
     const std::span<const FrameId> frames = stack.first(count);
     stack = stack.subspan(count);

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "daemon/fleet/http.h"
+#include "daemon/fleet/secret.h"
+#include "daemon/fleet/settings.h"
+#include "daemon/live_feed.h"
+#include "daemon/socket/acceptor.h"
+
+namespace ptop {
+
+// GET /debug/pprof/profile?seconds=N, as Parca and `go tool pprof` ask for it. Each scrape under way holds a
+// thread and one ProfileSum.
+class PullServer {
+ public:
+  static constexpr int kMaxScrapes = 4;
+  static constexpr int kMaxSeconds = 300;
+
+  // Null if the settings leave it off. It shares the port of a `predecessor` that has the same address.
+  static StatusOr<std::unique_ptr<PullServer>> Make(const PullSettings& settings, LiveFeed& feed,
+                                                    const PullServer* predecessor = nullptr);
+  void Start();
+
+  int port() const { return address_.port; }
+
+ private:
+  PullServer(LiveFeed& feed, Secret secret) : feed_(feed), secret_(std::move(secret)) {}
+
+  http::Response Answer(Connection& connection, const http::Request& request);
+  StatusOr<Profile> Scrape(Connection& connection, int seconds);
+
+  LiveFeed& feed_;
+  const Secret secret_;
+  http::TlsIdentity tls_;
+  HostAndPort address_;
+  UniqueFd listener_;
+  std::atomic<int> scrapes_ = 0;
+  std::optional<Acceptor> acceptor_;
+};
+
+}  // namespace ptop

@@ -1,0 +1,209 @@
+#include "daemon/fleet/pusher.h"
+
+#include <absl/strings/ascii.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "daemon/fleet/push_parts.h"
+#include "daemon/times.h"
+#include "formats/pprof.h"
+
+namespace ptop {
+namespace {
+
+constexpr size_t kMaxPushLabels = 20;
+// Half of what Pyroscope allows, so that catching up leaves room for other hosts.
+constexpr size_t kPushBytesPerMilli = 2048;
+constexpr int kTriesOfUnprocessable = 3;
+constexpr std::chrono::seconds kLongestRetryAfter(300);
+
+bool IsMadeOf(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return absl::ascii_isalnum(c) || punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+// `APPLICATION{KEY=VALUE,…}`, which has no way to escape anything.
+StatusOr<std::string> SeriesName(const PushSettings& settings) {
+  if (!IsMadeOf(settings.application, "_.-/")) {
+    return Failure("application may have only letters, digits and _ . - /");
+  }
+  std::map<std::string, std::string> labels = settings.labels;
+  if (utsname system{}; uname(&system) == 0) labels.try_emplace("host", system.nodename);
+  if (labels.size() > kMaxPushLabels) return Failure("there are more than {} labels", kMaxPushLabels);
+  std::string series = settings.application;
+  for (const auto& [name, value] : labels) {
+    if (!IsMadeOf(name, "_.") || absl::ascii_isdigit(name[0]) || name == "unit" || name.starts_with("__")) {
+      return Failure("'{}' cannot name a label: use letters, digits, _ and ., and not `unit`", name);
+    }
+    if (!IsMadeOf(value, "_.-/:@+() ")) {
+      return Failure("the label {} must have a value of letters, digits and _ . - / : @ + ( )", name);
+    }
+    series += fmt::format("{}{}={}", series.size() == settings.application.size() ? '{' : ',', name, value);
+  }
+  return series + '}';
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Pusher>> Pusher::Make(const PushSettings& settings, History& history,
+                                               const PushTiming& timing) {
+  if (settings == PushSettings()) return nullptr;
+  std::unique_ptr<Pusher> pusher(new Pusher(history, timing));
+  if (const Status status = pusher->Configure(settings); !status.ok())
+    return Failure("[push] {}", MessageOf(status));
+  return pusher;
+}
+
+// No error quotes the URL, which might hold a password.
+Status Pusher::Configure(const PushSettings& settings) {
+  const std::string_view url = settings.url;
+  if (url.find_first_of("@?#") != std::string_view::npos) {
+    return Failure("url cannot have a user, a password or a query; use user, secret-file and labels");
+  }
+  const bool tls = Lowercase(url).starts_with("https://");
+  const std::string_view rest = tls                                     ? url.substr(8)
+                                : Lowercase(url).starts_with("http://") ? url.substr(7)
+                                                                        : "";
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const std::optional<HostAndPort> server = HostAndPort::Parse(authority, tls ? 443 : 80);
+  path_ = rest.substr(authority.size());
+  if (path_.ends_with('/')) path_.pop_back();
+  if (!path_.ends_with("/ingest")) path_ += "/ingest";
+  if (!server || !IsMadeOf(path_, "/-._~%"))
+    return Failure("needs a url such as https://pyroscope.example.com:4040");
+  if (!tls && !server->IsLoopback()) return Failure("url must be https, unless the server is on loopback");
+  if (!settings.ca_file.empty() && access(settings.ca_file.c_str(), F_OK) != 0) {
+    return Failure("cannot find ca-file {}: {}", settings.ca_file, ErrnoText(errno));
+  }
+  if (!UniqueFd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid()) {
+    return Failure("there is no network; under systemd, install fleet.conf as a drop-in for ptop.service");
+  }
+  ASSIGN_OR_RETURN(series_, SeriesName(settings));
+  user_ = settings.user;
+  if (!user_.empty() && settings.secret_file.empty())
+    return Failure("user needs a secret-file with the password");
+  if (!settings.secret_file.empty()) {
+    ASSIGN_OR_RETURN(secret_, Secret::Read(settings.secret_file));
+    headers_["Authorization"] = secret_->Authorization(user_);
+  }
+  if (!settings.tenant.empty()) {
+    if (!IsMadeOf(settings.tenant, "_.-")) return Failure("tenant may have only letters, digits and _ . -");
+    headers_["X-Scope-OrgID"] = settings.tenant;
+  }
+  headers_["Content-Type"] = "application/octet-stream";
+  server_name_ = server->Text();
+  client_.emplace(*server, tls, settings.ca_file);
+  return OkStatus();
+}
+
+Pusher::~Pusher() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  stopping_changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Pusher::Start() {
+  thread_ = std::thread(&Pusher::Work, this);
+  Log(LogLevel::kInfo, "pushing {} to {}", series_, server_name_);
+}
+
+bool Pusher::Sleep(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return !stopping_changed_.wait_for(lock, time, [&] { return stopping_; });
+}
+
+int64_t Pusher::OldestAcceptedNanos() const {
+  return Moment::Now().wall - std::chrono::nanoseconds(timing_.max_age).count();
+}
+
+void Pusher::Work() {
+  for (std::chrono::milliseconds pause(0); Sleep(pause);) {
+    const StatusOr<std::optional<History::Unpushed>> next = history_.NextToPush(OldestAcceptedNanos());
+    if (!next.ok()) ReportTrouble(MessageOf(next.status()));
+    pause = timing_.look;
+    if (!next.ok() || !next->has_value() || !PushInterval(**next)) continue;
+    history_.MarkPushed((*next)->span);
+    pause = {};
+  }
+}
+
+bool Pusher::PushInterval(const History::Unpushed& interval) {
+  if (interval.passed_over != 0) {
+    Log(LogLevel::kWarning, "{} intervals grew too old to push; they are still in history",
+        interval.passed_over);
+  }
+  const StatusOr<Profile> profile = UnpackProfile(interval.packed);
+  bool whole = profile.ok();
+  if (!whole) ReportTrouble(MessageOf(profile.status()));
+  for (const std::string& part : whole ? PushParts(*profile) : std::vector<std::string>()) {
+    const Outcome outcome = PushPart(part, interval.span.range);
+    if (outcome == Outcome::kStopped) return false;
+    whole &= outcome == Outcome::kAccepted;
+    Sleep(std::chrono::milliseconds(part.size() / kPushBytesPerMilli));
+  }
+  if (!whole)
+    Log(LogLevel::kWarning, "gave up pushing all of {}; it is still in history",
+        DescribeRange(interval.span.range));
+  return true;
+}
+
+Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
+  const std::string body = Gzip(plain);
+  const http::Fields query = {{"name", series_},
+                              {"from", std::to_string(range.begin_epoch_nanos)},
+                              {"until", std::to_string(range.end_epoch_nanos)},
+                              {"format", "pprof"},
+                              {"spyName", "ptop"}};
+  std::chrono::milliseconds delay = timing_.first_retry;
+  for (int unprocessable = 0; range.end_epoch_nanos > OldestAcceptedNanos();) {
+    if (!Sleep({})) return Outcome::kStopped;
+    const StatusOr<http::Response> response =
+        client_->Post(path_, query, headers_, body, timing_.reply, [&] { return !Sleep({}); });
+    const int status = response.ok() ? response->status : 0;
+    if (status / 100 == 2) {
+      ReportTrouble("");
+      return Outcome::kAccepted;
+    }
+    if (!Sleep({})) return Outcome::kStopped;
+    ReportTrouble(Describe(response));
+    // These are about the profile, though older servers also say 422 for their rate limit. Any other failure
+    // would meet the next profile too, so this one waits.
+    if (status == 400 || status == 413 || (status == 422 && ++unprocessable == kTriesOfUnprocessable)) break;
+    const std::chrono::seconds asked(
+        status ? ParseInteger<uint32_t>(response->headers.at("Retry-After")).value_or(0) : 0);
+    // A random half more, so that a fleet does not come back all at once.
+    const std::chrono::milliseconds spread(NowNanos() % (delay.count() / 2 + 1));
+    Sleep(std::max<std::chrono::milliseconds>(delay + spread, std::min(asked, kLongestRetryAfter)));
+    delay = std::min(2 * delay, timing_.longest_retry);
+  }
+  return Outcome::kGivenUp;
+}
+
+std::string Pusher::Describe(const StatusOr<http::Response>& response) const {
+  constexpr size_t kQuotedBytes = 200;
+  if (!response.ok()) return MessageOf(response.status());
+  const int status = response->status;
+  if (status == 401 || status == 403)
+    return fmt::format("it answers {}; check secret-file, user and tenant", status);
+  const bool quotable =
+      status / 100 == 4 && status != 429 && !(secret_ && secret_->IsIn(response->body, user_));
+  return fmt::format("it answers {} {}", status,
+                     quotable ? Trim(response->body).substr(0, kQuotedBytes) : "");
+}
+
+void Pusher::ReportTrouble(const std::string& trouble) {
+  if (std::exchange(trouble_, trouble) == trouble) return;
+  if (trouble.empty()) return Log(LogLevel::kInfo, "pushing to {} works again", server_name_);
+  Log(LogLevel::kWarning, "cannot push to {}: {}", server_name_, Trim(trouble));
+}
+
+}  // namespace ptop

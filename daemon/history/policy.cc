@@ -1,0 +1,108 @@
+#include "daemon/history/policy.h"
+
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+#include "daemon/time_range.h"
+
+namespace ptop {
+namespace {
+
+// For the write-ahead log, and for what is added between one expiry and the next.
+constexpr int64_t kHistoryHeadroomBytes = int64_t{6} << 20;
+
+StatusOr<bool> MakeRoom(HistoryStore& store, const Span& oldest_root) {
+  ASSIGN_OR_RETURN(int64_t most, store.TierBytes(kTopTier));
+  std::optional<Span> victim;
+  for (int64_t tier = kTopTier - 1; tier >= 0; --tier) {
+    ASSIGN_OR_RETURN(const int64_t bytes, store.TierBytes(tier));
+    if (bytes <= most) continue;
+    ASSIGN_OR_RETURN(const std::optional<Span> oldest, store.OldestRolledUp(tier));
+    if (!oldest) continue;
+    victim = oldest;
+    most = bytes;
+  }
+  RETURN_IF_ERROR(victim ? store.DropDetail(victim->parent) : store.Dissolve(oldest_root));
+  return true;
+}
+
+int64_t PlainBytesOf(std::span<const Span> spans) {
+  int64_t bytes = 0;
+  for (const Span& span : spans) bytes += span.plain_bytes;
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Span> NextRollUp(std::span<const Span> roots, int64_t wall_nanos) {
+  for (int64_t tier = 0; tier < kTopTier; ++tier) {
+    const int64_t length = kTierSeconds[tier + 1] * kNanosPerSecond;
+    std::vector<Span> group;
+    const auto in_group = [&](int64_t time) {
+      return time / length == group[0].range.begin_epoch_nanos / length;
+    };
+    for (const Span& root : roots) {
+      if (root.tier != tier || root.parent != Span::kAwaitsParent) continue;
+      if (!group.empty() && !in_group(root.range.begin_epoch_nanos)) return group;
+      group.push_back(root);
+    }
+    if (!group.empty() && !in_group(wall_nanos)) return group;
+  }
+  return {};
+}
+
+StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_t boot_nanos) {
+  ASSIGN_OR_RETURN(const std::vector<Span> roots, store.Roots());
+  if (roots.empty()) return false;
+  if (store.AgeClockAt(boot_nanos) - roots[0].age_clock > retention.keep_nanos) {
+    RETURN_IF_ERROR(store.Dissolve(roots[0]));
+    return true;
+  }
+  ASSIGN_OR_RETURN(const int64_t used, store.UsedBytes());
+  if (used <= retention.max_bytes - std::min(kHistoryHeadroomBytes, retention.max_bytes / 2)) return false;
+  return MakeRoom(store, roots[0]);
+}
+
+StatusOr<std::vector<Span>> CoverWindow(HistoryStore& store, TimeRange window, int64_t budget_bytes) {
+  const auto outside = [&](const Span& span) {
+    return NanosIn(span.range) - OverlapNanos(span.range, window);
+  };
+  const auto keep_overlapping = [&](std::vector<Span>& spans) {
+    std::erase_if(spans, [&](const Span& span) { return OverlapNanos(span.range, window) == 0; });
+  };
+  // The budget goes first to the edges, then to the coarsest spans.
+  const auto less_urgent = [&](const Span& a, const Span& b) {
+    return std::tuple(outside(a), a.tier, a.id) < std::tuple(outside(b), b.tier, b.id);
+  };
+  ASSIGN_OR_RETURN(std::vector<Span> roots, store.Roots());
+  keep_overlapping(roots);
+  TimeRange stored;
+  for (const Span& root : roots) stored = Hull(stored, root.range);
+  const int64_t tolerance = OverlapNanos(stored, window) / 100;
+  int64_t bytes = PlainBytesOf(roots);
+  std::priority_queue<Span, std::vector<Span>, decltype(less_urgent)> open(less_urgent, std::move(roots));
+  std::vector<Span> cover;
+  while (!open.empty()) {
+    const Span span = open.top();
+    open.pop();
+    std::vector<Span> children;
+    if (span.tier > 0) {
+      ASSIGN_OR_RETURN(children, store.Children(span.id));
+    }
+    const bool has_detail = !children.empty();
+    keep_overlapping(children);
+    const int64_t growth = PlainBytesOf(children) - span.plain_bytes;
+    if (has_detail && (outside(span) > tolerance || growth <= 0 || bytes + growth <= budget_bytes)) {
+      bytes += growth;
+      for (const Span& child : children) open.push(child);
+    } else {
+      cover.push_back(span);
+    }
+  }
+  std::sort(cover.begin(), cover.end(),
+            [](const Span& a, const Span& b) { return a.age_clock < b.age_clock; });
+  return cover;
+}
+
+}  // namespace ptop

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+
+namespace ptop {
+
+// The directory that holds history, locked against other daemons for as long as this lives.
+class StateDirectory {
+ public:
+  // Makes it, private, if it is not there.
+  static StatusOr<StateDirectory> Lock(const std::string& path);
+
+  std::string DatabasePath() const { return path_ + "/history.db"; }
+  // Renames the database and its log, and gives the new path.
+  StatusOr<std::string> SetDatabaseAside() const;
+
+ private:
+  std::string path_;
+  UniqueFd lock_;
+};
+
+// Makes the directory and those above it that are missing. They get exactly this mode.
+Status MakeDirectories(const std::string& path, unsigned mode);
+
+}  // namespace ptop

@@ -1,0 +1,67 @@
+#include "daemon/sampler.h"
+
+#include "base/log.h"
+
+namespace ptop {
+
+LiveOptions DefaultDaemonSampling() {
+  LiveOptions options;
+  // A prime, so that it keeps in step with no timer.
+  options.sampling.frequency = 49;
+  options.sampling.stacks = StackCollection::kUnwind;
+  return options;
+}
+
+StatusOr<std::unique_ptr<LiveSource>> Sampler::StartSource(LiveOptions options) {
+  // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
+  if (options.sampling.events.empty() && !options.sampling.off_cpu) options.sampling.events = {"cpu-clock"};
+  Target& target = options.target;
+  // Part of the machine would pass for all of it.
+  target.all_cpus |= target.pids.empty() && target.tids.empty() && !target.user && target.cpus.empty() &&
+                     target.cgroups.empty();
+  options.resolve.needs = {
+      .stacks = options.sampling.stacks != StackCollection::kNone, .threads = false, .cpus = false};
+  options.histograms = {.query = {.keys = {{SortKey::Kind::kLevel}}},
+                        .count_instructions = false,
+                        .memory_cap = size_t{16} << 20};
+  options.buffer_bytes = size_t{16} << 20;
+  return LiveSource::Start(std::move(options));
+}
+
+Sampler::Sampler(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed)
+    : source_(std::move(source)), history_(history), feed_(feed), clock_(interval_nanos, Moment::Now()) {
+  source_->Refresh().IgnoreError();  // The next one says the same.
+  source_->histograms().Drain();
+}
+
+Status Sampler::Finish() {
+  source_->Stop();
+  return Take(true);
+}
+
+Status Sampler::Take(bool last) {
+  feed_.BeginSlice();
+  const IntervalClock::Cut cut = clock_.CutAt(Moment::Now());
+  const Status refreshed = source_->Refresh();
+  Profile profile = source_->histograms().Drain();
+  profile.start_epoch_nanos = cut.range.begin_epoch_nanos;
+  profile.duration_nanos = cut.duration_nanos;
+  for (const Profile::Event& event : profile.events) totals_ += event.counts;
+  const Piece slice = MakePiece(profile, cut.range, cut.boot_nanos);
+  RETURN_IF_ERROR(history_.AddSlice(slice));
+  feed_.Publish(slice, source_->State());
+  if (cut.step_nanos != 0) {
+    Log(LogLevel::kInfo, "the clock moved by {:+.1f} s, or the machine slept; a new interval begins",
+        static_cast<double>(cut.step_nanos) / kNanosPerSecond);
+  }
+  if (last || cut.ends_interval) RETURN_IF_ERROR(history_.CloseInterval());
+  return refreshed;
+}
+
+std::string Sampler::StatusLine() const {
+  const std::string trouble = history_.Trouble();
+  return fmt::format("Sampling {}: {} samples, {} lost, {} dropped{}{}", source_->State().title,
+                     totals_.samples, totals_.lost, totals_.dropped, trouble.empty() ? "" : "; ", trouble);
+}
+
+}  // namespace ptop

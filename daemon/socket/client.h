@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "daemon/socket/protocol.h"
+
+namespace ptop {
+
+struct DaemonReply {
+  protocol::Summary summary;
+  std::vector<std::string> profiles;  // Packed.
+  std::string title;
+  std::vector<std::string> notes;
+  std::vector<std::optional<double>> loads;
+};
+
+// An Unavailable error if the daemon is not there, or stops answering.
+StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::Request& request);
+
+}  // namespace ptop

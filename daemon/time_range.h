@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "hists/source.h"
+
+namespace ptop {
+
+inline int64_t NanosIn(TimeRange range) { return range.end_epoch_nanos - range.begin_epoch_nanos; }
+
+inline int64_t OverlapNanos(TimeRange a, TimeRange b) {
+  const int64_t begin = std::max(a.begin_epoch_nanos, b.begin_epoch_nanos);
+  const int64_t end = std::min(a.end_epoch_nanos, b.end_epoch_nanos);
+  return end > begin ? end - begin : 0;
+}
+
+// The least range that holds both. A default range holds nothing.
+inline TimeRange Hull(TimeRange a, TimeRange b) {
+  if (a == TimeRange()) return b;
+  if (b == TimeRange()) return a;
+  return {std::min(a.begin_epoch_nanos, b.begin_epoch_nanos), std::max(a.end_epoch_nanos, b.end_epoch_nanos)};
+}
+
+}  // namespace ptop
