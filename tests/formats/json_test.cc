@@ -1,0 +1,56 @@
+#include "formats/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/made_up_samples.h"
+
+namespace ptop {
+namespace {
+
+nlohmann::json JsonEventsOf(const Table& table) {
+  const std::string text = ToJson(std::span(&table, 1));
+  EXPECT_EQ(text.find('\n'), text.size() - 1);
+  return nlohmann::json::parse(text)["events"];
+}
+
+TEST(Json, HasCountsKeysAndShares) {
+  MadeUpSamples samples({.query = QueryOf({.live = true, .children = true})});
+  samples.Add("main;say \"\\hi\"\n\xff", 2);
+  samples.Add("[truncated];main");
+  samples.histograms().AddCounts(0, {.dropped = 4, .lost = 5});
+  const nlohmann::json event = JsonEventsOf(samples.Ask())[0];
+  EXPECT_EQ(event["name"], "cpu-clock");
+  EXPECT_EQ((std::vector<int>{event["samples"], event["period"], event["lost"], event["dropped"],
+                              event["truncated"]}),
+            (std::vector{3, 3000, 5, 4, 1}));
+  EXPECT_EQ(event["rows"][0],
+            nlohmann::json::parse(R"({"dso": "demo", "symbol": "main", "samples": 1, "period": 1000,
+                                                       "overhead": 33.333333, "overhead_children": 100.0})"));
+  EXPECT_EQ(event["rows"][1]["symbol"], R"(say "\hi"\x0a\xff)");
+}
+
+TEST(Json, GivesEachEventOfAGroupItsOwnRows) {
+  MadeUpSamples samples({}, {{.name = "a", .group = 0}, {.name = "b", .group = 0}});
+  samples.Add("f");
+  samples.Add("[kernel]!g", 1, {.event = 1});
+  const nlohmann::json events = JsonEventsOf(samples.Ask(QueryOf({.fields = "sym,overhead_sys"})));
+  EXPECT_EQ(events[1]["rows"],
+            nlohmann::json::parse(R"([{"symbol": "g", "samples": 1, "period": 1000, "overhead": 100.0,
+                                                        "overhead_sys": 100.0}])"));
+}
+
+TEST(Json, HasChangesWithABaseline) {
+  MadeUpSamples samples({});
+  samples.Add("old", 100);
+  samples.histograms().SetBaseline(std::make_shared<Profile>(samples.histograms().Drain()));
+  samples.Add("old", 25);
+  samples.Add("new", 75);
+  const nlohmann::json event = JsonEventsOf(samples.Ask(QueryOf({.sort = "sym"})))[0];
+  EXPECT_EQ(event["baseline"]["samples"], 100);
+  EXPECT_EQ(event["rows"][1]["overhead_baseline"], 100);
+  EXPECT_EQ(event["rows"][1]["overhead_change"], -75);
+  EXPECT_EQ(event["rows"][1]["overhead_significant"], true);
+}
+
+}  // namespace
+}  // namespace ptop

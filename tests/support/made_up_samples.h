@@ -1,0 +1,113 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "hists/source.h"
+
+namespace ptop {
+
+inline Query QueryOf(const ColumnChoices& choices, Query query = {}) {
+  const Status status = ChooseColumns(choices, query);
+  EXPECT_TRUE(status.ok()) << status;
+  return query;
+}
+
+// Histograms that tests fill by naming stacks.
+class MadeUpSamples : public Source {
+ public:
+  struct Who {
+    std::string comm = "demo";
+    int pid = 7;
+    int tid = 7;
+    size_t event = 0;
+    uint64_t period = 1000;  // Of each sample.
+    Context context;         // For the rest.
+  };
+
+  explicit MadeUpSamples(HistogramOptions options,
+                         std::vector<EventDescription> events = {{.name = "cpu-clock",
+                                                                  .period_is_time = true,
+                                                                  .has_stacks = true}})
+      : query_(options.query), histograms_(std::move(events), std::move(options)) {}
+
+  // `FUNCTION` in the module `demo`, or `MODULE!FUNCTION`.
+  FrameId FrameOf(std::string_view text) {
+    if (text == "[truncated]") return kTruncatedFrame;
+    const size_t mark = text.find('!');
+    const std::string module(mark == std::string_view::npos ? "demo" : text.substr(0, mark));
+    const std::string_view symbol = text.substr(mark + 1);
+    Names& names = histograms_.names();
+    const Function function{names.Intern(Module{.name = module, .build_id = build_id}), names.Intern(symbol),
+                            ElfAddress{HashText(symbol, HashText(build_id)) >> 40}, 16,
+                            module == "[kernel]" ? Level::kKernel : Level::kUser};
+    return names.Intern(Frame{.function = names.Intern(function)});
+  }
+
+  // `stack` is `ROOT;…;LEAF`.
+  void Add(std::string_view stack, uint64_t count, const Who& who) {
+    std::vector<FrameId> frames;
+    for (const std::string_view frame : Split(stack, ';')) frames.insert(frames.begin(), FrameOf(frame));
+    Add(frames, count, who);
+  }
+  void Add(std::string_view stack, uint64_t count = 1) { Add(stack, count, Who()); }
+  void Add(std::span<const FrameId> frames, uint64_t count, const Who& who) {
+    Sample sample{.context = who.context, .stack = frames, .period = count * who.period, .count = count};
+    sample.context.pid = who.pid;
+    sample.context.tid = who.tid;
+    sample.context.comm = sample.context.process = histograms_.names().Intern(who.comm);
+    if (histograms_.names().FunctionOf(frames.front()).level == Level::kKernel)
+      sample.context.level = Level::kKernel;
+    histograms_.Add(who.event, std::span(&sample, 1));
+  }
+
+  // Ends an interval that takes no time, so that nothing decays.
+  Table Ask(const Query& query) {
+    histograms_.EndInterval(0);
+    return histograms_.Snapshot(0, query);
+  }
+  Table Ask() { return Ask(query_); }
+
+  Histograms& histograms() override { return histograms_; }
+  SourceState State() override { return state; }
+  Status Refresh() override { return OkStatus(); }
+
+  std::string build_id = "01";  // Of the modules of the frames that are named from now on.
+  SourceState state{.title = "demo"};
+
+ private:
+  Query query_;
+  Histograms histograms_;
+};
+
+// A row's cells, joined by spaces.
+inline std::string CellsOf(const Table& table, const Row& row) {
+  std::string cells;
+  for (const SortKey& key : table.query.keys) cells += (cells.empty() ? "" : " ") + table.Cell(row, key);
+  return cells;
+}
+
+inline std::vector<std::string> RowOrder(const Table& table) {
+  std::vector<std::string> rows;
+  for (const Row& row : table.rows) rows.push_back(CellsOf(table, row));
+  return rows;
+}
+
+using SharesByRow = std::map<std::string, double>;
+
+// Rounded to three places.
+inline SharesByRow RowShares(const Table& table, Measure measure) {
+  SharesByRow shares;
+  for (const Row& row : table.rows)
+    shares[CellsOf(table, row)] +=
+        static_cast<double>(std::llround(table.MeasureOf(row, measure) * 1000)) / 1000;
+  return shares;
+}
+
+}  // namespace ptop
