@@ -7,3 +7,4 @@ add_custom_command(
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(hard_case_programs DEPENDS ${PTOP_TEST_PROGRAMS}/hard/built)
 add_dependencies(test_programs hard_case_programs)
+ptop_test_program(recorded_work recorded_work.c FLAGS -fno-omit-frame-pointer -fno-ipa-cp)

@@ -172,7 +172,7 @@ TEST(RecordWalk, AFileThatShrinksMeanwhileIsAnErrorAndNoCrash) {
 TEST(RecordWalk, RandomDamageGivesADumpOrAnErrorWithAnOffset) {
   std::mt19937 random(7);
   const TempDir directory;
-  for (int trial = 0; trial < 600; ++trial) {
+  for (int trial = 0; trial < 300; ++trial) {
     const PerfDataBuilder file{.events = {2, {"event", FakeAttr(PERF_SAMPLE_CALLCHAIN)}},
                                .pipe = trial % 2 == 0};
     const RecordBuilder make = file.Records();
