@@ -1,0 +1,56 @@
+"""The CPU time of a report beside perf report's and samply import's, and its memory on a file ten times as large."""
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import workloads
+from harness import Bench, Command, Cost, measure, running
+
+SECONDS = 10
+OPTIONS = ["--stdio", "--children", "--no-inline", "-g", "none"]
+
+
+def record(bench: Bench, workload: Command, call_graph: str, rate: int, seconds: int) -> Path:
+    path = bench.scratch / "perf.data"
+    path.unlink(missing_ok=True)
+    with running(workload) as target:
+        subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate), "--call-graph", call_graph,
+                        "-o", path, "-p", str(target.pid), "--", "sleep", str(seconds)], check=True)
+    os.sync()  # Writing it back would compete with the measurement.
+    return path
+
+
+def cheapest(bench: Bench, command: Command, runs: int) -> Cost:
+    # perf is at its best when it cannot find addr2line.
+    environment = {"PATH": str(bench.scratch), "HOME": str(bench.scratch)}
+    return min((measure(command, env=environment) for _ in range(runs)), key=lambda cost: cost.cpu_seconds)
+
+
+def megabytes(path: Path) -> str:
+    return f"{path.stat().st_size / 1e6:.0f} MB"
+
+
+def compare(bench: Bench, name: str, workload: Callable[[int], Command], call_graph: str, rate: int, least: int) -> None:
+    path = record(bench, workload(2 * SECONDS), call_graph, rate, SECONDS)
+    name = f"report: {name}, {megabytes(path)}"
+    report: Command = ["report", "-i", path, *OPTIONS]
+    ours = cheapest(bench, [bench.ptop, *report], 3)
+    bench.report_ratio(name, ours, "perf report", cheapest(bench, [shutil.which("perf") or "perf", *report], 2), least)
+    if samply := shutil.which("samply"):
+        theirs = cheapest(bench, [samply, "import", "--save-only", "-o", bench.scratch / "samply.json", path], 3)
+        bench.report_ratio("  the same", ours, "samply import (no names)", theirs, 3)
+    path = record(bench, workload(8 * SECONDS), call_graph, rate * 5 // 2, 4 * SECONDS)
+    large = cheapest(bench, [bench.ptop, *report], 1)
+    # More samples find more of the program's functions, and that is all that may grow.
+    bench.report(f"  memory for {megabytes(path)}", f"{large.peak_megabytes:.0f} MB in {large.cpu_seconds:.2f} s",
+                 target=f"within a third of {ours.peak_megabytes:.0f} MB",
+                 met=large.peak_megabytes <= ours.peak_megabytes * 4 / 3)
+    path.unlink()
+
+
+def run(bench: Bench) -> None:
+    compare(bench, "cc1plus, 40,000 DWARF samples", lambda seconds: workloads.cc1plus(bench, seconds), "dwarf", 4000, 20)
+    compare(bench, "200,000 frame-pointer samples, 30 deep",
+            lambda seconds: workloads.deep(bench, seconds, frame_pointers=True), "fp", 20000, 8)
