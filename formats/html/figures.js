@@ -8,17 +8,38 @@ function hasBaseline(stacks) {
   return stacks.whole[OLD_PERIOD] > 0;
 }
 
-// The test that ptop's tables use: two proportions, against a threshold that ptop chose for this many rows.
-function changeOf(stacks, figures) {
-  const {whole, event} = stacks;
-  const now = shareOf(stacks, figures) / 100, before = shareOf(stacks, figures, OLD_PERIOD) / 100;
-  const pooled = (now * whole[SAMPLES] + before * whole[OLD_SAMPLES]) / (whole[SAMPLES] + whole[OLD_SAMPLES]);
-  const noise = Math.sqrt(pooled * (1 - pooled) * (1 / whole[SAMPLES] + 1 / whole[OLD_SAMPLES]));
+// By its continued fraction, which is exact enough wherever the result is small.
+function erfc(x) {
+  let tail = x;
+  for (let term = 40; term > 0; term--) tail = x + term / 2 / tail;
+  return x < 1 ? 1 : Math.exp(-x * x) / Math.sqrt(Math.PI) / tail;
+}
+
+// The rule of hists/change.cc, which explains it, for the trees that only the page makes. A test keeps them equal.
+function isBeyondNoise(stacks, figures, comparisons) {
+  const [now, before] = [[PERIOD, SAMPLES], [OLD_PERIOD, OLD_SAMPLES]].map(([period, samples]) => {
+    const share = shareOf(stacks, figures, period) / 100, all = stacks.whole[samples];
+    const inverse = count => count > 0 ? 1 / count : 0;
+    const variance = (share * (1 - share)) ** 2 * (inverse(figures[samples]) + inverse(all - figures[samples]));
+    return {share, all, variance};
+  });
+  const difference = Math.abs(now.share - before.share);
+  if (!isComparable(figures) || now.all < 1 || before.all < 1 || difference < 0.005) return false;
+  const pooled = (now.share * now.all + before.share * before.all) / (now.all + before.all);
+  const spread = pooled * (1 - pooled), oneSample = 1 / now.all + 1 / before.all;
+  const variance = Math.max(spread * oneSample, now.variance + before.variance) + (0.02 * spread) ** 2;
+  return erfc(Math.max(difference - oneSample / 2, 0) / Math.sqrt(2 * variance)) * Math.max(comparisons, 1) < 0.01;
+}
+
+// `part` is 'total' or 'self', of a frame or of a function's row.
+function changeOf(entry, part = 'total') {
+  const {stacks, [part]: figures} = entry, {event} = stacks;
   const timed = event.seconds > 0 && event.old_seconds > 0;
+  const comparisons = entry instanceof Frame ? stacks.comparableNodes : stacks.comparableFunctions;
   return {
-    points: 100 * (now - before),
+    points: shareOf(stacks, figures) - shareOf(stacks, figures, OLD_PERIOD),
     perSecond: timed ? figures[PERIOD] / event.seconds - figures[OLD_PERIOD] / event.old_seconds : null,
-    significant: Math.abs(now - before) > event.noise_threshold * noise,
+    significant: isBeyondNoise(stacks, figures, comparisons),
   };
 }
 
@@ -60,7 +81,7 @@ function frameLines(frame) {
         countText(total[SAMPLES], 'sample') + (self ? `; self ${percentText(shareOf(stacks, self))}` : ''),
   ];
   if (hasBaseline(stacks)) {
-    const change = changeOf(stacks, total);
+    const change = changeOf(frame);
     lines.push(`was ${percentText(shareOf(stacks, total, OLD_PERIOD))}: ${changeText(stacks, change)}` +
                (change.significant ? '' : ', within noise'));
   }

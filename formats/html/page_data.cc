@@ -156,7 +156,6 @@ nlohmann::json PageEvent(const Profile& profile, const Profile::Event& event, co
        {"period_is_time", event.description.period_is_time},
        {"seconds", static_cast<double>(profile.duration_nanos) / kNanosPerSecond},
        {"old_seconds", old == nullptr ? 0 : static_cast<double>(baseline->duration_nanos) / kNanosPerSecond},
-       {"noise_threshold", 4},
        {"lost", event.counts.lost},
        {"dropped", event.counts.dropped},
        {"truncated", event.counts.truncated},

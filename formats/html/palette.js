@@ -29,9 +29,10 @@ class Palette {
     return this.shade(points > 0 ? 4 : 215, 90, Math.min(1, Math.sqrt(Math.abs(points) / 10)));
   }
 
-  ofFrame({stacks, func, total}) {
+  ofFrame(frame) {
+    const {stacks, func} = frame;
     if (hasBaseline(stacks)) {
-      const change = changeOf(stacks, total);
+      const change = changeOf(frame);
       return change.significant ? this.ofChange(change.points) : this.neutral;
     }
     // From the name, so that a function has one colour in every profile.

@@ -34,10 +34,10 @@ function tableColumns(stacks) {
   const change = (title, part) => ({
     title,
     style: 'change',
-    key: entry => changeOf(stacks, entry[part]).points,
+    key: entry => changeOf(entry, part).points,
     fill(cell, entry) {
       if (!entry[part]) return;
-      const found = changeOf(stacks, entry[part]);
+      const found = changeOf(entry, part);
       const mark = !found.significant ? '' : found.points > 0 ? '\u25b2 ' : '\u25bc ';
       cell.textContent = mark + changeText(stacks, found);
       cell.classList.add(!found.significant ? 'noise' : found.points > 0 ? 'hotter' : 'colder');

@@ -3,22 +3,27 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <random>
+
 #include "base/text.h"
+#include "hists/change.h"
 #include "tests/formats/browser.h"
 
 namespace ptop {
 namespace {
 
 // Stacks are written from the root, with `;` between frames.
-Profile PageProfile(const std::vector<std::pair<std::string, uint64_t>>& stacks, const std::string& program = "app") {
+Profile PageProfile(const std::vector<std::pair<std::string, uint64_t>>& stacks,
+                    const std::string& program = "app") {
   auto names = std::make_shared<Names>();
   Profile::Event event{.description = {.name = "cpu-clock", .period_is_time = true}};
   const ModuleId module = names->Intern(Module{.name = program});
   const ContextId context = names->Intern(Context{.comm = names->Intern(program)});
   for (const auto& [text, samples] : stacks) {
     const std::vector<std::string_view> frames = Split(text, ';');
-    event.stacks.push_back({context, static_cast<uint32_t>(event.frames.size()), static_cast<uint32_t>(frames.size()),
-                            samples, samples * 1'000'000});
+    event.stacks.push_back({context, static_cast<uint32_t>(event.frames.size()),
+                            static_cast<uint32_t>(frames.size()), samples, samples * 1'000'000});
     for (auto name = frames.rbegin(); name != frames.rend(); ++name) {
       event.frames.push_back(names->Intern(Frame{names->Intern(Function{module, names->Intern(*name)})}));
     }
@@ -27,7 +32,10 @@ Profile PageProfile(const std::vector<std::pair<std::string, uint64_t>>& stacks,
 }
 
 Profile SmallPageProfile() {
-  return PageProfile({{"main;parse;parse;copy", 5000}, {"main;parse", 1000}, {"main;render;copy", 2500}, {"main;idle", 1500}});
+  return PageProfile({{"main;parse;parse;copy", 5000},
+                      {"main;parse", 1000},
+                      {"main;render;copy", 2500},
+                      {"main;idle", 1500}});
 }
 
 // One test does much, as each starts a browser.
@@ -42,7 +50,9 @@ class HtmlPage : public testing::Test {
     EXPECT_EQ(browser_->TakeErrors(), "");
   }
 
-  std::string TextOf(const std::string& id) { return browser_->Evaluate("document.getElementById('" + id + "').textContent"); }
+  std::string TextOf(const std::string& id) {
+    return browser_->Evaluate("document.getElementById('" + id + "').textContent");
+  }
   std::string DetailsAfter(const std::string& keys) {
     browser_->Press(keys);
     return TextOf("details");
@@ -54,17 +64,20 @@ class HtmlPage : public testing::Test {
   }
   // At a fraction of the graph's width.
   std::string HueAt(double across, int depth) {
-    return browser_->Evaluate(fmt::format(
-        "(canvas => (([r, , b]) => r > b + 40 ? 'red' : b > r + 40 ? 'blue' : 'grey')"
-        "(canvas.getContext('2d').getImageData(canvas.width * {}, {}, 1, 1).data))(document.querySelector('canvas'))",
-        across, 19 * depth + 7));
+    return browser_->Evaluate(
+        fmt::format("(canvas => (([r, , b]) => r > b + 40 ? 'red' : b > r + 40 ? 'blue' : 'grey')"
+                    "(canvas.getContext('2d').getImageData(canvas.width * {}, {}, 1, "
+                    "1).data))(document.querySelector('canvas'))",
+                    across, 19 * depth + 7));
   }
 
   void CheckGraphByKeyboardAndMouse() {
     using testing::StartsWith;
-    EXPECT_THAT(DetailsAfter("ArrowDown ArrowDown"), StartsWith("parse (app) · 60.00%, 6 s, 6,000 samples; self 10.00%"));
+    EXPECT_THAT(DetailsAfter("ArrowDown ArrowDown"),
+                StartsWith("parse (app) · 60.00%, 6 s, 6,000 samples; self 10.00%"));
     EXPECT_THAT(DetailsAfter("ArrowRight Enter"), StartsWith("render"));
-    const double top = std::stod(browser_->Evaluate("document.querySelector('canvas').getBoundingClientRect().top"));
+    const double top =
+        std::stod(browser_->Evaluate("document.querySelector('canvas').getBoundingClientRect().top"));
     browser_->Click(1200, top + 3 * 19 + 10);
     EXPECT_THAT(TextOf("tooltip"), StartsWith("copy (app)\n25.00%"));
     browser_->Screenshot("zoomed");
@@ -88,8 +101,9 @@ class HtmlPage : public testing::Test {
   }
 
   void CheckTable() {
-    EXPECT_EQ(Rows("3, 0, 1"),
-              "main 100.00% 0.00%|copy 75.00% 75.00%|parse 60.00% 10.00%|render 25.00% 0.00%|idle 15.00% 15.00%");
+    EXPECT_EQ(
+        Rows("3, 0, 1"),
+        "main 100.00% 0.00%|copy 75.00% 75.00%|parse 60.00% 10.00%|render 25.00% 0.00%|idle 15.00% 15.00%");
     browser_->Press("Tab Tab Enter");
     EXPECT_THAT(Rows("3"), testing::StartsWith("copy|idle|parse"));
     browser_->Press("Tab Tab Tab Tab ArrowDown ArrowDown ArrowRight End ArrowUp ArrowUp ArrowRight");
@@ -98,6 +112,27 @@ class HtmlPage : public testing::Test {
     browser_->Screenshot("table");
     browser_->Press("ArrowLeft ArrowLeft ArrowLeft ArrowLeft ArrowLeft");
     EXPECT_THAT(Rows("3"), testing::Not(testing::HasSubstr("calls")));
+  }
+
+  void CheckNoiseRule() {
+    std::mt19937 random(3);
+    std::string cases, verdicts;
+    for (int trial = 0; trial < 2000; ++trial) {
+      const double all = 20 << random() % 14, share = static_cast<double>(random() % 800) / 1000;
+      const auto observe = [&](double weight) {
+        const double samples = std::floor(all * share * (1 + static_cast<double>(random() % 200) / 1000));
+        return Observation{.part = {.samples = samples, .period = samples * weight},
+                           .whole = {.samples = all, .period = samples * weight + all - samples}};
+      };
+      const Observation before = observe(1), after = observe(trial % 3 == 0 ? 1.25 : 1);
+      const size_t comparisons = size_t{1} << random() % 14;
+      verdicts += Compare(before, after, comparisons).significant ? '1' : '0';
+      cases += fmt::format("[{{whole: [{}, {}, {}, {}]}}, [{}, {}, {}, {}], {}],", after.whole.period, all,
+                           before.whole.period, all, after.part.period, after.part.samples,
+                           before.part.period, before.part.samples, comparisons);
+    }
+    EXPECT_EQ(browser_->Evaluate("[" + cases + "].map(trial => +isBeyondNoise(...trial)).join('')"),
+              verdicts);
   }
 
   std::optional<Browser> browser_;
@@ -112,15 +147,19 @@ TEST_F(HtmlPage, ZoomsSearchesInvertsSortsAndOpensRows) {
 }
 
 TEST_F(HtmlPage, ColoursOnlyChangesThatAreLargerThanNoise) {
-  const Profile before = PageProfile(
-      {{"main;parse;parse;copy", 4000}, {"main;parse", 1000}, {"main;render;copy", 3000}, {"main;idle", 1490}, {"main;gone", 510}},
-      "old-build");
+  const Profile before = PageProfile({{"main;parse;parse;copy", 4000},
+                                      {"main;parse", 1000},
+                                      {"main;render;copy", 3000},
+                                      {"main;idle", 1490},
+                                      {"main;gone", 510}},
+                                     "old-build");
   browser_->Open(ToHtml(SmallPageProfile(), "change", &before));
   EXPECT_EQ(HueAt(0.5, 2) + HueAt(0.8, 2) + HueAt(0.99, 2) + HueAt(0.5, 1), "redbluegreygrey");
   EXPECT_THAT(Rows("5, 2"), testing::AllOf(testing::HasSubstr("parse ▲ +10.00 (+100 ms/s)"),
                                            testing::HasSubstr("idle +0.10 (+1 ms/s)"),
                                            testing::EndsWith("gone ▼ −5.10 (−51 ms/s)")));
   browser_->Screenshot("change");
+  CheckNoiseRule();
 }
 
 TEST_F(HtmlPage, KeepsHostileNamesAsTextAndShowsEmptyAndVeryDeepProfiles) {
@@ -145,7 +184,8 @@ TEST_F(HtmlPage, KeepsHostileNamesAsTextAndShowsEmptyAndVeryDeepProfiles) {
 TEST(Html, ForbidsEverythingButItsOwnScriptAndStyle) {
   const std::string page = ToHtml(SmallPageProfile(), "small");
   EXPECT_THAT(page, testing::HasSubstr("default-src 'none'"));
-  for (const char* word : {"unsafe-", "http:", "https:", "innerHTML"}) EXPECT_EQ(page.find(word), std::string::npos) << word;
+  for (const char* word : {"unsafe-", "http:", "https:", "innerHTML"})
+    EXPECT_EQ(page.find(word), std::string::npos) << word;
 }
 
 }  // namespace
