@@ -51,6 +51,8 @@ target_compile_options(ptop PRIVATE ${PTOP_WARNINGS})
 target_link_libraries(ptop PRIVATE ptop_cli)
 target_link_options(ptop PRIVATE LINKER:--as-needed)
 
+include(packaging/install.cmake)
+
 if(PTOP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -84,11 +84,7 @@ OptionGroup TableOptions(ViewSettings& settings) {
        Valued(0, "group-sort-idx", "N", "The member of an event group that ranks the rows, from 0",
               Store(query.group_sort_index, ParseCount)),
        Valued(LetterIn(settings, Dialect::kReport, 'p'), "parent", "REGEX",
-              "Add the parent key: the nearest caller that matches",
-              [&settings](std::string_view text) {
-                settings.parent_chosen = true;
-                return StoreText(settings.view.query.parent_pattern)(text);
-              }),
+              "Add the parent key: the nearest caller that matches", StoreText(query.parent_pattern)),
        Valued(0, "ignore-callees", "REGEX", "Treat matching functions as leaves",
               StoreText(query.ignore_callees_pattern)),
        Valued(0, "time-quantum", "TIME", "The step of the time key (100ms)",

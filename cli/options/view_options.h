@@ -26,7 +26,6 @@ struct ViewSettings {
   TextStyle text;
   std::string default_sort;  // From perfconfig.
   bool children = true;
-  bool parent_chosen = false;
   bool memory_mode = false;
   std::optional<bool> inline_frames;
   std::optional<int> max_rows;

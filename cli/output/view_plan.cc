@@ -81,9 +81,6 @@ std::string SortWords(const ViewSettings& settings, Mode mode) {
   if (extends_default && mode == Mode::kNormal && !settings.default_sort.empty()) {
     sort = settings.default_sort + (sort.empty() ? "" : "," + sort.substr(1));
   }
-  if (settings.parent_chosen && sort.find("parent") == std::string::npos) {
-    sort += sort.empty() ? "+parent" : ",parent";
-  }
   return sort;
 }
 
@@ -134,7 +131,8 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
 
   HistogramOptions& histograms = plan.histograms;
   histograms.mode = plan.view.columns.mode;
-  histograms.query = plan.view.query;
+  if (!exports) histograms.query = plan.view.query;  // An export has no rows.
+  histograms.feeder_can_wait = traits.span == SourceTraits::Span::kComplete;
   histograms.keep_stacks = interactive || draws_graphs || exports || annotates || traits.has_baseline;
   histograms.count_instructions = interactive || annotates;
   histograms.half_life_seconds = settings.half_life_seconds;
@@ -188,6 +186,8 @@ StatusOr<ViewPlan> PlanView(const ViewSettings& settings, const SourceTraits& tr
   plan.text.call_graph = plan.view.call_graph = PlanCallGraph(settings.call_graph, traits, plan);
   plan.text.color = settings.color.value_or(text_on_terminal && surroundings.color_allowed);
   PlanCollection(settings, traits, plan);
+  if (const std::optional<Account> caller = SudoCaller())
+    plan.view.save = {.user = caller->user, .group = caller->group};
   return plan;
 }
 

@@ -1,0 +1,78 @@
+#include "cli/output/view_plan.h"
+
+#include <gmock/gmock.h>
+
+namespace ptop {
+namespace {
+
+class ViewPlanTest : public testing::Test {
+ protected:
+  using Kind = ViewPlan::Kind;
+  using Span = SourceTraits::Span;
+
+  StatusOr<ViewPlan> Plan(Span span) const {
+    return PlanView(settings_, {.span = span, .has_stacks = true}, surroundings_);
+  }
+
+  ViewSettings settings_;
+  Surroundings surroundings_;
+};
+
+TEST_F(ViewPlanTest, OnlyEndlessTablesDecay) {
+  EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kEachRefresh);
+  EXPECT_EQ(Plan(Span::kEndless)->view.query.window, Window::kDecayed);
+  EXPECT_FALSE(Plan(Span::kEndless)->view.query.inline_frames);
+  settings_.zero = true;
+  EXPECT_EQ(Plan(Span::kEndless)->view.query.window, Window::kLastInterval);
+  EXPECT_EQ(Plan(Span::kUntilExit)->view.query.window, Window::kSinceStart);
+  EXPECT_TRUE(Plan(Span::kUntilExit)->view.query.inline_frames);
+  settings_.output_path = "Profile.PB.GZ";
+  EXPECT_EQ(Plan(Span::kEndless)->format, OutputFormat::kPprof);
+  EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kOneReport);
+  settings_.format = OutputFormat::kJson;
+  EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kEachRefresh);
+  settings_.view.duration_seconds = 1;
+  EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kOneReport);
+}
+
+TEST_F(ViewPlanTest, KeepsStacksOnlyForOutputThatShowsThem) {
+  EXPECT_TRUE(Plan(Span::kComplete)->histograms.keep_stacks);
+  EXPECT_FALSE(Plan(Span::kComplete)->histograms.count_instructions);
+  settings_.call_graph.drawing = CallGraphStyle::Drawing::kNone;
+  settings_.inline_frames = false;
+  EXPECT_FALSE(Plan(Span::kComplete)->histograms.keep_stacks);
+  EXPECT_FALSE(Plan(Span::kComplete)->needs.call_sites);
+  EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
+  settings_.children = false;
+  EXPECT_FALSE(Plan(Span::kComplete)->needs.stacks);
+  settings_.format = OutputFormat::kFolded;
+  EXPECT_TRUE(Plan(Span::kComplete)->histograms.keep_stacks);
+  EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
+}
+
+TEST_F(ViewPlanTest, UsesATerminalOnlyWhenNothingSaysOtherwise) {
+  surroundings_ = {.terminal_height = 30, .has_keyboard = true, .capable_terminal = true};
+  EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kTerminalView);
+  surroundings_.has_keyboard = false;
+  EXPECT_EQ(Plan(Span::kEndless)->fit_height, 30U);
+  EXPECT_TRUE(Plan(Span::kEndless)->text.color);
+  settings_.output_path = "table.txt";
+  EXPECT_FALSE(Plan(Span::kEndless)->text.color);
+  EXPECT_FALSE(Plan(Span::kEndless)->fit_height);
+  settings_.output_path = "perf.data";
+  EXPECT_TRUE(IsUsageError(Plan(Span::kEndless).status()));
+  settings_.output_path = "-";
+  settings_.format = OutputFormat::kPprof;
+  EXPECT_TRUE(IsUsageError(Plan(Span::kEndless).status()));
+}
+
+TEST_F(ViewPlanTest, ConfiguredSortKeysAreOnlyTheDefault) {
+  settings_.default_sort = "dso";
+  settings_.view.columns.sort = "+comm";
+  EXPECT_EQ(Plan(Span::kComplete)->view.columns.sort, "dso,comm");
+  settings_.view.columns.sort = "sym";
+  EXPECT_EQ(Plan(Span::kComplete)->view.columns.sort, "sym");
+}
+
+}  // namespace
+}  // namespace ptop
