@@ -22,6 +22,7 @@ class FlameGraph {
 
   show(root) {
     this.root = root;
+    this.view.style.setProperty('--needed', `${(root.stacks.deepest + 3) * ROW_HEIGHT}px`);
     this.zoomTo(root);
   }
 

@@ -72,6 +72,12 @@ class Stacks {
     }
   }
 
+  get deepest() {
+    const depths = new Int32Array(this.parent.length);
+    for (let node = 1; node < depths.length; node++) depths[node] = depths[this.parent[node]] + 1;
+    return depths.reduce((most, depth) => Math.max(most, depth));
+  }
+
   nodesWhere(wanted) {
     const nodes = [];
     for (let node = 1; node < this.func.length; node++) {

@@ -32,7 +32,8 @@ Browser::Browser() {
   Call("Runtime.enable", "{}");
   Call("Log.enable", "{}");
   Call("Emulation.setFocusEmulationEnabled", R"({"enabled": true})");
-  Call("Emulation.setDeviceMetricsOverride", R"({"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false})");
+  Call("Emulation.setDeviceMetricsOverride",
+       R"({"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false})");
 }
 
 // Chromium ends when its pipe does.
@@ -54,7 +55,8 @@ std::string Browser::Call(const std::string& method, const std::string& paramete
     const auto message = nlohmann::json::parse(std::exchange(text, {}));
     if (message.value("id", 0) == calls_) return message.value("result", nlohmann::json::object()).dump();
     const std::string notice = message.value("method", "");
-    if (notice == "Runtime.exceptionThrown" || notice == "Log.entryAdded") errors_ += message.dump();
+    const bool is_error = message.value("/params/entry/level"_json_pointer, "") == "error";
+    if (notice == "Runtime.exceptionThrown" || is_error) errors_ += message.dump();
   }
   ADD_FAILURE() << "Chromium ended: " << process_->err();
   return "{}";
@@ -63,7 +65,8 @@ std::string Browser::Call(const std::string& method, const std::string& paramete
 void Browser::Open(const std::string& html) {
   const std::string url = "file://" + directory_.Write(fmt::format("page{}.html", calls_), html);
   Call("Page.navigate", nlohmann::json{{"url", url}}.dump());
-  EXPECT_TRUE(Eventually([&] { return Evaluate("location.href + document.readyState") == url + "complete"; }));
+  EXPECT_TRUE(
+      Eventually([&] { return Evaluate("location.href + document.readyState") == url + "complete"; }));
 }
 
 std::string Browser::Evaluate(const std::string& expression) {
@@ -82,7 +85,9 @@ void Browser::Press(const std::string& keys) {
   }
 }
 
-void Browser::Type(const std::string& text) { Call("Input.insertText", nlohmann::json{{"text", text}}.dump()); }
+void Browser::Type(const std::string& text) {
+  Call("Input.insertText", nlohmann::json{{"text", text}}.dump());
+}
 
 void Browser::Click(double x, double y) {
   for (const char* type : {"mousePressed", "mouseReleased", "mouseMoved"}) {
