@@ -49,7 +49,7 @@ class Daemon {
     }
     RETURN_IF_ERROR(Apply(settings));
     server_.emplace(listener_->fd(), access, *history_, feed_);
-    Log(LogLevel::kInfo, "sampling {}; history is in {}", sampler_->source().State().title, state_directory_);
+    Log(LogLevel::kInfo, "sampling {}; history is in {}", slicer_->source().State().title, state_directory_);
     return OkStatus();
   }
 
@@ -58,7 +58,7 @@ class Daemon {
     Status status;
     while (status.ok() && !stopping_) status = Step();
     systemd::SayStopping();
-    status.Update(sampler_->Finish());
+    status.Update(slicer_->Finish());
     return status;
   }
 
@@ -69,18 +69,18 @@ class Daemon {
     ASSIGN_OR_RETURN(std::unique_ptr<PullServer> pull, PullServer::Make(settings.pull, feed_, pull_.get()));
     LiveOptions live = settings.live;
     live.open_event = [this](const OpenRequest& request) { return helper_.Open(request); };
-    ASSIGN_OR_RETURN(std::unique_ptr<LiveSource> source, Sampler::StartSource(std::move(live)));
+    ASSIGN_OR_RETURN(std::unique_ptr<LiveSource> source, Slicer::StartSource(std::move(live)));
 
-    if (const Status ended = sampler_ ? sampler_->Finish() : OkStatus(); !ended.ok()) {
+    if (const Status ended = slicer_ ? slicer_->Finish() : OkStatus(); !ended.ok()) {
       LogLine(LogLevel::kWarning, MessageOf(ended));
     }
-    sampler_ = std::make_unique<Sampler>(std::move(source), settings.interval_nanos, *history_, feed_);
+    slicer_ = std::make_unique<Slicer>(std::move(source), settings.interval_nanos, *history_, feed_);
     history_->SetRetention(settings.retention);
     pusher_ = std::move(pusher);
     pull_ = std::move(pull);
     if (pusher_) pusher_->Start();
     if (pull_) pull_->Start();
-    for (const std::string& note : sampler_->source().State().notes) LogLine(LogLevel::kWarning, note);
+    for (const std::string& note : slicer_->source().State().notes) LogLine(LogLevel::kWarning, note);
     return OkStatus();
   }
 
@@ -102,13 +102,13 @@ class Daemon {
     enum { kSignals, kDemand, kSource, kHelper };
     std::array<pollfd, 4> fds = {{{signals_.get(), POLLIN, 0},
                                   {feed_.demand_fd(), POLLIN, 0},
-                                  {sampler_->source().wake_fd(), POLLIN, 0},
+                                  {slicer_->source().wake_fd(), POLLIN, 0},
                                   {helper_.fd(), 0, 0}}};
-    const int64_t wait = std::min(sampler_->NanosLeft(), kDaemonTickNanos);
+    const int64_t wait = std::min(slicer_->NanosLeft(), kDaemonTickNanos);
     poll(fds.data(), fds.size(), static_cast<int>((wait + kNanosPerMilli - 1) / kNanosPerMilli));
     if (fds[kHelper].revents != 0) return Failure("the helper process that opens events has died");
-    if (fds[kDemand].revents != 0 || fds[kSource].revents != 0 || sampler_->NanosLeft() == 0) {
-      RETURN_IF_ERROR(sampler_->TakeSlice());
+    if (fds[kDemand].revents != 0 || fds[kSource].revents != 0 || slicer_->NanosLeft() == 0) {
+      RETURN_IF_ERROR(slicer_->TakeSlice());
       if (const SourceState state = feed_.state(); !state.live) {
         Log(LogLevel::kInfo, "stopping: {}", state.ending);
         stopping_ = true;
@@ -128,11 +128,11 @@ class Daemon {
     const uint64_t now = NowNanos();
     if (now - told_at_ < kDaemonTickNanos / 2) return;
     told_at_ = now;
-    if (const uint64_t progress = sampler_->source().Progress();
+    if (const uint64_t progress = slicer_->source().Progress();
         std::exchange(progress_, progress) != progress) {
       systemd::SayAlive();
     }
-    if (std::string line = sampler_->StatusLine(); line != status_line_) {
+    if (std::string line = slicer_->StatusLine(); line != status_line_) {
       systemd::SayStatus(status_line_ = std::move(line));
     }
   }
@@ -148,7 +148,7 @@ class Daemon {
   // Each uses those above it.
   LiveFeed feed_;
   std::unique_ptr<History> history_;
-  std::unique_ptr<Sampler> sampler_;
+  std::unique_ptr<Slicer> slicer_;
   std::unique_ptr<UnixListener> listener_;
   std::optional<AttachServer> server_;
   std::unique_ptr<PullServer> pull_;

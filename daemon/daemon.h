@@ -6,7 +6,7 @@
 #include "daemon/fleet/settings.h"
 #include "daemon/history/policy.h"
 #include "daemon/privilege/event_helper.h"
-#include "daemon/sampler.h"
+#include "daemon/slicer.h"
 #include "daemon/socket/unix_socket.h"
 
 namespace ptop {

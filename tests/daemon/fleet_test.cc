@@ -256,7 +256,7 @@ TEST_F(FleetTest, PullServesOnlyWithTheSecret) {
     const httplib::Result result = client.Get(path, headers);
     return result ? result->status : 0;
   };
-  const httplib::Headers bearer = {httplib::make_bearer_token_authentication_header(kFleetSecret)};
+  const httplib::Headers bearer = {{"Authorization", std::string("Bearer ") + kFleetSecret}};
   for (const char* wrong : {"", "Bearer", "Bearer s3cr3t", "Basic !", kFleetSecret}) {
     EXPECT_EQ(status("/debug/pprof/profile?seconds=1", {{"Authorization", wrong}}), 401) << wrong;
   }

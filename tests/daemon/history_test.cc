@@ -116,7 +116,8 @@ TEST_F(HistoryTest, EveryWindowHasEachOfItsSamplesOnce) {
   EXPECT_EQ(store.Roots()->front().tier, kTopTier);
   for (int round = 0; round < 60; ++round) {
     const int64_t begin = kMidnight + random() % (3 * 86400) * kSecond;
-    const TimeRange window = {begin, begin + (1 + random() % (1 << (round % 18))) * kSecond};
+    const TimeRange window = {begin,
+                              begin + static_cast<int64_t>(1 + random() % (1 << (round % 18))) * kSecond};
     const bool ample = round % 2 == 0;
     TimeRange covered;
     uint64_t samples = 0, expected = 0;

@@ -13,8 +13,8 @@ namespace ptop {
 // The value of the last field of this number, in a message whose fields of that number are numbers.
 inline uint64_t PprofNumberIn(std::string_view message, uint32_t number) {
   uint64_t value = 0;
-  for (pprof::Fields<uint32_t> fields(message); fields.Next();) {
-    if (fields.field() == number) value = fields.Number();
+  for (pprof::Fields<pprof::ProfileField> fields(message); fields.Next();) {
+    if (static_cast<uint32_t>(fields.field()) == number) value = fields.Number();
   }
   return value;
 }

@@ -13,13 +13,13 @@ namespace ptop {
 LiveOptions DefaultDaemonSampling();
 
 // Takes the samples out of a LiveSource in slices, for history and the live feed. Main thread only.
-class Sampler {
+class Slicer {
  public:
   // Keeps only what history can serve: no threads, CPUs, call sites or instructions.
   static StatusOr<std::unique_ptr<LiveSource>> StartSource(LiveOptions options);
 
   // Leaves out what `source` has so far, which its predecessor has counted.
-  Sampler(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed);
+  Slicer(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed);
 
   LiveSource& source() { return *source_; }
   int64_t NanosLeft() const { return clock_.NanosLeft(Moment::Now()); }

@@ -1,4 +1,4 @@
-#include "daemon/sampler.h"
+#include "daemon/slicer.h"
 
 #include "base/log.h"
 
@@ -12,7 +12,7 @@ LiveOptions DefaultDaemonSampling() {
   return options;
 }
 
-StatusOr<std::unique_ptr<LiveSource>> Sampler::StartSource(LiveOptions options) {
+StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
   // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
   if (options.sampling.events.empty() && !options.sampling.off_cpu) options.sampling.events = {"cpu-clock"};
   Target& target = options.target;
@@ -28,18 +28,18 @@ StatusOr<std::unique_ptr<LiveSource>> Sampler::StartSource(LiveOptions options) 
   return LiveSource::Start(std::move(options));
 }
 
-Sampler::Sampler(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed)
+Slicer::Slicer(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed)
     : source_(std::move(source)), history_(history), feed_(feed), clock_(interval_nanos, Moment::Now()) {
   source_->Refresh().IgnoreError();  // The next one says the same.
   source_->histograms().Drain();
 }
 
-Status Sampler::Finish() {
+Status Slicer::Finish() {
   source_->Stop();
   return Take(true);
 }
 
-Status Sampler::Take(bool last) {
+Status Slicer::Take(bool last) {
   feed_.BeginSlice();
   const IntervalClock::Cut cut = clock_.CutAt(Moment::Now());
   const Status refreshed = source_->Refresh();
@@ -58,7 +58,7 @@ Status Sampler::Take(bool last) {
   return refreshed;
 }
 
-std::string Sampler::StatusLine() const {
+std::string Slicer::StatusLine() const {
   const std::string trouble = history_.Trouble();
   return fmt::format("Sampling {}: {} samples, {} lost, {} dropped{}{}", source_->State().title,
                      totals_.samples, totals_.lost, totals_.dropped, trouble.empty() ? "" : "; ", trouble);
