@@ -1,6 +1,6 @@
 #include "collector/file/file_header.h"
 
-#include <array>
+#include <algorithm>
 #include <bit>
 #include <bitset>
 
@@ -101,7 +101,7 @@ class HeaderReader {
   Status ReadSections(uint64_t size) {
     if (size < kFeaturelessHeaderBytes || size > 4096) return Damaged(8, "its header has an impossible size");
     RETURN_IF_ERROR(files_.MakeSeekable());
-    ASSIGN_OR_RETURN(const std::string bytes, ReadSection({0, size}, "header does"));
+    ASSIGN_OR_RETURN(const std::string bytes, ReadSection({0, size}, "header's end"));
     ByteReader reader(AsBytes(bytes).subspan(kPipeHeaderBytes), header_.swap);
     const uint64_t attr_size = reader.U64();
     RETURN_IF_ERROR(ReadAttrs(HeaderSection::Read(reader), attr_size));
@@ -157,7 +157,7 @@ class HeaderReader {
     header_.data_offset = kPipeHeaderBytes;
     RecordStream stream(files_.Input(0, kPipeHeaderBytes, UINT64_MAX, false), kPipeHeaderBytes, header_.swap);
     while (const std::optional<FramedRecord> record = stream.Next()) {
-      if (record->type == PERF_RECORD_SAMPLE) break;
+      if (record->type == PERF_RECORD_SAMPLE || record->offset > kMaxHeaderBytes) break;
       const Status status = ReadLeadingRecord(*record);
       if (!status.ok()) return files_.ErrorAt(0, record->offset, status);
       if (record->type == kRecordFinishedRound && !header_.events.empty()) break;
@@ -175,6 +175,8 @@ class HeaderReader {
       }
       case kRecordFeature: {
         const uint64_t feature = body.U64();
+        if (feature >= seen_.size() || seen_[feature]) return OkStatus();
+        seen_.set(feature);
         return ReadFeature(feature, body.rest(), header_);
       }
       case kRecordBuildId:
@@ -183,7 +185,7 @@ class HeaderReader {
         NameTracepoint(body);
         return OkStatus();
       case kRecordEventUpdate:
-        RenameEvent(body);
+        ReadEventUpdate(body);
         return OkStatus();
       default:
         return OkStatus();
@@ -192,28 +194,32 @@ class HeaderReader {
 
   void NameTracepoint(ByteReader& body) {
     const uint64_t config = body.U64();
-    const std::string_view name = body.CString().substr(0, 64);
-    for (RecordedEvent& event : header_.events) {
-      if (event.attr.type != PERF_TYPE_TRACEPOINT || event.attr.config != config) continue;
-      event.description.name = SafeText(name);
-      return;
-    }
+    Rename(body.CString(), [&](const RecordedEvent& event) {
+      return event.attr.type == PERF_TYPE_TRACEPOINT && event.attr.config == config;
+    });
   }
 
-  void RenameEvent(ByteReader& body) {
+  void ReadEventUpdate(ByteReader& body) {
     constexpr uint64_t kUpdateName = 2;
     if (body.U64() != kUpdateName) return;
     const uint64_t id = body.U64();
-    for (RecordedEvent& event : header_.events) {
-      if (event.ids.empty() || event.ids[0] != id) continue;
-      event.description.name = SafeText(body.CString());
-      return;
-    }
+    Rename(body.CString(),
+           [&](const RecordedEvent& event) { return !event.ids.empty() && event.ids[0] == id; });
+  }
+
+  template <typename Predicate>
+  void Rename(std::string_view name, Predicate is_meant) {
+    // Each is a search, and perf sends one for each event at most.
+    if (++renames_ > 2 * kMaxRecordedEvents) return;
+    const auto event = std::find_if(header_.events.begin(), header_.events.end(), is_meant);
+    if (event != header_.events.end()) event->description.name = SafeText(name.substr(0, kMaxEventNameBytes));
   }
 
   RecordingFiles& files_;
   FileHeader header_;
   uint64_t id_count_ = 0;
+  FeatureSet seen_;
+  size_t renames_ = 0;
 };
 
 }  // namespace

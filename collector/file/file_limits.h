@@ -11,14 +11,15 @@ inline constexpr size_t kMaxRecordedEvents = 4096;
 inline constexpr size_t kMaxRecordedIds = size_t{4} << 20;
 // Of one header section that ptop reads, and of all that a pipe sends before its first sample.
 inline constexpr size_t kMaxHeaderBytes = size_t{64} << 20;
+inline constexpr size_t kMaxEventNameBytes = 1024;
 inline constexpr size_t kMaxDirectoryFiles = 4096;
 
 // perf's highest compression level needs this much.
 inline constexpr int kMaxZstdWindowLog = 27;
-// Stack dumps of 64 KiB that are nearly all zeros come to about a quarter of this.
-inline constexpr uint64_t kMaxExpansion = 8192;
+// Stack dumps of 64 KiB that are nearly all zeros shrink by some thousands to one.
+inline constexpr uint64_t kMaxExpansion = 16384;
 inline constexpr uint64_t kMaxRecordsPerCompressedByte = 8;
-inline constexpr uint64_t kFreeExpansionBytes = uint64_t{16} << 20;
+inline constexpr uint64_t kFreeExpansionBytes = uint64_t{1} << 20;
 
 // What may wait to be put in time order: the first, and the second for each CPU, until a file has shown that
 // it marks its rounds; then the third.

@@ -4,24 +4,21 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/clock.h"
 #include "base/safe_text.h"
 #include "base/text.h"
+#include "collector/file/file_limits.h"
 #include "collector/records/raw_record.h"
 
 namespace ptop {
 namespace {
-
-constexpr size_t kMaxHeaderFacts = 16384;
 
 std::string SizedText(ByteReader& reader) {
   return std::string(ByteReader(reader.Take(reader.U32())).CString());
 }
 
 const std::string& AddFact(FileHeader& header, std::string name, std::string value) {
-  if (header.facts.size() == kMaxHeaderFacts) header.facts.pop_back();
   return header.facts.emplace_back(std::move(name), std::move(value)).second;
 }
 
@@ -82,7 +79,8 @@ void ReadEventNamesFeature(ByteReader& reader, FileHeader& header) {
     const auto found =
         by_first_id.find(ByteReader(reader.Take(id_count, sizeof(uint64_t)), reader.swaps()).U64());
     const size_t event = found == by_first_id.end() ? position : found->second;
-    if (event < header.events.size()) header.events[event].description.name = SafeText(name);
+    if (event < header.events.size())
+      header.events[event].description.name = SafeText(name.substr(0, kMaxEventNameBytes));
   }
 }
 
@@ -103,7 +101,7 @@ void ReadGroupFeature(ByteReader& reader, FileHeader& header) {
     for (uint64_t member = leader; member < end && header.events[member].description.group < 0; ++member) {
       header.events[member].description.group = static_cast<int>(leader);
       header.events[member].description.group_name =
-          name == "{anon_group}" ? "" : SafeText(name.substr(0, 256));
+          name == "{anon_group}" ? "" : SafeText(name.substr(0, kMaxEventNameBytes));
     }
   }
 }

@@ -20,8 +20,10 @@ namespace {
 class SampleExtent : public RecordSink {
  public:
   void OnSample(const SampleRecord& sample) override {
-    // A sample that perf made up has no time.
-    if (sample.time != 0) times_ = {std::min(times_.first, sample.time), std::max(times_.last, sample.time)};
+    // The samples that perf makes up have no time, or for --off-cpu one that sorts them last.
+    constexpr uint64_t kOffCpuTime = UINT64_MAX << 32;
+    if (sample.time == 0 || sample.time >= kOffCpuTime) return;
+    times_ = {std::min(times_.first, sample.time), std::max(times_.last, sample.time)};
   }
   SampleTimes times() const { return {std::min(times_.first, times_.last), times_.last}; }
 

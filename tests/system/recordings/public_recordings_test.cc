@@ -10,7 +10,9 @@ namespace ptop {
 namespace {
 
 // Recordings from other projects' test data. Their licences differ, so they are kept outside this one.
-std::string PublicRecordingPath(const std::string& name) { return SourcePath("../shared/perfdata/" + name + ".data"); }
+std::string PublicRecordingPath(const std::string& name) {
+  return SourcePath("../shared/perfdata/" + name + ".data");
+}
 
 class PublicRecordings : public testing::Test {
  protected:
@@ -42,7 +44,7 @@ const std::pair<const char*, std::vector<uint64_t>> kPublicSamplesPerEvent[] = {
     {"x86_64-lbr-callstack-5.4", {29}},
     {"x86_64-mem-weight-struct-5.17", {14}},
     {"x86_64-pipe-6.12", {9}},
-    {"x86_64-pipe-compressed2-6.16", {0}},
+    {"x86_64-pipe-compressed2-6.16", {547}},
     {"x86_64-pipe-throttle-3.4", {193, 4082}},
     {"x86_64-simpleperf-branch-lost", {150}},
     {"x86_64-simpleperf-group-read", {12, 12}},
@@ -83,13 +85,17 @@ TEST_F(PublicRecordings, HavePerfsBranchAndMemoryRows) {
 }
 
 TEST_F(PublicRecordings, AreDumpedUnderTheirOwnArchitecturesRegisterNames) {
-  const auto dump = [](const char* name) { return RunPtop({"report", "-f", "-D", "-i", PublicRecordingPath(name)}).out; };
-  EXPECT_THAT(dump("aarch64-simpleperf-userstack"),
-              testing::AllOf(testing::HasSubstr("user regs: mask 0x1ffffffff ABI 64-bit\n.... x0    0x"),
-                             testing::HasSubstr("\n.... lr    0x"), testing::HasSubstr("\n... ustack: size ")));
+  const auto dump = [](const char* name) {
+    return RunPtop({"report", "-f", "-D", "-i", PublicRecordingPath(name)}).out;
+  };
+  EXPECT_THAT(
+      dump("aarch64-simpleperf-userstack"),
+      testing::AllOf(testing::HasSubstr("user regs: mask 0x1ffffffff ABI 64-bit\n.... x0    0x"),
+                     testing::HasSubstr("\n.... lr    0x"), testing::HasSubstr("\n... ustack: size ")));
   EXPECT_THAT(dump("x86_64-dwarf-gcc-4.18"), testing::HasSubstr("\n.... SP    0x00007ffd404ac008\n"));
-  EXPECT_THAT(dump("x86_64-branch-4.14"),
-              testing::HasSubstr("branch stack: nr:32\n.....  0: ffffffffb4208e16 -> ffffffffb42071e3 4 cycles  P"));
+  EXPECT_THAT(
+      dump("x86_64-branch-4.14"),
+      testing::HasSubstr("branch stack: nr:32\n.....  0: ffffffffb4208e16 -> ffffffffb42071e3 4 cycles  P"));
 }
 
 }  // namespace
