@@ -129,8 +129,8 @@ Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, C
   if (needs.mode == Mode::kMemory) {
     context.data = stacks.DataFrameAt(record.address, code);
     context.data_source = record.data_source;
-    context.weight = record.weight;
   }
+  if (needs.mode == Mode::kMemory || needs.weights) context.weight = record.weight;
   if (needs.time_slice_nanos != 0) context.time_slice = record.time - record.time % needs.time_slice_nanos;
   const SampledRegisters& sampled = record.interrupt_registers;
   for (size_t key = 0; key < std::min(register_numbers.size(), kMaxRegisterKeys); ++key) {
