@@ -18,8 +18,8 @@ std::string SizedText(ByteReader& reader) {
   return std::string(ByteReader(reader.Take(reader.U32())).CString());
 }
 
-const std::string& AddFact(FileHeader& header, std::string name, std::string value) {
-  return header.facts.emplace_back(std::move(name), std::move(value)).second;
+const std::string& AddFact(FileHeader& header, std::string_view name, std::string value) {
+  return header.facts.emplace_back(name, std::move(value)).second;
 }
 
 Bytes RecordedBuildId(Bytes field, bool sized) {

@@ -13,8 +13,15 @@ constexpr uint16_t kMiscFilteredByBpf = 1 << 15;
 // Stands for the thread of a counter that is not inherited, and so has one value for all threads.
 constexpr int32_t kSharedCounter = INT32_MIN;
 
-void ReadFileIdentity(uint16_t misc, ByteReader& body, MmapRecord& mmap) {
-  if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+// While any profiler asks for build ids, the kernel flags the other profilers' records too, though they hold
+// a device. Ids that nobody asked for can also be perf inject's, and those have a hash's length.
+bool HoldsBuildId(uint16_t misc, bool asked_for, ByteReader field) {
+  const size_t size = field.U8();
+  return (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && (asked_for || size == 16 || size == kMmapBuildIdBytes);
+}
+
+void ReadFileIdentity(bool is_build_id, ByteReader& body, MmapRecord& mmap) {
+  if (is_build_id) {
     const size_t size = body.U8();
     body.Take(3);
     const Bytes field = body.Take(kMmapBuildIdBytes);
@@ -27,7 +34,7 @@ void ReadFileIdentity(uint16_t misc, ByteReader& body, MmapRecord& mmap) {
   body.U64();
 }
 
-MmapRecord ReadMmapBody(perf_event_header header, uint64_t time, ByteReader& body) {
+MmapRecord ReadMmapBody(perf_event_header header, uint64_t time, bool build_ids_asked_for, ByteReader& body) {
   const uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
   MmapRecord mmap{.pid = body.Read<int32_t>(),
                   .tid = body.Read<int32_t>(),
@@ -39,7 +46,7 @@ MmapRecord ReadMmapBody(perf_event_header header, uint64_t time, ByteReader& bod
                   .length = body.U64(),
                   .offset = {body.U64()}};
   if (header.type == PERF_RECORD_MMAP2) {
-    ReadFileIdentity(header.misc, body, mmap);
+    ReadFileIdentity(HoldsBuildId(header.misc, build_ids_asked_for, body), body, mmap);
     // Some writers leave the protection zero, and then only the header tells.
     if (const uint32_t protection = body.U32(); protection != 0) mmap.executable = protection & PROT_EXEC;
     body.U32();
@@ -82,6 +89,7 @@ RecordDecoder::RecordDecoder(std::vector<RecordedEvent> events, bool foreign_byt
     : events_(std::move(events)), swap_(foreign_byte_order) {
   for (size_t event = 0; event < events_.size(); ++event) {
     for (const uint64_t id : events_[event].ids) AddId(id, event);
+    build_ids_asked_for_ |= events_[event].attr.build_id != 0;
     same_layout_ &= events_[event].attr.sample_type == events_[0].attr.sample_type;
   }
 }
@@ -212,7 +220,7 @@ Status RecordDecoder::DecodeSideBand(Bytes record, RecordSink& sink) {
   switch (header.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-      deliver(&RecordSink::OnMmap, ReadMmapBody(header, stamp.time, body));
+      deliver(&RecordSink::OnMmap, ReadMmapBody(header, stamp.time, build_ids_asked_for_, body));
       break;
     case PERF_RECORD_COMM:
       deliver(&RecordSink::OnComm,

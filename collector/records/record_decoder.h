@@ -47,6 +47,7 @@ class RecordDecoder {
   std::vector<RecordedEvent> events_;
   bool swap_;
   bool same_layout_ = true;
+  bool build_ids_asked_for_ = false;
   absl::flat_hash_map<uint64_t, size_t> event_by_id_;
   // The last value of each counter, by thread and then by id.
   absl::flat_hash_map<int32_t, absl::flat_hash_map<uint64_t, uint64_t>> counter_values_;

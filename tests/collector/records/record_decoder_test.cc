@@ -98,7 +98,9 @@ TEST_P(RecordDecoderInEitherOrder, ReadsEveryFieldOfASampleAlignedOrNot) {
 }
 
 TEST_P(RecordDecoderInEitherOrder, ReadsSideBandRecords) {
-  RecordDecoder decoder({{.attr = FakeAttr()}}, GetParam());
+  perf_event_attr attr = FakeAttr();
+  attr.build_id = 1;
+  RecordDecoder decoder({{.attr = attr}}, GetParam());
   const RecordBuilder make(FakeAttr(), 1, GetParam());
   EXPECT_THAT(
       TranscriptSink().Feed(
@@ -108,6 +110,16 @@ TEST_P(RecordDecoderInEitherOrder, ReadsSideBandRecords) {
            make.Stamped(PERF_RECORD_SWITCH, make.Body(), 5, 6, 4, PERF_RECORD_MISC_SWITCH_OUT)}),
       testing::ElementsAre("mmap 5 @1 7000+1000 20 /a 4142 true", "comm 5/6 @2 worker true",
                            "fork 7/8 of 5 @3", "switch 6 @4 true"));
+}
+
+TEST(RecordDecoder, IgnoresABuildIdFlagThatLeakedFromAnotherProfiler) {
+  RecordDecoder decoder({{.attr = FakeAttr()}});
+  const RecordBuilder make(FakeAttr());
+  // Its length, 8, is where a device's major number would be.
+  const std::string leaked = make.Mmap({.path = "/a", .build_id = "12345678"});
+  const std::string injected = make.Mmap({.path = "/b", .build_id = std::string(20, 'A')});
+  EXPECT_THAT(TranscriptSink().Feed(decoder, {leaked, injected}),
+              testing::ElementsAre(testing::EndsWith("/a  true"), testing::EndsWith("4141 true")));
 }
 
 TEST(RecordDecoder, FindsEachSamplesEventByIdAndCountsOrphans) {
