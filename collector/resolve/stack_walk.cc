@@ -36,7 +36,12 @@ bool StackWalk::Run() {
     const Site site = *found;
     frames_.push_back(site.frame);
     if (site.compact.kind == RuleKind::kRoot) return true;
-    if (!Step(site)) return (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
+    CodeModule& module = code_.module();
+    if (!Step(site)) {
+      const bool whole = (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
+      if (!whole && site.rule == nullptr) ++module.tally().without_rule;
+      return whole;
+    }
     cursor_.pc &= return_address_mask_;
     // Start-up code with no better way marks the root with a null return address.
     if (cursor_.pc == 0) return site.starts_thread;
@@ -94,13 +99,11 @@ void StackWalk::UpdateRegisters() {
 }
 
 bool StackWalk::StepWithoutRule(const Site& site) {
-  CodeModule& module = code_.module();
   if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site)) return true;
   if (site.starts_thread) return false;
   FrameCursor caller = cursor_;
   if (!FramePointerStep(architecture_, state_.dump, caller) ||
       !FollowsCall(caller.pc & return_address_mask_)) {
-    ++module.tally().without_rule;
     return false;
   }
   cursor_ = caller;
