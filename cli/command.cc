@@ -39,10 +39,11 @@ std::unique_ptr<Command> CommandNamed(std::string_view name) {
 
 std::vector<OptionGroup> AllOptionsOf(Command& command) {
   std::vector<OptionGroup> groups = command.Options();
-  groups.push_back({"General",
-                    {Switch('v', "verbose", "Say more on standard error", SetVerboseLogging),
-                     Switch('h', "help", "Print this help", [](bool) {}),
-                     Switch('V', "version", "Print the version", [](bool) {})}});
+  groups.push_back(
+      {"General",
+       {Switch('v', "verbose", "Say more on standard error, and show whole paths", SetVerboseLogging),
+        Switch('h', "help", "Print this help", [](bool) {}),
+        Switch('V', "version", "Print the version", [](bool) {})}});
   return groups;
 }
 

@@ -33,7 +33,7 @@ StatusOr<int64_t> ParseHistorySize(std::string_view text) {
   constexpr uint64_t kLeast = uint64_t{16} << 20;
   std::string size = Lowercase(text);
   for (const std::string_view suffix : {"ib", "b"}) {
-    if (size.ends_with(suffix)) size.resize(size.size() - suffix.size());
+    if (size.ends_with(suffix)) size.erase(size.size() - suffix.size());
   }
   const uint64_t bytes = ParseBytes(size, 1).value_or(0);
   if (bytes < kLeast) return UsageError("'{}' is not a whole size of at least 16M, such as 500M or 1G", text);

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "cli/help/help_text.h"
 #include "cli/options/perf_config.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/view_options.h"
@@ -16,6 +17,24 @@ namespace ptop {
 namespace {
 
 bool IsDeathByOurHand(int status) { return status == 128 + SIGTERM || status == 128 + SIGKILL; }
+
+// A word that is not a program may have been meant as one of ptop's commands, or one of perf's.
+Status WithCommandAdvice(const Status& failure, const std::vector<std::string>& command) {
+  if (command.empty() || !MessageOf(failure).starts_with("cannot run")) return failure;
+  const std::string& word = command.front();
+  std::string advice;
+  if (word == "record") {
+    advice = "to save a profile, use: ptop -g -o FILE.pb.gz -- COMMAND";
+  } else if (word == "annotate") {
+    advice = "to annotate, press a in the view, or use --sym-annotate SYMBOL";
+  } else if (word.ends_with(".data") || word.ends_with(".pb.gz")) {
+    advice = "to read it, use: ptop report -i " + word;
+  } else if (word.find('/') == std::string::npos) {
+    advice = "ptop's own commands, which come before any option, are:";
+    for (const CommandInfo& info : NamedCommands()) advice += fmt::format(" {}", info.name);
+  }
+  return Failure("{}\n{}", MessageOf(failure), advice);
+}
 
 class LiveCommand : public Command {
  public:
@@ -57,7 +76,10 @@ class LiveCommand : public Command {
             AnnotateOptions(settings_)};
   }
 
-  Status ReadConfig(const Arguments&) override { return ReadPerfConfig(settings_, live_.resolve); }
+  Status ReadConfig(const Arguments& arguments) override {
+    settings_.verbose = arguments.Last("verbose") == "true";
+    return ReadPerfConfig(settings_, live_.resolve);
+  }
 
   StatusOr<int> Run(const Arguments& arguments) override {
     live_.target.command = arguments.operands;
@@ -101,7 +123,9 @@ class LiveCommand : public Command {
     // The keys are for the view.
     if (plan.kind == ViewPlan::Kind::kTerminalView) no_input_.Reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
     live_.command_input = no_input_.get();
-    return LiveSource::Start(live_);
+    StatusOr<std::unique_ptr<LiveSource>> source = LiveSource::Start(live_);
+    if (!source.ok()) return WithCommandAdvice(source.status(), live_.target.command);
+    return source;
   }
 
   LiveOptions live_;

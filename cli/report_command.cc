@@ -42,7 +42,10 @@ class FileCommand : public Command {
             AnnotateOptions(settings_)};
   }
 
-  Status ReadConfig(const Arguments&) override { return ReadPerfConfig(settings_, resolve_); }
+  Status ReadConfig(const Arguments& arguments) override {
+    settings_.verbose = arguments.Last("verbose") == "true";
+    return ReadPerfConfig(settings_, resolve_);
+  }
 
  protected:
   virtual std::vector<Option> OwnOptions() { return {}; }

@@ -21,10 +21,10 @@ void OnStopSignal(int signal) {
   const int saved_errno = errno;
   const auto now = static_cast<uint32_t>(NowNanos() / kNanosPerSecond) + 1;
   uint32_t first = 0;
-  if (!first_stop_signal_second.compare_exchange_strong(first, now) && signal == SIGINT &&
+  if (!first_stop_signal_second.compare_exchange_strong(first, now) && signal != SIGHUP &&
       now - first >= kRepeatedInterruptSeconds) {
-    std::signal(SIGINT, SIG_DFL);
-    raise(SIGINT);
+    std::signal(signal, SIG_DFL);
+    raise(signal);
   }
   eventfd_write(stop_signal_fd, 1);
   errno = saved_errno;

@@ -24,7 +24,7 @@ class ScopedSignalHandler {
 };
 
 // While it lives, SIGINT, SIGTERM and SIGHUP only ask for an end, so that the report is still written.
-// Ctrl-C again, a while later, ends ptop at once. One at a time.
+// Another SIGINT or SIGTERM, a while later, ends ptop at once. One at a time.
 class StopSignals {
  public:
   StopSignals();

@@ -1,5 +1,7 @@
 #include "cli/options/view_options.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "cli/options/values.h"
 
@@ -179,9 +181,9 @@ OptionGroup RefreshOptions(ViewSettings& settings) {
 
 OptionGroup CallGraphOptions(ViewSettings& settings) {
   CallGraphSpec& spec = settings.call_graph;
-  // A word with a comma is a spec even if it is wrong, so that its error is about the spec.
+  // The next word may be a file to read. If there is no such file, it is a mistyped spec.
   const auto is_spec = [](std::string_view word) {
-    return word.find(',') != std::string_view::npos || CallGraphSpec().Parse(word).ok();
+    return CallGraphSpec().Parse(word).ok() || access(std::string(word).c_str(), F_OK) != 0;
   };
   return {
       "Call graphs",

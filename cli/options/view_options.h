@@ -42,6 +42,7 @@ struct ViewSettings {
   std::string folded_event;
   std::optional<bool> color;
   bool pager = true;
+  bool verbose = false;
 };
 
 // Each keeps a reference to `settings`, whose dialect must be set.

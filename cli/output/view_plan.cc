@@ -94,6 +94,7 @@ Status PlanQuery(const ViewSettings& settings, const SourceTraits& traits, ViewP
   const bool undecayed =
       traits.span == SourceTraits::Span::kComplete || plan.kind == ViewPlan::Kind::kOneReport;
   query.window = undecayed ? Window::kSinceStart : settings.zero ? Window::kLastInterval : Window::kDecayed;
+  query.full_paths |= settings.verbose && plan.format == OutputFormat::kText;
   query.inline_frames = settings.inline_frames.value_or(undecayed && traits.has_stacks);
   if (plan.kind != ViewPlan::Kind::kTerminalView) {
     const bool refreshed_text =

@@ -53,8 +53,8 @@ TEST(Arguments, GiveOptionalValuesOnlyWhatIsTheirs) {
             "--intr-regs=ax,bx --intr-regs=cx --intr-regs= <ls>");
   EXPECT_EQ(Parsed({"-g", "none", "-g", "--stdio", "-g"}, "report"),
             "--call-graph=none --call-graph= --stdio=true --call-graph= ");
-  EXPECT_EQ(Parsed({"-g", "old.data", "--stdio", "new.data"}, "diff"),
-            "--call-graph= --stdio=true <old.data><new.data>");
+  EXPECT_EQ(Parsed({"-g", "/dev/null", "--stdio", "new.data"}, "diff"),
+            "--call-graph= --stdio=true </dev/null><new.data>");
 }
 
 TEST(Arguments, MeanWhatEachPerfCommandMeans) {

@@ -125,6 +125,11 @@ TEST_F(LiveOutput, AnUnwritableFileFailsBeforeTheCommandRuns) {
   EXPECT_EQ(outcome.out + outcome.err, "ptop: cannot write missing/out.html: No such file or directory\n");
 }
 
+TEST_F(LiveOutput, AWordThatIsNoProgramGetsAdvice) {
+  EXPECT_THAT(RunPtop({"reprot"}).err, testing::HasSubstr("are: report diff"));
+  EXPECT_THAT(RunPtop({"perf.data"}).err, testing::HasSubstr("ptop report -i perf.data"));
+}
+
 TEST_F(LiveOutput, TheFileBelongsToWhoeverCalledSudo) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root";
   ASSERT_EQ(Shell("SUDO_UID=4321 SUDO_GID=8765 $ptop -o out.folded true").status, 0);
