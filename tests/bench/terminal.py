@@ -36,15 +36,21 @@ def read_until(terminal: int, deadline: float, wanted: bytes | None = None) -> b
     return output
 
 
-def watch(command: Command, seconds: float, environment: dict[str, str]) -> Viewing:
-    """Lets a profiler's view run for `seconds`, then quits it with q."""
+def start_on_terminal(command: Command, environment: dict[str, str]) -> tuple["subprocess.Popen[bytes]", int]:
+    """The process, and the user's side of its terminal."""
     terminal, program_side = os.openpty()
     set_size(terminal, 50, 160)
-    started = time.monotonic()
     process = subprocess.Popen(command, stdin=program_side, stdout=program_side, stderr=program_side,
                                env={**environment, "TERM": "xterm-256color"}, start_new_session=True,
                                preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
     os.close(program_side)
+    return process, terminal
+
+
+def watch(command: Command, seconds: float, environment: dict[str, str]) -> Viewing:
+    """Lets a profiler's view run for `seconds`, then quits it with q."""
+    started = time.monotonic()
+    process, terminal = start_on_terminal(command, environment)
     first_row = rb"\d\.\d\d%"
     has_rows = re.search(first_row, read_until(terminal, started + seconds, first_row))
     first_rows_seconds = time.monotonic() - started if has_rows else None

@@ -163,6 +163,8 @@ Line Listing::StepText(const Annotation::Step& step) const {
   const std::string name = step.jumps_to >= 0 ? "" : TargetName(instruction, annotation_.function.module);
   if (step.jumps_to < 0 && name.empty()) {
     line.Add(instruction.operands);
+    if (!instruction.target_symbol.empty())
+      line.Add("  " + DisplayName(instruction.target_symbol), Ink::kStrong);
   } else {
     // The target is the last operand; ARM has others before it.
     const size_t comma = instruction.operands.rfind(", ");

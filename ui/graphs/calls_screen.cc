@@ -23,21 +23,21 @@ Line PaneHeading(std::string_view title, int hidden_lines, int width) {
 
 }  // namespace
 
+void CallsScreen::Fetch(Pane& pane, TreeRequest::Shape shape) {
+  TreeRequest request{.shape = shape, .function = trail_.back().value};
+  request.style.min_percent = function_percent_ * kLeastBranchShare;
+  pane.tree = model_.histograms().Tree(model_.event(), model_.query(), request);
+  if (pane.tree.nodes.empty()) pane.tree.nodes.emplace_back();
+  const CallTree::Node& top = pane.tree.nodes.front();
+  pane.function_node = top.children.empty() ? 0 : top.children.front();
+  const double expected = std::exchange(function_percent_, ShareOf(top.period, pane.tree.total_period));
+  if (function_percent_ < expected / 2) Fetch(pane, shape);
+}
+
 void CallsScreen::Load() {
   if (std::exchange(revision_, model_.revision()) == model_.revision()) return;
-  for (Pane* pane : {&callers_, &callees_}) {
-    // A guess at the function's weight, from the tree before, keeps the tree small.
-    const CallTree& guide = callers_.tree;
-    const double share = guide.nodes.empty() ? 0 : ShareOf(guide.nodes.front().period, guide.total_period);
-    TreeRequest request{
-        .shape = pane == &callers_ ? TreeRequest::Shape::kCallers : TreeRequest::Shape::kCallees,
-        .function = trail_.back().value};
-    request.style.min_percent = share * kLeastBranchShare;
-    pane->tree = model_.histograms().Tree(model_.event(), model_.query(), request);
-    if (pane->tree.nodes.empty()) pane->tree.nodes.emplace_back();
-    const std::vector<uint32_t>& first = pane->tree.nodes.front().children;
-    pane->function_node = first.empty() ? 0 : first.front();
-  }
+  Fetch(callers_, TreeRequest::Shape::kCallers);
+  Fetch(callees_, TreeRequest::Shape::kCallees);
   LayOut();
 }
 
@@ -106,6 +106,7 @@ void CallsScreen::Restart() {
   callers_ = {};
   callees_ = {};
   anchor_pane_ = nullptr;
+  function_percent_ = 100;
   revision_ = 0;
 }
 

@@ -39,6 +39,7 @@ class CallsScreen : public Screen {
   };
 
   void Load();
+  void Fetch(Pane& pane, TreeRequest::Shape shape);
   void LayOut();
   // The cursor counts through the callers, the function's own line, and the callees.
   int function_line() const { return callers_.size(); }
@@ -55,6 +56,7 @@ class CallsScreen : public Screen {
   ViewModel& model_;
   std::vector<FunctionRef> trail_;  // The last is shown.
   uint64_t revision_ = 0;
+  double function_percent_ = 100;  // As last seen, which tells how small a branch is worth fetching.
   Pane callers_;
   Pane callees_;
   int cursor_ = 0;

@@ -23,18 +23,7 @@ constexpr int kWidestTrend = 20;
 constexpr int kRateChangeWidth = 10;
 constexpr int kLeastWidthForRates = 120;
 
-bool HasLevelMark(const SortKey& key) {
-  using enum SortKey::Kind;
-  return key.kind == kSymbol || key.kind == kSymbolFrom || key.kind == kSymbolTo || key.kind == kSymbolData;
-}
-
 bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
-
-std::string ColumnTitle(Measure measure, const Query& query) {
-  constexpr const char* kTitles[] = {"Overhead",  "Children",  "sys",     "usr",
-                                     "guest sys", "guest usr", "Samples", "Period"};
-  return measure == Measure::kOverhead && query.children ? "Self" : kTitles[static_cast<size_t>(measure)];
-}
 
 Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t event, int width) {
   const double value = table.MeasureOf(row, measure, event);
@@ -45,7 +34,7 @@ Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t eve
 
 Line KeyCell(const Table& table, const RowText& row, size_t key, int width) {
   const SortKey& sort_key = table.query.keys[key];
-  if (!HasLevelMark(sort_key)) return Line(row.cells[key]).Clip(width);
+  if (!sort_key.HasLevelMark()) return Line(row.cells[key]).Clip(width);
   const char level = table.LevelMark(*row.row, sort_key);
   Line cell;
   if (width >= kLeastMainWidth)
@@ -87,7 +76,7 @@ void WriteCells(const Table& table, bool full_names, std::span<RowText> rows) {
 }
 
 void Columns::AddMeasure(const Table& table, const Field& field) {
-  const std::string title = ColumnTitle(field.measure, table.query);
+  const std::string title(MeasureTitle(field.measure, table.query));
   const bool changes =
       table.has_baseline && (field.measure == Measure::kOverhead || field.measure == Measure::kChildren);
   for (size_t event = 0; event < table.events.size(); ++event) {
@@ -161,7 +150,7 @@ void Columns::Fit(const Table& table, std::span<const RowText> rows, int width, 
   widest_cells_.resize(keys.size());
   for (const RowText& row : rows) {
     for (size_t key = 0; key < keys.size(); ++key) {
-      const int cell = TextWidth(row.cells[key]) + (HasLevelMark(keys[key]) ? kLevelMarkWidth : 0);
+      const int cell = TextWidth(row.cells[key]) + (keys[key].HasLevelMark() ? kLevelMarkWidth : 0);
       widest_cells_[key] = std::max(widest_cells_[key], cell);
     }
   }
@@ -170,7 +159,7 @@ void Columns::Fit(const Table& table, std::span<const RowText> rows, int width, 
   size_t main = columns_.size();
   bool main_has_names = false;
   for (size_t i = 0; i < columns_.size(); ++i) {
-    const bool names = columns_[i].kind == Column::Kind::kKey && HasLevelMark(keys[columns_[i].field.key]);
+    const bool names = columns_[i].kind == Column::Kind::kKey && keys[columns_[i].field.key].HasLevelMark();
     if (!columns_[i].holds_text() || (main_has_names && !names)) continue;
     main = i;
     main_has_names = names;
@@ -203,7 +192,9 @@ Lines Columns::Titles(const Table& table) const {
       const std::string name = Line(table.events[column.event].description.name).Clip(column.width).Text();
       events.PadTo(titles.width()).AddRight(name, column.width);
     }
-    const bool ranks = measure && !query.order.empty() && query.order.front() == column.field &&
+    const bool by_change = table.has_baseline && query.rank_by_change && !IsCount(column.field.measure);
+    const bool ranks = column.kind == (by_change ? Column::Kind::kShareChange : Column::Kind::kMeasure) &&
+                       !query.order.empty() && query.order.front() == column.field &&
                        (table.events.size() == 1 || column.event == query.group_sort_index);
     if (column.holds_text() || column.kind == Column::Kind::kTrend) {
       const bool last = &column == &columns_.back();

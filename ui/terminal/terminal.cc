@@ -61,6 +61,17 @@ Key KeyFromCurses(int code) {
   return code < 256 ? Key{code} : Key{};
 }
 
+// Terminals that share a TERM do not all send what terminfo says.
+void AcceptOtherSpellings() {
+  constexpr std::pair<const char*, int> kSpellings[] = {
+      {"\033[A", KEY_UP},    {"\033[B", KEY_DOWN}, {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
+      {"\033[1~", KEY_HOME}, {"\033[H", KEY_HOME}, {"\033OH", KEY_HOME},  {"\033[4~", KEY_END},
+      {"\033[F", KEY_END},   {"\033OF", KEY_END},  {"\033[Z", KEY_BTAB}};
+  for (const auto& [sequence, code] : kSpellings) {
+    if (key_defined(sequence) == 0) define_key(sequence, code);
+  }
+}
+
 // Skips the rest of a key that terminfo does not know, whose bytes would otherwise act as keys themselves.
 bool SkipUnknownSequence() {
   int next = wgetch(stdscr);
@@ -108,6 +119,7 @@ StatusOr<std::unique_ptr<Terminal>> Terminal::Open(ViewSignals& signals) {
   if (getenv("ESCDELAY") == nullptr) set_escdelay(kEscapeDelayMillis);
   mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
   mouseinterval(0);
+  AcceptOtherSpellings();
   terminal->ChooseColors();
   signals.RescueOnDeath(STDOUT_FILENO, modes, ResetSequence());
   return terminal;

@@ -1,0 +1,124 @@
+"""The terminal view: how fast it answers keys under load, and what it costs at rest."""
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import Bench, Command, running
+from terminal import ESCAPE_SEQUENCE, read_until, set_size, start_on_terminal
+
+FUNCTIONS = 100_000
+FILLING_SECONDS = 40
+RESTING_SECONDS = 5
+ROUNDS = 3
+LIMIT_MILLIS = 50
+DOWN, UP, PAGE_DOWN, HOME, END = b"\x1bOB", b"\x1bOA", b"\x1b[6~", b"\x1bOH", b"\x1bOF"
+BACKSPACE = b"\x7f"
+
+# Each list of keys leaves the view as it found it, and each key changes the screen.
+KEYS = {
+    "moving": [DOWN, DOWN, UP, PAGE_DOWN, END, UP, HOME],
+    "call trees": [b"\r", DOWN, b"C", b"E", PAGE_DOWN, b"C", HOME],
+    "filtering": [b"/", b"f", b"1", b"2", b"\r", BACKSPACE],
+    "Self, window, hierarchy": [b"S", b"S", b"w", b"w", b"w", b"T", b"T"],
+    "sorting and zooming": [b"s", b"p", b"s", b"0", b"d", BACKSPACE, b"t", BACKSPACE, HOME + DOWN],
+    "other screens": [b"g", b"i", b"q", b"c", b"q", b"a", b"q", b"?", b"q"],
+}
+
+
+def wide_program(bench: Bench) -> Path:
+    """FUNCTIONS functions that take equal time. In assembly, since a compiler needs minutes for so many."""
+    names = [f"f{index}" for index in range(FUNCTIONS)]
+    loop = ("mov $2000,%ecx; 1: dec %ecx; jnz 1b" if os.uname().machine == "x86_64" else
+            "mov w9,#2000; 1: subs w9,w9,#1; b.ne 1b")
+    lines = [f".type {name},%function\n{name}: .cfi_startproc; {loop}; ret; .cfi_endproc\n.size {name},.-{name}"
+             for name in names]
+    lines += [".data\n.globl table\ntable:", *(f".quad {name}" for name in names), '.section .note.GNU-stack,"",%progbits']
+    (bench.scratch / "wide.s").write_text("\n".join(lines) + "\n")
+    (bench.scratch / "wide.c").write_text(
+        f"extern void (*table[])(void);\nint main(void) {{ for (long i = 0;; i++) table[i % {FUNCTIONS}](); }}\n")
+    return bench.compile(bench.scratch / "wide.c", "wide", str(bench.scratch / "wide.s"))
+
+
+class View:
+    def __init__(self, process: "subprocess.Popen[bytes]", terminal: int) -> None:
+        self.process = process
+        self.terminal = terminal
+        self.rows = 50
+
+    def wait(self, seconds: float) -> bytes:
+        return read_until(self.terminal, time.monotonic() + seconds)
+
+    def millis_to_answer(self, key: bytes) -> float:
+        """Until the first byte of the new screen, which is written only once it is all worked out."""
+        self.wait(0.13)
+        started = time.monotonic()
+        os.write(self.terminal, key)
+        if not read_until(self.terminal, started + 10, rb"(?s)."):
+            raise TimeoutError(f"no answer to {key!r}")
+        return (time.monotonic() - started) * 1000
+
+    def screen(self) -> str:
+        self.rows ^= 1  # A resize has the whole screen drawn again.
+        set_size(self.terminal, self.rows, 160)
+        return ESCAPE_SEQUENCE.sub(b" ", self.wait(0.5)).decode(errors="replace")
+
+    def cpu_percent(self) -> float:
+        def cpu_seconds() -> float:
+            tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+        self.wait(1)
+        before = cpu_seconds()
+        self.wait(RESTING_SECONDS)
+        return (cpu_seconds() - before) / RESTING_SECONDS * 100
+
+
+@contextmanager
+def viewing(command: Command, directory: Path) -> Iterator[View]:
+    process, terminal = start_on_terminal(["env", "-C", directory, *command], {**os.environ, "LC_ALL": "C.UTF-8"})
+    try:
+        yield View(process, terminal)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(terminal)
+
+
+def report_rest(bench: Bench, name: str, view: View) -> None:
+    percent = view.cpu_percent()
+    bench.report(f"view, {name}", f"{percent:.3f}% of a core", "", "under 0.2%", percent < 0.2)
+
+
+def report_keys(bench: Bench, view: View) -> None:
+    for name, keys in KEYS.items():
+        times = [view.millis_to_answer(key) for _ in range(ROUNDS) for key in keys]
+        bench.report(f"view, keys at 20 kHz: {name}", f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms",
+                     "", f"{LIMIT_MILLIS} ms", max(times) <= LIMIT_MILLIS)
+    losses = re.search(r"(\S+) +lost +(\S+) +dropped", view.screen())
+    assert losses, "the header has no counts"
+    bench.report("view, losses after those keys", f"{losses[1]} lost, {losses[2]} dropped", "", "none",
+                 losses.groups() == ("0", "0"))
+
+
+def run(bench: Bench) -> None:
+    with running([wide_program(bench)]) as target:
+        with viewing([bench.ptop, "-g", "-F", "20000", "-p", str(target.pid)], bench.scratch) as view:
+            view.wait(FILLING_SECONDS)
+            report_keys(bench, view)
+            os.write(view.terminal, b"P")
+            read_until(view.terminal, time.monotonic() + 30, rb"Saved")
+            rows = (bench.scratch / "ptop.hist.0").read_text().count("[.] f")
+            bench.report("view, rows under those keys", str(rows), "", f"about {FUNCTIONS}", rows > 0.95 * FUNCTIONS)
+            os.write(view.terminal, b"f")
+            report_rest(bench, "paused", view)
+            os.write(view.terminal, b"f")
+            target.terminate()
+            report_rest(bench, "after the target's exit", view)
+    with running(["sleep", "60"]) as sleeper:
+        with viewing([bench.ptop, "-g", "-p", str(sleeper.pid)], bench.scratch) as view:
+            report_rest(bench, "of a sleeping process", view)

@@ -1,0 +1,178 @@
+#include "ui/view/browser.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "base/clock.h"
+#include "tests/support/paths.h"
+#include "tests/ui/shop_profile.h"
+
+namespace ptop {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr int64_t kViewMinute = 60 * kNanosPerSecond;
+
+// A live source with an hour of past, of which minutes 50 to 52 are missing.
+class ScriptedViewSource : public Source, private Timeline {
+ public:
+  explicit ScriptedViewSource(const Query& query)
+      : histograms_({next.events.front().description}, {.query = query}) {}
+
+  Histograms& histograms() override { return histograms_; }
+  SourceState State() override { return {.title = "shop", .live = !selection}; }
+  Status Refresh() override {
+    histograms_.Add(next);
+    histograms_.EndInterval(1);
+    return OkStatus();
+  }
+  Timeline* timeline() override { return has_past ? this : nullptr; }
+
+  Profile next = ShopProfile::Usual().profile();
+  bool has_past = false;
+  std::optional<TimeRange> selection;
+
+ private:
+  TimeRange Extent() override { return {0, 60 * kViewMinute}; }
+  std::optional<TimeRange> Selection() override { return selection; }
+  Status Select(std::optional<TimeRange> range) override {
+    selection = range;
+    return OkStatus();
+  }
+  std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override {
+    std::vector<std::optional<double>> load;
+    for (size_t step = 0; step < steps; ++step) {
+      const int64_t minute =
+          (range.begin_epoch_nanos + (range.end_epoch_nanos - range.begin_epoch_nanos) * step / steps) /
+          kViewMinute;
+      load.push_back(minute >= 50 && minute < 53 ? std::nullopt : std::optional<double>(minute < 50 ? 0 : 2));
+    }
+    return load;
+  }
+
+  Histograms histograms_;
+};
+
+class BrowserTest : public testing::Test {
+ protected:
+  ViewOptions Options() const {
+    ViewOptions options{.columns = {.live = true, .children = true}, .save = {directory_.path()}};
+    options.query.window = Window::kLastInterval;
+    EXPECT_TRUE(ChooseColumns(options.columns, options.query).ok());
+    return options;
+  }
+
+  void Feed(const ShopProfile& shop) {
+    source_.next = shop.profile();
+    ASSERT_TRUE(model_.Refresh().ok());
+  }
+
+  std::string Show(const std::vector<int>& keys = {}) {
+    browser_.Draw({80, 24});
+    for (const int key : keys) browser_.Press({key});
+    return TextOf(browser_.Draw({80, 24}));
+  }
+
+  std::string Selected() {
+    for (const Line& line : browser_.Draw({80, 24})) {
+      if (line.width() > 0 && line.cells().front().ink == Ink::kSelected) return line.Text();
+    }
+    return "nothing";
+  }
+
+  TempDir directory_;
+  ScriptedViewSource source_{Options().query};
+  ViewModel model_{source_, Options()};
+  Browser browser_{model_};
+};
+
+TEST_F(BrowserTest, TheSelectionStaysOnTopUntilMovedAndThenFollowsItsRow) {
+  EXPECT_THAT(Show(), HasSubstr("Waiting for samples"));
+  Feed(ShopProfile().Add(3, "one").Add(2, "two"));
+  EXPECT_THAT(Selected(), HasSubstr("one"));
+  Feed(ShopProfile().Add(3, "one").Add(4, "two"));
+  EXPECT_THAT(Selected(), HasSubstr("two"));
+  Show({kKeyDown});
+  ShopProfile crowd;
+  for (int row = 0; row < 1000; ++row) crowd.Add(2, "f" + std::to_string(row));
+  Feed(crowd.Add(1, "one"));
+  EXPECT_THAT(Selected(), HasSubstr("one"));
+  Feed(ShopProfile().Add(9, "one").Add(4, "two"));
+  EXPECT_THAT(Selected(), HasSubstr("one"));
+  EXPECT_THAT(Show(), HasSubstr("two"));
+}
+
+TEST_F(BrowserTest, TheSelectionFollowsAFrameInATree) {
+  Feed(ShopProfile().Add(3, "main;one").Add(2, "main;two"));
+  Show({kKeyEnter, kKeyDown, kKeyDown});
+  EXPECT_THAT(Selected(), HasSubstr("60.00% one"));
+  Feed(ShopProfile().Add(1, "main;one").Add(4, "main;two"));
+  EXPECT_THAT(Selected(), HasSubstr("20.00% one"));
+}
+
+TEST_F(BrowserTest, TheBaselineFlagsWhatChangedSince) {
+  Feed(ShopProfile().Add(500, "main;one").Add(500, "main;two"));
+  Show({'b'});
+  Feed(ShopProfile().Add(700, "main;one").Add(300, "main;two"));
+  EXPECT_THAT(Show(), ContainsRegex("70.00% +\\+20.00▲ +70.00% +\\+20.00▲[^\n]*one"));
+  EXPECT_THAT(Show({'/', 't', 'w', kKeyEnter}), HasSubstr("Self -200ms/s"));
+  EXPECT_THAT(Show({kKeyEscape, 'g'}), ContainsRegex("▲one 70.0% +▼two 30.0%"));
+  EXPECT_THAT(Show({'b'}), Not(HasSubstr("▲one")));
+}
+
+TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {
+  source_.has_past = true;
+  Feed(ShopProfile::Usual());
+  EXPECT_THAT(Show(), ContainsRegex("\n (▁)+(·)+(█)+\n.*peak 2.0 CPUs.* live ━\n"));
+  const auto expect_window = [this](int key, double begin, double end) {
+    Show({key});
+    ASSERT_TRUE(source_.selection);
+    EXPECT_EQ(source_.selection->begin_epoch_nanos, begin * kViewMinute);
+    EXPECT_EQ(source_.selection->end_epoch_nanos, end * kViewMinute);
+  };
+  expect_window('[', 59, 60);
+  expect_window('[', 58, 59);
+  expect_window('}', 57.5, 59.5);
+  EXPECT_THAT(Show(), HasSubstr(":30 +2m"));
+  expect_window('[', 55.5, 57.5);
+  expect_window('{', 56, 57);
+  expect_window(']', 57, 58);
+  Show({']', ']', ']'});
+  EXPECT_FALSE(source_.selection);
+  Show(std::vector<int>(20, '}'));
+  expect_window('[', 0, 60);
+  Show({'.'});
+  EXPECT_FALSE(source_.selection);
+  browser_.Press({kKeyClick, 1, 1});
+  ASSERT_TRUE(source_.selection);
+  EXPECT_EQ(source_.selection->end_epoch_nanos / kViewMinute, 45);
+}
+
+TEST_F(BrowserTest, AnyKeysAtAnySizeGiveAScreenThatFits) {
+  source_.has_past = true;
+  std::vector<int> keys = {kKeyEnter,     kKeyEnter, kKeyEscape, kKeyEscape,
+                           kKeyBackspace, kKeyTab,   kKeyDown,   kKeyDown};
+  for (int key = kKeyUp; key <= kKeyWheelDown; ++key) keys.push_back(key);
+  for (const char key : std::string_view("acgvm!Pfwzb/sSiTnLKUF+eECdptukVHrq?[]{}.1")) keys.push_back(key);
+  std::mt19937 random(5);
+  for (int step = 0; step < 20'000; ++step) {
+    if (step % 7 == 0)
+      Feed(random() % 3 == 0 ? ShopProfile().Add(random() % 2 + 1, "main;other") : ShopProfile::Usual());
+    // Filters pile up and would leave nothing to draw.
+    if (step % 50 == 0) model_.SetQuery(Options().query);
+    const Size size = {static_cast<int>(random() % 130) + 1, static_cast<int>(random() % 35) + 1};
+    browser_.Press(
+        {keys[random() % keys.size()], static_cast<int>(random() % 80), static_cast<int>(random() % 24)});
+    if (random() % 3 == 0) continue;
+    const Lines lines = browser_.Draw(size);
+    ASSERT_EQ(static_cast<int>(lines.size()), size.height);
+    for (const Line& line : lines) ASSERT_LE(line.width(), size.width);
+  }
+}
+
+}  // namespace
+}  // namespace ptop
