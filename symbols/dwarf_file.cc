@@ -16,6 +16,8 @@ constexpr size_t kLineSection = 1;
 constexpr size_t kStringSection = 2;
 // Room for the attributes of any one entry that is looked at.
 constexpr uint64_t kDwarfEntryBytes = 1024;
+// libdw's tables are about ten times their size in the file.
+constexpr uint64_t kLineBytesPerStart = 2 << 20;
 
 std::optional<uint64_t> OffsetWithin(Bytes bytes, const void* pointer) {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(bytes.data());
@@ -39,12 +41,18 @@ StatusOr<std::unique_ptr<DwarfFile>> DwarfFile::Open(const std::shared_ptr<const
   }
   ASSIGN_OR_RETURN(file->image_, SectionImage::Create(elf, sections, kMostDwarfBytes));
   for (size_t section = kStringSection + 1; section < sections.size(); ++section) file->image_->Load(section);
-  file->dwarf_ = dwarf_begin_elf(file->image_->handle(), DWARF_C_READ, nullptr);
-  if (!file->dwarf_) return Failure("libdw: {}", dwarf_errmsg(-1));
   file->supplement_ = std::move(supplement);
-  if (file->supplement_) dwarf_setalt(file->dwarf_, file->supplement_->dwarf_);
+  if (!file->StartLibdw()) return Failure("libdw: {}", dwarf_errmsg(-1));
   file->FindUnits();
   return file;
+}
+
+bool DwarfFile::StartLibdw() {
+  dwarf_end(dwarf_);
+  dwarf_ = dwarf_begin_elf(image_->handle(), DWARF_C_READ, nullptr);
+  if (dwarf_ && supplement_) dwarf_setalt(dwarf_, supplement_->dwarf_);
+  line_bytes_ = 0;
+  return dwarf_ != nullptr;
 }
 
 // Not through dwarf_get_units, which would open the .dwo files that units name.
@@ -52,30 +60,44 @@ void DwarfFile::FindUnits() {
   Dwarf_Off next = 0;
   size_t header_size = 0;
   for (Dwarf_Off offset = 0; !image_->Load(kInfoSection, offset, kDwarfEntryBytes).empty(); offset = next) {
-    Unit unit{.offset = offset};
-    if (dwarf_nextcu(dwarf_, offset, &next, &header_size, nullptr, nullptr, nullptr) != 0 || next <= offset ||
-        !dwarf_offdie(dwarf_, offset + header_size, &unit.die))
+    if (dwarf_nextcu(dwarf_, offset, &next, &header_size, nullptr, nullptr, nullptr) != 0 || next <= offset)
       break;
-    unit.end = next;
-    units_.push_back(unit);
+    units_.push_back({offset, offset + header_size, next});
   }
+}
+
+std::optional<Dwarf_Die> DwarfFile::EntryAt(uint64_t offset) {
+  Dwarf_Die die;
+  if (image_->Load(kInfoSection, offset, kDwarfEntryBytes).empty() || !dwarf_offdie(dwarf_, offset, &die))
+    return std::nullopt;
+  return die;
+}
+
+void DwarfFile::FinishUnit(const Unit& unit) {
+  // libdw looks at the start of any unit at any time.
+  const uint64_t body = unit.entry + kDwarfEntryBytes;
+  if (body < unit.end) image_->Unload(kInfoSection, body, unit.end - body);
+  if (line_bytes_ < kLineBytesPerStart) return;
+  image_->Unload(kLineSection, 0, UINT64_MAX);
+  StartLibdw();
 }
 
 Bytes DwarfFile::LoadUnit(const Unit& unit) {
   return image_->Load(kInfoSection, unit.offset, unit.end - unit.offset);
 }
 
-bool DwarfFile::LoadLines(Unit unit) {
+bool DwarfFile::LoadLines(Dwarf_Die& unit) {
   constexpr uint32_t kDwarf64 = 0xffffffff;
   Dwarf_Attribute attribute;
   Dwarf_Word offset = 0;
-  if (dwarf_formudata(dwarf_attr(&unit.die, DW_AT_stmt_list, &attribute), &offset) != 0) return false;
+  if (dwarf_formudata(dwarf_attr(&unit, DW_AT_stmt_list, &attribute), &offset) != 0) return false;
   // libdw builds the table's paths from these.
-  StringOf(unit.die, DW_AT_comp_dir);
-  StringOf(unit.die, DW_AT_name);
+  StringOf(unit, DW_AT_comp_dir);
+  StringOf(unit, DW_AT_name);
   ByteReader header(image_->Load(kLineSection, offset, 12));
   uint64_t length = header.U32();
   if (length == kDwarf64) length = header.U64();
+  line_bytes_ += length;
   return !image_->Load(kLineSection, offset, length + 12).empty();
 }
 

@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -16,8 +17,8 @@ namespace ptop {
 class DwarfFile {
  public:
   struct Unit {
-    Dwarf_Die die;
     uint64_t offset = 0;
+    uint64_t entry = 0;  // Its first.
     uint64_t end = 0;
   };
 
@@ -30,7 +31,11 @@ class DwarfFile {
   const std::vector<Unit>& units() const { return units_; }
   // Its entries, or nothing if they cannot be read.
   Bytes LoadUnit(const Unit& unit);
-  bool LoadLines(Unit unit);
+  bool LoadLines(Dwarf_Die& unit);
+  // Frees what was loaded of a unit, and now and then what libdw has made of line tables, which it never
+  // frees by itself. Entries that were given out are void afterwards.
+  void FinishUnit(const Unit& unit);
+  std::optional<Dwarf_Die> EntryAt(uint64_t offset);
   // These follow references into other units and into the supplement.
   std::string_view StringOf(Dwarf_Die& die, unsigned attribute);
   bool Follow(Dwarf_Die& die, unsigned attribute);
@@ -39,6 +44,7 @@ class DwarfFile {
 
  private:
   DwarfFile() = default;
+  bool StartLibdw();
   void FindUnits();
   std::string_view LoadString(const char* text);
   bool LoadEntry(const void* entry);
@@ -48,6 +54,7 @@ class DwarfFile {
   std::unique_ptr<SectionImage> image_;
   Dwarf* dwarf_ = nullptr;
   std::vector<Unit> units_;
+  uint64_t line_bytes_ = 0;  // Since libdw was started.
 };
 
 }  // namespace ptop

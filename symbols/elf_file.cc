@@ -48,6 +48,9 @@ class ElfHeaderReader {
     RETURN_IF_ERROR(ReadSections(handle.get()));
     RETURN_IF_ERROR(ReadBuildId());
     if (elf_.sections_.empty()) elf_.sections_ = ImpliedSections(elf_);
+    for (const ElfSection& section : elf_.sections_) {
+      if (section.is_code()) elf_.code_sections_.push_back(&section);
+    }
     return OkStatus();
   }
 
@@ -163,8 +166,8 @@ const ElfSection* ElfFile::LinkOf(const ElfSection& section) const {
 }
 
 const ElfSection* ElfFile::CodeSectionAt(ElfAddress address) const {
-  for (const ElfSection& section : sections_) {
-    if (section.is_code() && section.range.Contains(address)) return &section;
+  for (const ElfSection* section : code_sections_) {
+    if (section->range.Contains(address)) return section;
   }
   return nullptr;
 }

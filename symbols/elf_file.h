@@ -47,6 +47,8 @@ class ElfFile {
  public:
   static StatusOr<std::shared_ptr<const ElfFile>> Open(std::shared_ptr<TargetFile> file);
 
+  ElfFile(const ElfFile&) = delete;
+
   const TargetFile& file() const { return *file_; }
   Arch arch() const { return ArchOfElfMachine(machine_); }
   uint16_t machine() const { return machine_; }
@@ -80,6 +82,7 @@ class ElfFile {
   ElfAddress entry_point_;
   std::string build_id_;
   std::vector<ElfSection> sections_;
+  std::vector<const ElfSection*> code_sections_;
   std::vector<ElfSegment> segments_;
 };
 

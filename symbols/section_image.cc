@@ -138,6 +138,18 @@ Bytes SectionImage::Load(size_t section, uint64_t offset, uint64_t size) {
   return bytes(section).subspan(offset, size);
 }
 
+void SectionImage::Unload(size_t section, uint64_t offset, uint64_t size) {
+  Part& part = parts_[section];
+  if (part.packing.method != SectionPacking::Method::kPlain || offset >= part.packing.size) return;
+  const size_t first = BlocksFor(offset);
+  const size_t end = (offset + std::min(size, part.packing.size - offset)) / kImageBlockBytes;
+  if (first >= end) return;
+  loaded_bytes_ -=
+      std::count(part.has_block.begin() + first, part.has_block.begin() + end, true) * kImageBlockBytes;
+  std::fill(part.has_block.begin() + first, part.has_block.begin() + end, false);
+  memory_.Release(part.place + first * kImageBlockBytes, (end - first) * kImageBlockBytes);
+}
+
 std::string_view SectionImage::LoadString(size_t section, uint64_t offset) {
   for (size_t size = 128;; size *= 8) {
     const std::string_view text = AsText(Load(section, offset, size));

@@ -39,6 +39,8 @@ class SectionImage {
   Bytes Load(size_t section, uint64_t offset = 0, uint64_t size = UINT64_MAX);
   // Up to a NUL. Empty if it cannot be read.
   std::string_view LoadString(size_t section, uint64_t offset);
+  // Frees the blocks that lie wholly in a range, unless they would have to be unpacked again.
+  void Unload(size_t section, uint64_t offset, uint64_t size);
   bool failed() const { return failed_; }
   size_t memory_bytes() const { return loaded_bytes_; }
 

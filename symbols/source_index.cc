@@ -25,8 +25,11 @@ StatusOr<std::unique_ptr<SourceIndex>> SourceIndex::Open(BinaryFiles& files) {
   ASSIGN_OR_RETURN(index->dwarf_, DwarfFile::Open(elf, std::move(supplement)));
   // From the units themselves, as .debug_aranges is often missing or partial.
   uint32_t number = 0;
-  for (DwarfFile::Unit unit : index->dwarf_->units())
-    AddCodeRanges(unit.die, *index->binary_, number++, index->unit_ranges_);
+  for (const DwarfFile::Unit& unit : index->dwarf_->units()) {
+    if (std::optional<Dwarf_Die> die = index->dwarf_->EntryAt(unit.entry))
+      AddCodeRanges(*die, *index->binary_, number, index->unit_ranges_);
+    ++number;
+  }
   index->unit_ranges_.Sort();
   return index;
 }
@@ -45,44 +48,29 @@ std::string SourceIndex::SymbolOf(Dwarf_Die die) {
   return std::string(name);
 }
 
-std::string SourceIndex::PathIn(Dwarf_Die& unit, const char* file) {
-  if (!file) return "";
-  const std::string_view directory = file[0] == '/' ? "" : dwarf_->StringOf(unit, DW_AT_comp_dir);
-  // libdw has already put a relative one in front, where it belongs there.
-  return directory.starts_with('/') ? fmt::format("{}/{}", directory, file) : file;
-}
-
-SourceFrame SourceIndex::PlaceOf(Dwarf_Die& unit, ElfAddress address) {
-  Dwarf_Line* row = dwarf_getsrc_die(&unit, address.value);
-  int line = 0;
-  if (dwarf_lineno(row, &line) != 0) return {};
-  return {.file = PathIn(unit, dwarf_linesrc(row, nullptr, nullptr)), .line = static_cast<uint32_t>(line)};
-}
-
-SourceFrame SourceIndex::PlaceOfCall(Dwarf_Die& unit, Dwarf_Die& call) {
-  Dwarf_Files* files = nullptr;
-  const std::optional<Dwarf_Word> file = NumberAttribute(call, DW_AT_call_file);
-  if (!file || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
-  return {.file = PathIn(unit, dwarf_filesrc(files, *file, nullptr, nullptr)),
-          .line = static_cast<uint32_t>(NumberAttribute(call, DW_AT_call_line).value_or(0))};
+const SourceIndex::IndexedUnit& SourceIndex::Indexed(uint32_t number) {
+  auto known = units_.find(number);
+  if (known == units_.end()) {
+    const DwarfFile::Unit& unit = dwarf_->units()[number];
+    known = units_.emplace(number, IndexedUnit{{*dwarf_, unit, *binary_}, {*dwarf_, unit, *binary_}}).first;
+    dwarf_->FinishUnit(unit);
+  }
+  return known->second;
 }
 
 std::vector<SourceFrame> SourceIndex::FramesAt(ElfAddress address) {
   const uint32_t range = unit_ranges_.Innermost(address);
   if (range == kNoRange) return {};
-  const uint32_t number = unit_ranges_[range].owner;
-  DwarfFile::Unit unit = dwarf_->units()[number];
-  auto known = units_.find(number);
-  if (known == units_.end())
-    known = units_.emplace(number, IndexedUnit{UnitScopes(*dwarf_, unit, *binary_), dwarf_->LoadLines(unit)})
-                .first;
-  const IndexedUnit& indexed = known->second;
-
+  const IndexedUnit& unit = Indexed(unit_ranges_[range].owner);
   std::vector<SourceFrame> frames;
-  SourceFrame place = indexed.has_lines ? PlaceOf(unit.die, address) : SourceFrame{};
-  for (Dwarf_Die& scope : indexed.scopes.At(address)) {
-    place.symbol = SymbolOf(scope);
-    frames.push_back(std::exchange(place, indexed.has_lines ? PlaceOfCall(unit.die, scope) : SourceFrame{}));
+  SourceFrame place = unit.lines.At(address);
+  for (const uint64_t offset : unit.scopes.At(address)) {
+    std::optional<Dwarf_Die> scope = dwarf_->EntryAt(offset);
+    if (!scope) return {};
+    place.symbol = SymbolOf(*scope);
+    frames.push_back(std::move(place));
+    place = unit.lines.Place(NumberAttribute(*scope, DW_AT_call_file).value_or(UINT64_MAX),
+                             NumberAttribute(*scope, DW_AT_call_line).value_or(0));
   }
   if (frames.empty() && !place.file.empty()) frames.push_back(std::move(place));
   if (dwarf_->failed()) frames.clear();

@@ -8,6 +8,7 @@
 #include "base/code_details.h"
 #include "symbols/binary_files.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/unit_lines.h"
 #include "symbols/unit_scopes.h"
 
 namespace ptop {
@@ -24,13 +25,11 @@ class SourceIndex {
  private:
   struct IndexedUnit {
     UnitScopes scopes;
-    bool has_lines = false;
+    UnitLines lines;
   };
 
   std::string SymbolOf(Dwarf_Die die);
-  std::string PathIn(Dwarf_Die& unit, const char* file);
-  SourceFrame PlaceOf(Dwarf_Die& unit, ElfAddress address);
-  SourceFrame PlaceOfCall(Dwarf_Die& unit, Dwarf_Die& call);
+  const IndexedUnit& Indexed(uint32_t number);
 
   std::shared_ptr<const ElfFile> binary_;
   std::unique_ptr<DwarfFile> dwarf_;

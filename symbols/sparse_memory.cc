@@ -25,6 +25,13 @@ void SparseMemory::Prepare(size_t offset, size_t length) {
   madvise(data() + offset - slack, length + slack, MADV_POPULATE_WRITE);
 }
 
+void SparseMemory::Release(size_t offset, size_t length) {
+  const size_t page = getpagesize();
+  const size_t first = (offset + page - 1) / page * page;
+  const size_t end = (offset + length) / page * page;
+  if (first < end) madvise(data() + first, end - first, MADV_DONTNEED);
+}
+
 void SparseMemory::Unmap::operator()(std::byte* pages) const { munmap(pages, size); }
 
 }  // namespace ptop

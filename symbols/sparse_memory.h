@@ -18,6 +18,8 @@ class SparseMemory {
   size_t size() const { return pages_.get_deleter().size; }
   // Makes room for a range that is about to be filled, which is far cheaper than a fault for each page.
   void Prepare(size_t offset, size_t length);
+  // Gives back the pages that lie wholly in a range.
+  void Release(size_t offset, size_t length);
 
  private:
   struct Unmap {

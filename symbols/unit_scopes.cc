@@ -50,31 +50,32 @@ bool AddCodeRanges(Dwarf_Die& die, const ElfFile& binary, uint32_t owner, Nested
   return ranges.size() > before;
 }
 
-UnitScopes::UnitScopes(DwarfFile& dwarf, DwarfFile::Unit unit, const ElfFile& binary)
-    : dwarf_(dwarf_cu_getdwarf(unit.die.cu)) {
+UnitScopes::UnitScopes(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfFile& binary) {
   struct Level {
     uint32_t scope;
     bool in_function;
   };
   const Bytes entries = dwarf.LoadUnit(unit);
   const std::byte* const end = entries.data() + entries.size();
-  const bool c_family = IsCOrCpp(dwarf_srclang(&unit.die));
+  std::optional<Dwarf_Die> top = dwarf.EntryAt(unit.entry);
+  if (!top || entries.empty()) return;
+  const bool c_family = IsCOrCpp(dwarf_srclang(&*top));
   std::vector<Level> levels = {{kNoRange, false}};
   Dwarf_Die die;
-  for (bool more = !entries.empty() && dwarf_child(&unit.die, &die) == 0; more;) {
+  for (bool more = dwarf_child(&*top, &die) == 0; more;) {
     const int tag = dwarf_tag(&die);
     const Level level = levels.back();
-    const uint32_t scope = Visit(die, tag, level.scope, binary);
+    const std::optional<uint32_t> scope = Visit(die, tag, level.scope, binary);
     Dwarf_Die next{};
-    if (MayHoldCode(die, tag, c_family && !level.in_function) && dwarf_child(&die, &next) == 0) {
-      levels.push_back({scope, level.in_function || tag == DW_TAG_subprogram});
+    if (scope && MayHoldCode(die, tag, c_family && !level.in_function) && dwarf_child(&die, &next) == 0) {
+      levels.push_back({*scope, level.in_function || tag == DW_TAG_subprogram});
     } else if (const int result = dwarf_siblingof(&die, &next); result != 0) {
       // `next` is at the zero that ends these siblings. Asking for the parent's sibling would walk them
       // again.
       auto* place = static_cast<std::byte*>(next.addr);
       if (result < 0 || !place) break;
       for (; place < end && *place == std::byte{0} && !levels.empty(); ++place) levels.pop_back();
-      more = place < end && !levels.empty() && dwarf_die_addr_die(dwarf_, place, &next);
+      more = place < end && !levels.empty() && dwarf_die_addr_die(dwarf_cu_getdwarf(die.cu), place, &next);
     }
     more = more && next.addr > die.addr;
     die = next;
@@ -82,27 +83,26 @@ UnitScopes::UnitScopes(DwarfFile& dwarf, DwarfFile::Unit unit, const ElfFile& bi
   ranges_.Sort();
 }
 
-uint32_t UnitScopes::Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary) {
+std::optional<uint32_t> UnitScopes::Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary) {
   const bool inlined = tag == DW_TAG_inlined_subroutine;
   if (!inlined && tag != DW_TAG_subprogram) return around;
-  if (inlined && around == kNoRange) return around;
+  if (inlined && around == kNoRange) return std::nullopt;
   const auto scope = static_cast<uint32_t>(scopes_.size());
   // The abbreviation alone tells that most entries have no code.
   const bool has_code = dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
   if (!has_code || !AddCodeRanges(die, binary, scope, ranges_)) return inlined ? around : kNoRange;
-  scopes_.push_back({die.addr, inlined ? around : kNoRange});
+  scopes_.push_back({dwarf_dieoffset(&die), inlined ? around : kNoRange});
   return scope;
 }
 
-std::vector<Dwarf_Die> UnitScopes::At(ElfAddress address) const {
-  std::vector<Dwarf_Die> chain;
+std::vector<uint64_t> UnitScopes::At(ElfAddress address) const {
+  std::vector<uint64_t> chain;
   const uint32_t range = ranges_.Innermost(address);
   for (uint32_t scope = range == kNoRange ? kNoRange : ranges_[range].owner; scope != kNoRange;
        scope = scopes_[scope].caller) {
-    Dwarf_Die die;
     // Past the limit the innermost calls and the function itself are kept.
     const bool wanted = chain.size() < kDeepestInlining || scopes_[scope].caller == kNoRange;
-    if (wanted && dwarf_die_addr_die(dwarf_, scopes_[scope].entry, &die)) chain.push_back(die);
+    if (wanted) chain.push_back(scopes_[scope].entry);
   }
   return chain;
 }

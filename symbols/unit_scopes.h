@@ -22,21 +22,20 @@ bool AddCodeRanges(Dwarf_Die& die, const ElfFile& binary, uint32_t owner, Nested
 // The functions and inlined calls of one compilation unit by address, from one pass over its entries.
 class UnitScopes {
  public:
-  UnitScopes(DwarfFile& dwarf, DwarfFile::Unit unit, const ElfFile& binary);
+  UnitScopes(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfFile& binary);
 
-  // Innermost first; all but the last are inlined calls.
-  std::vector<Dwarf_Die> At(ElfAddress address) const;
+  // The offsets of their entries, innermost first; all but the last are inlined calls.
+  std::vector<uint64_t> At(ElfAddress address) const;
 
  private:
   struct Scope {
-    void* entry = nullptr;
+    uint64_t entry = 0;
     uint32_t caller = kNoRange;
   };
 
-  // Returns the scope of the entry's children.
-  uint32_t Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary);
+  // Returns the scope of the entry's children, or nothing if they hold no code.
+  std::optional<uint32_t> Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary);
 
-  Dwarf* dwarf_;
   std::vector<Scope> scopes_;
   NestedRanges<OwnedRange> ranges_;
 };

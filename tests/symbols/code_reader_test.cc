@@ -101,6 +101,26 @@ INSTANTIATE_TEST_SUITE_P(
                                "arm-linux-gnueabihf-gcc -xc++ -fno-exceptions $A"}),
     [](const auto& test) { return std::string(test.param.name); });
 
+// Enough line tables that libdw is started afresh on the way, and units are read again after being freed.
+TEST_F(CodeReaderTest, ManyLargeUnitsAnswerAlikeInAnyOrder) {
+  SKIP_UNLESS_X86_64();
+  folder_.Write("unit.c", R"(
+    static volatile int total;
+    static inline __attribute__((always_inline)) void bump(void) { total++; }
+    #define TEN(x) x x x x x x x x x x
+    __attribute__((used)) static void work(void) { TEN(TEN(TEN(bump();))) })");
+  Shell("cc -O1 -g -fPIC -c unit.c; cc -shared -nostdlib $(yes unit.o | head -150) -o many");
+  const std::shared_ptr<Binary> binary = Open("many");
+  const AddressRange text = binary->files()->binary()->Section(".text")->range;
+  CodeReader reader(*binary);
+  for (uint64_t step = 0; step < 300; ++step) {
+    const std::vector<SourceFrame> frames =
+        reader.FramesAt(text.start + text.size / 150 * (step % 150) + 20 + step * 30);
+    ASSERT_THAT(frames, ElementsAre(testing::FieldsAre("bump", folder_ / "unit.c", 3),
+                                    testing::FieldsAre("work", folder_ / "unit.c", 5)));
+  }
+}
+
 // A FIFO that libdw opened would hold it for ever.
 TEST_F(CodeReaderTest, LibdwOpensNoFileOfItsOwn) {
   SKIP_WITHOUT_TOOL("dwz");
