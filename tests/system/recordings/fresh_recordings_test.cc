@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "arch/architecture.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 #include "tests/system/recordings/report_rows.h"
@@ -17,8 +16,8 @@ class FreshRecording : public testing::Test {
  protected:
   // False, with the test skipped, where perf or this machine cannot do that.
   bool Record(const std::string& options, const std::string& output = "-o perf.data") {
-    const Outcome outcome = RunShell(fmt::format("HOME=$PWD perf record -q -N --no-bpf-event {} {} -- '{}'", options, output,
-                                                 ProgramPath("recorded_work")),
+    const Outcome outcome = RunShell(fmt::format("HOME=$PWD perf record -q -N --no-bpf-event {} {} -- '{}'",
+                                                 options, output, ProgramPath("recorded_work")),
                                      directory_.path());
     if (outcome.status != 0) [&] { GTEST_SKIP() << "perf record failed: " << outcome.err; }();
     return outcome.status == 0;
@@ -87,12 +86,13 @@ TEST_F(FreshRecording, WithATracepoint) {
 }
 
 TEST_F(FreshRecording, WithInterruptRegisters) {
-  if (HostArch() != Arch::kX86_64) GTEST_SKIP() << "the program pins a register of x86-64";
+  if (RunShell("uname -m").out != "x86_64\n") GTEST_SKIP() << "the program pins a register of x86-64";
   if (!Record("-e cpu-clock:u -I")) return;
   ReportedRows by_register = RowsByPtop(path_, "symbol,reg.r12").at(0);
   EXPECT_GT(by_register["spin|0x11"].samples, 0U);
   EXPECT_GT(by_register["spin|0x33"].samples, by_register["spin|0x11"].samples);
-  const std::string count = RunShell("perf script -F sym,ip,iregs | grep -w spin | grep -c 'R12:0x33 '", directory_.path()).out;
+  const std::string count =
+      RunShell("perf script -F sym,ip,iregs | grep -w spin | grep -c 'R12:0x33 '", directory_.path()).out;
   EXPECT_EQ(fmt::format("{}\n", by_register["spin|0x33"].samples), count);
 }
 
