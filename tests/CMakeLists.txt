@@ -60,7 +60,7 @@ ptop_test_folder(ui ptop_ui)
 ptop_test_folder(daemon ptop_daemon)
 ptop_test_folder(cli ptop_cli)
 # These drive the ptop binary, as a user does.
-ptop_test_folder(system ptop_formats)
+ptop_test_folder(system ptop_formats ptop_arch)
 if(TARGET system_test)
   add_dependencies(system_test ptop)
 endif()

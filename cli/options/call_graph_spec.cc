@@ -21,7 +21,8 @@ Status SetSpecWord(CallGraphSpec& spec, std::string_view word) {
   if (Lowercase(word) == "lbr") return spec.SetCollection(word);
   for (const auto set : {&CallGraphSpec::SetDrawing, &CallGraphSpec::SetDirection, &CallGraphSpec::SetMerge,
                          &CallGraphSpec::SetValue, &CallGraphSpec::SetCollection}) {
-    if ((spec.*set)(word).ok()) return OkStatus();
+    // One letter starts words of several parts.
+    if (word.size() > 1 && (spec.*set)(word).ok()) return OkStatus();
   }
   return UsageError(
       "'{}' is not a number or one of fp, dwarf; graph, fractal, flat, folded, none; caller, callee; "
