@@ -37,7 +37,7 @@ TEST_F(ViewGraphsTest, TheFlameGraphSearchesAndLeadsToRows) {
   Press({"Enter", "n"});
   ExpectSelected("scan 40.0%");
   Press({"n"});
-  ExpectSelected("scan 11");
+  Expect("11.00% \\(self 11.00%\\) +scan");
   Press({"N", "P"});
   Expect("Saved");
   EXPECT_THAT(FileText("ptop.hist.0"), testing::ContainsRegex("50.00% parse\n +40.00% scan\n"));

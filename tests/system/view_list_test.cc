@@ -16,7 +16,7 @@ TEST_F(ViewListTest, ShowsTheHeaderTheSharesAndTheKeys) {
   Expect("Children +Self +Shared Object +Symbol\n\\+ +86.00% +0.00% _* shop +\\[.\\] main\n");
   Expect("51.00% +51.00% ━━_*scan");
   Expect("\\[kernel\\] +\\[k\\] vfs_write");
-  Expect("\\? Help / Filter _*q Quit");
+  Expect("\\? Help  / Filter _*q Quit");
 }
 
 TEST_F(ViewListTest, KeysMoveTheSelection) {

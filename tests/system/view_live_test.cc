@@ -57,7 +57,7 @@ TEST_F(ViewLiveTest, TheLastViewStaysAndCanBeAnnotated) {
   ExpectSelected("→ callq? +spin");
   Press({"Enter"});
   Expect("spin +in split, [1-9][0-9]* samples");
-  Expect("\\([0-9.]+%\\)_* 19 +for \\(int i");
+  Expect("\\([0-9.]+%\\)_*L19 +for \\(int i");
   Expect("┌(─)*→_*\n(_*\n)*_*└(─)+ _*↑ j");
   ExpectSelected("^ +[0-9.]+%");
 
@@ -73,7 +73,7 @@ TEST_F(ViewLiveTest, TheLastViewStaysAndCanBeAnnotated) {
   ExpectSelected("← ret");
 
   Press({"k"});
-  ExpectNo("19 +for");
+  ExpectNo("L19 +for");
   Press({"l"});
   Expect("ret_*split.c:20");
   Press({"r"});

@@ -105,7 +105,7 @@ TEST_F(ViewTerminalTest, ColoursAreThereUnlessRefused) {
   Expect("Help");
   EXPECT_THAT(pane_->StyledScreen(), HasSubstr("38;5;196m"));
   Report();
-  EXPECT_THAT(pane_->StyledScreen(), Not(testing::ContainsRegex("[[;](3[0-8]|4[0-8])[;m]")));
+  EXPECT_THAT(pane_->StyledScreen(), Not(testing::ContainsRegex("\033\\[([0-9]+;)*[34][0-8][;m]")));
 }
 
 TEST_F(ViewTerminalTest, OtherLocalesGetAscii) {
@@ -122,6 +122,13 @@ TEST_F(ViewTerminalTest, KeysComeFromTheTerminalWhenInputIsAPipe) {
   Expect("Help");
   Press({"q"});
   Expect("status 0");
+}
+
+TEST_F(ViewTerminalTest, ANewKindOfXtermNeedsNoTerminfo) {
+  Start("TERM=xterm-of-tomorrow ptop report -i shop.pb.gz");
+  Expect("Help");
+  pane_->Click(30, LineOf("vfs_write"));
+  Expect("vfs_write +in \\[kernel\\]");
 }
 
 TEST_F(ViewTerminalTest, AnUnknownTerminalTypeIsNamed) {

@@ -53,9 +53,14 @@ TEST(ShortNameTest, KnowsOperatorsOverloadsAndRustTraits) {
             "<Vec<…> as Drop>::drop");
 }
 
+TEST(ShortNameTest, KeepsTheAddressOfNamelessCode) {
+  EXPECT_EQ(ShortName("cc1plus+0x81ba90", 12), "cc1…0x81ba90");
+  EXPECT_EQ(ShortName("cc1plus+0x81ba90", 7), "…81ba90");
+}
+
 TEST(ShortNameTest, AnyTextFits) {
   const std::vector<std::string> pieces = {"<",  ">", "(",    ")",  "::", ":", "operator",
-                                           "->", " ", "name", "计", "{",  "}"};
+                                           "->", " ", "name", "计", "{",  "}", "+0x"};
   std::mt19937 random(1);
   for (int round = 0; round < 3000; ++round) {
     std::string name;

@@ -15,6 +15,7 @@ class AnnotateScreen : public Screen {
   AnnotateScreen(ViewModel& model, Navigator& navigator, FunctionRef function, const ListingStyle& style);
 
   std::string Title() const override { return "annotate"; }
+  bool IsNarrowed() const override { return false; }
   Lines Draw(Size size) override;
   Bindings Keys() override;
   void MoveBy(int lines) override;

@@ -15,6 +15,7 @@ namespace {
 using Content = ListingStyle::Content;
 
 constexpr int kMnemonicWidth = 7;
+constexpr int kLeastPositionWidth = 5;
 constexpr int kHeatBarWidth = 5;
 
 std::string LocationOf(const Annotation::SourceLine& source) {
@@ -85,7 +86,8 @@ void Listing::ListSteps() {
     entries_.push_back({index, false});
     bytes_width_ = std::max(bytes_width_, 2 * static_cast<int>(step.instruction.bytes.size()));
   }
-  if (!steps.empty()) position_width_ = std::max(TextWidth(Position(steps.back().instruction.address)), 4);
+  if (!steps.empty())
+    position_width_ = std::max(TextWidth(Position(steps.back().instruction.address)), kLeastPositionWidth);
   std::vector<JumpArrows::Jump> jumps;
   for (size_t index = 0; style_.arrows && index < steps.size(); ++index) {
     if (steps[index].jumps_to >= 0) jumps.push_back({step_lines_[index], step_lines_[steps[index].jumps_to]});
@@ -132,7 +134,9 @@ std::string Listing::Position(ElfAddress address) const {
 Line Listing::SourceText(const Annotation::SourceLine& source) const {
   Line line;
   if (style_.line_numbers && source.text)
-    line.AddRight(std::to_string(source.number), std::max(position_width_, 4), Ink::kDim).Add("  ");
+    line.AddRight(fmt::format("L{}", source.number), std::max(position_width_, kLeastPositionWidth),
+                  Ink::kAccent)
+        .Add("  ");
   const Ink ink = style_.content == Content::kSource ? Ink::kPlain : Ink::kAccent;
   if (!source.text) {
     line.Add(LocationOf(source), ink);

@@ -76,11 +76,13 @@ Line Sparkline(std::span<const float> percents, int cells) {
     means.push_back(std::accumulate(first, last, 0.0) / (last - first));
   }
   // The headroom keeps neighbouring rows apart, and the floor keeps one stray sample from being a peak.
-  double top = 2;
+  constexpr double kLowestTop = 2;
+  double top = kLowestTop;
   for (const double mean : means) top = std::max(top, mean * 1.6);
+  const Ink ink = top > kLowestTop ? Ink::kAccent : Ink::kDim;
   Line line;
   line.PadTo(cells - static_cast<int>(steps));
-  for (const double mean : means) line.Repeat(LevelGlyph(mean / top), 1, Ink::kAccent);
+  for (const double mean : means) line.Repeat(LevelGlyph(mean / top), 1, ink);
   return line;
 }
 

@@ -20,6 +20,8 @@ enum class Ink : uint8_t {
   kBadge,
   kTitles,
   kSortedTitle,
+  kKeyBar,
+  kKeyName,
   kSelected,
   kMatch,
   // Frames of a flame graph. Each kind has kFrameShades inks in a row.

@@ -99,6 +99,13 @@ std::string ShortName(std::string_view name, int cells) {
   std::string text(name);
   const auto fits = [&] { return TextWidth(text) <= cells; };
   if (fits()) return text;
+  // Nameless functions of one module differ only in their addresses.
+  if (const size_t address = text.rfind("+0x"); address != std::string::npos && cells > 1) {
+    const Line tail(text.substr(address + 1));
+    if (tail.width() < cells)
+      return Line(text.substr(0, address + 1)).Clip(cells - tail.width()).Add(tail).Text();
+    return "…" + ShortName(text.substr(address + 3), cells - 1);
+  }
   text = absl::StrReplaceAll(text, {{"(anonymous namespace)", "{anon}"},
                                     {"std::__cxx11::", "std::"},
                                     {"std::__1::", "std::"},

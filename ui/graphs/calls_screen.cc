@@ -131,7 +131,7 @@ Line CallsScreen::FunctionLine(int width) const {
   const Line self(fmt::format("  (self {})", ShareText(ShareOf(node.self_period, total))));
   Line line(" ");
   if (width >= 60) line.Repeat(' ', kCallsBarWidth + 1);
-  line.Add("▸", Ink::kAccent)
+  line.Add("▸ ", Ink::kAccent)
       .AddRight(ShareText(ShareOf(node.period, total)), kShareWidth, Ink::kStrong)
       .Add(" ");
   const int room = width - line.width() - (width >= 60 ? self.width() : 0);

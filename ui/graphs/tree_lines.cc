@@ -83,9 +83,9 @@ Line DrawTreeLine(const CallTree& tree, const TreeLine& line, const CallGraphSty
   Line text;
   text.PadTo(std::min(margin + 2 * line.level, width / 2));
   if (line.is_head) {
-    text.Add(!line.folds ? " " : line.open ? "-" : "+", Ink::kAccent).Add(TreeFigure(tree, node, style));
+    text.Add(!line.folds ? "  " : line.open ? "- " : "+ ", Ink::kAccent).Add(TreeFigure(tree, node, style));
   } else {
-    text.Repeat(' ', kShareWidth + 1);
+    text.Repeat(' ', kShareWidth + 2);
   }
   const Line change = line.is_head && node.change.significant ? ShareChange(node.change) : Line();
   text.Add(" ");

@@ -9,7 +9,7 @@
 namespace ptop {
 namespace {
 
-constexpr int kTreeMargin = 3;
+constexpr int kTreeMargin = 2;
 constexpr int kLeastHeightForTitles = 4;
 
 std::string_view WhyNoRows(ViewModel& model) {

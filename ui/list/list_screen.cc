@@ -8,10 +8,12 @@
 namespace ptop {
 
 bool ListScreen::Load() {
-  const bool new_question = loaded_query_ != model_.query() || loaded_event_ != model_.event();
+  const bool new_question = loaded_query_ != model_.query() || loaded_event_ != model_.event() ||
+                            loaded_baseline_ != model_.table().has_baseline;
   if (new_question) {
     loaded_query_ = model_.query();
     loaded_event_ = model_.event();
+    loaded_baseline_ = model_.table().has_baseline;
     columns_.Reset();
     top_ = cursor_ = {};
   }

@@ -59,6 +59,7 @@ class ListScreen : public Screen {
   Columns columns_;
   Query loaded_query_;
   size_t loaded_event_ = 0;
+  bool loaded_baseline_ = false;
   absl::flat_hash_map<RowId, std::vector<float>> trends_;  // Of the rows drawn in this revision.
   Place cursor_;
   Place top_;

@@ -29,6 +29,8 @@ constexpr Looks kTextLooks[] = {
     /* kBadge */ {{16, 220, Look::kBold}, {kBlack, kYellow}, Look::kBold},
     /* kTitles */ {{16, 250}, {kBlack, kWhite}, Look::kUnderline},
     /* kSortedTitle */ {{16, 153, Look::kBold}, {kBlack, kCyan}, Look::kUnderline | Look::kBold},
+    /* kKeyBar */ {{16, 252}, {kBlack, kWhite}},
+    /* kKeyName */ {{20, 252, Look::kBold}, {kBlue, kWhite, Look::kBold}, Look::kBold},
     /* kSelected */ {{231, 26, Look::kBold}, {kOwn, kOwn, Look::kReverse}, Look::kReverse},
     /* kMatch */ {{16, 213}, {kBlack, kMagenta}, Look::kBold | Look::kUnderline},
 };

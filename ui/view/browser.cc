@@ -44,7 +44,8 @@ Lines Browser::DrawHeader(Size size) {
   add(kHeightForCounts, CountsLine(model_, size.width));
   add(kHeightForNotices, NoticeLine(model_, size.width));
   add(kHeightForFootnote, EventTabs(model_, size.width));
-  add(kHeightForBreadcrumb, Breadcrumb(model_.query(), size.width, opened_.empty()));
+  if (screen().IsNarrowed())
+    add(kHeightForBreadcrumb, Breadcrumb(model_.query(), size.width, opened_.empty()));
   return lines;
 }
 

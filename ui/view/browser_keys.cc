@@ -42,7 +42,7 @@ Bindings Browser::ScreenKeys() {
           {{'c'}, "Callers and callees", [this] { OpenCalls(); }, stacks ? "Calls" : "", 3, true},
           {{'g'}, "Flame graph", flame, stacks ? "Flame" : "", 3, true},
           {{'v'}, "Details: the full name, module and addresses", [this] { OpenDetails(); }, "", 0, true},
-          {{'m'}, "Menu for the selection", [this] { OfferActions(); }, "Menu", 4},
+          {{'m'}, "Menu for the selection", [this] { OfferActions(); }, "Menu", 6},
           {{'!'}, "Notes: what is hidden or nameless, and why", [this] { OpenNotes(); }},
           {{'P'}, "Save what is shown to a new file", [this] { Save(); }, "Save", 8}};
 }
@@ -161,7 +161,7 @@ void Browser::Save() {
   std::string text;
   for (const Line& line :
        {TitleLine(model_, screen().Title(), kSavedHeaderWidth, false), CountsLine(model_, kSavedHeaderWidth),
-        Breadcrumb(model_.query(), kSavedHeaderWidth, false)}) {
+        screen().IsNarrowed() ? Breadcrumb(model_.query(), kSavedHeaderWidth, false) : Line()}) {
     if (line.width() > 0) text += "#" + line.Text() + "\n";
   }
   const StatusOr<std::string> path = SaveToNewFile(model_.save_place(), text + screen().Text());

@@ -125,7 +125,7 @@ Line NoticeLine(const ViewModel& model, int width) {
   Line line(" ");
   size_t unseen = state.notes.size();
   if (!state.ending.empty()) {
-    line.Add(state.ending + ". This is the last view; q quits.", Ink::kWarning);
+    line.Add(state.ending + ". This is the last view.", Ink::kWarning);
   } else if (!state.progress.empty()) {
     line.Add(state.progress, Ink::kAccent);
   } else if (unseen > 0) {

@@ -10,9 +10,8 @@ namespace {
 constexpr int kHelpKeysWidth = 14;
 
 Line ButtonOf(const Binding& binding) {
-  return Line(KeyName(binding.keys.front()), Ink::kStrong)
-      .Add(fmt::format(" {}", binding.bar_label), Ink::kTitles)
-      .Add(" ");
+  return Line(KeyName(binding.keys.front()), Ink::kKeyName)
+      .Add(fmt::format(" {}  ", binding.bar_label), Ink::kKeyBar);
 }
 
 }  // namespace
@@ -46,7 +45,7 @@ Line KeyBar::Draw(const Bindings& bindings, int width) {
   size_t fitting = 0;
   for (int used = 0; fitting < shown.size(); ++fitting) {
     used += ButtonOf(*shown[fitting]).width();
-    if (used > width + 1) break;
+    if (used > width + 2) break;
   }
   shown.resize(fitting);
   // The way out is never dropped, and stands last.
@@ -58,7 +57,7 @@ Line KeyBar::Draw(const Bindings& bindings, int width) {
   for (const Binding* binding : shown) {
     buttons_.push_back({bar.Add(ButtonOf(*binding)).width(), binding->keys.front()});
   }
-  return bar;
+  return bar.PadTo(width, Ink::kKeyBar);
 }
 
 int KeyBar::KeyAt(int x) const {

@@ -180,7 +180,7 @@ Bindings RowKeys(ViewModel& model, Navigator& navigator) {
        "Filter",
        2},
       {{'s', kKeyF0 + 6}, "Choose the sort keys", [&] { OfferSortKeys(model, navigator); }, "Sort", 4},
-      {{'S'}, "Rank by Self or by Children", [&] { ToggleChildren(model); }, other_measure, 6},
+      {{'S'}, "Rank by Self or by Children", [&] { ToggleChildren(model); }, other_measure, 4},
       {{'i'},
        "Invert the trees: callers or callees",
        [&] { InvertTrees(model); },
