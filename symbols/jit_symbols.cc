@@ -10,11 +10,6 @@
 #include "symbols/jit_files.h"
 
 namespace ptop {
-namespace {
-
-constexpr size_t kMostJitRanges = 1'500'000;
-constexpr size_t kMostJitFiles = 8;
-constexpr uint64_t kMostJitFileBytes = uint64_t{1} << 40;
 
 // The part of a function that nothing newer has covered.
 struct JitRange {
@@ -34,6 +29,12 @@ struct JitSource {
   uint64_t forgotten = 0;  // Entries before this offset made room for newer ones.
   uint64_t fingerprint = 0;
 };
+
+namespace {
+
+constexpr size_t kMostJitRanges = 1'500'000;
+constexpr size_t kMostJitFiles = 8;
+constexpr uint64_t kMostJitFileBytes = uint64_t{1} << 40;
 
 // Of the two ends of what has been read.
 uint64_t JitFingerprint(const TargetFile& file, uint64_t consumed) {
