@@ -1,6 +1,7 @@
 #include "cli/environment.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -24,6 +25,14 @@ std::optional<Account> SudoCaller() {
 bool IsTrustedOwner(uid_t owner) {
   const std::optional<Account> caller = SudoCaller();
   return owner == 0 || owner == geteuid() || (caller && owner == caller->user);
+}
+
+bool HasKeyboard() {
+  if (isatty(STDIN_FILENO)) return true;
+  struct stat input {};
+  if (fstat(STDIN_FILENO, &input) != 0 || !(S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode))) return false;
+  // This holds only for the controlling terminal, and only in its foreground.
+  return tcgetpgrp(STDOUT_FILENO) == getpgrp();
 }
 
 std::optional<size_t> TerminalHeight(int fd) {

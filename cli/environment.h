@@ -21,6 +21,8 @@ std::optional<Account> SudoCaller();
 // Root, the user that ptop runs as, or the one who called sudo.
 bool IsTrustedOwner(uid_t owner);
 
+// Whether keys can be read: from standard input, or from the terminal while data is fed to that.
+bool HasKeyboard();
 // Of the terminal behind a descriptor; nothing if there is none.
 std::optional<size_t> TerminalHeight(int fd);
 

@@ -51,7 +51,7 @@ StatusOr<ViewPlan::Kind> ChooseViewKind(const ViewSettings& settings, const Sour
       surroundings.terminal_height && surroundings.has_keyboard && surroundings.capable_terminal;
   if (settings.terminal_view.value_or(false)) {
     if (plain) return UsageError("--tui cannot be used with -o, --format or --sym-annotate");
-    if (!possible) return Failure("--tui needs a terminal as standard input and output, and TERM to name it");
+    if (!possible) return Failure("--tui needs a terminal for its screen and keys, and TERM to name it");
   }
   if (settings.terminal_view.value_or(settings.terminal_view_by_default && possible && !plain)) {
     return ViewPlan::Kind::kTerminalView;
@@ -159,7 +159,7 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
 Surroundings Surroundings::OfThisProcess() {
   const std::string terminal = EnvironmentVariable("TERM");
   return {.terminal_height = TerminalHeight(STDOUT_FILENO),
-          .has_keyboard = isatty(STDIN_FILENO) != 0,
+          .has_keyboard = HasKeyboard(),
           .capable_terminal = !terminal.empty() && terminal != "dumb",
           .color_allowed = EnvironmentVariable("NO_COLOR").empty()};
 }
