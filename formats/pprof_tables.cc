@@ -119,6 +119,7 @@ void Locations::AddMapping(std::string_view bytes) {
 void Locations::AddFunction(std::string_view bytes) {
   uint64_t id = 0;
   std::string_view name, symbol;
+  bool has_level = false;
   FunctionEntry entry;
   for (Fields<FunctionField> fields(bytes); fields.Next();) {
     switch (fields.field()) {
@@ -145,6 +146,7 @@ void Locations::AddFunction(std::string_view bytes) {
         break;
       case FunctionField::kLevel:
         entry.function.level = LevelFrom(fields.Number());
+        has_level = true;
         break;
       case FunctionField::kInlined:
         entry.function.inlined = fields.Number() != 0;
@@ -152,7 +154,7 @@ void Locations::AddFunction(std::string_view bytes) {
     }
   }
   for (const auto& mark : kMarks) {
-    if (symbol.empty() && name == mark.second) entry.mark = &mark.first;
+    if (!has_level && symbol.empty() && name == mark.second) entry.mark = &mark.first;
   }
   // Another tool's system name is of use only if ptop can demangle it.
   const bool mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");

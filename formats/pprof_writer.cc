@@ -197,7 +197,8 @@ class Writer {
     Put(message, FunctionField::kMapping, MappingId(function.module));
     Put(message, FunctionField::kStart, function.start.value);
     Put(message, FunctionField::kSize, function.size);
-    Put(message, FunctionField::kLevel, static_cast<uint64_t>(function.level));
+    // Even zero, which tells it from a mark.
+    message.add_uint64(FunctionField::kLevel, static_cast<uint64_t>(function.level));
     Put(message, FunctionField::kInlined, function.inlined);
     return entry->second;
   }

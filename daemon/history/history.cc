@@ -124,6 +124,14 @@ Status History::OpenStore() {
   ASSIGN_OR_RETURN(HistoryStore store, HistoryStore::Open(directory_.DatabasePath(), boot_id, Moment::Now()));
   ASSIGN_OR_RETURN(pushed_id_, store.Fact(kPushedFact));
   store_ = std::move(store);
+  return UpdateExtent();
+}
+
+Status History::UpdateExtent() {
+  ASSIGN_OR_RETURN(const std::vector<Span> roots, store_->Roots());
+  const std::lock_guard lock(mutex_);
+  stored_extent_ = {};
+  for (const Span& root : roots) stored_extent_ = Hull(stored_extent_, root.range);
   return OkStatus();
 }
 
@@ -154,15 +162,13 @@ Status History::Tend(const Retention& retention) {
     const std::lock_guard lock(store_mutex_);
     ASSIGN_OR_RETURN(more, ExpireOne(*store_, retention, Moment::Now().boot));
   }
-  const std::lock_guard store_lock(store_mutex_);
-  ASSIGN_OR_RETURN(const std::vector<Span> roots, store_->Roots());
+  const std::lock_guard lock(store_mutex_);
+  RETURN_IF_ERROR(UpdateExtent());
+  RETURN_IF_ERROR(written);
   // New profiles reuse free pages, so the file needs to shrink only when the limits do.
   if (trimmed_to_bytes_ != retention.max_bytes) RETURN_IF_ERROR(store_->ReturnFreeSpace());
   trimmed_to_bytes_ = retention.max_bytes;
-  const std::lock_guard lock(mutex_);
-  stored_extent_ = {};
-  for (const Span& root : roots) stored_extent_ = Hull(stored_extent_, root.range);
-  return written;
+  return OkStatus();
 }
 
 Status History::WriteBacklog() {

@@ -58,6 +58,7 @@ class History {
 
   void Work();
   Status OpenStore();
+  Status UpdateExtent();  // Under store_mutex_.
   Status Tend(const Retention& retention);
   Status WriteBacklog();
   StatusOr<bool> RollUpOne();

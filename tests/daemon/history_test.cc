@@ -121,7 +121,8 @@ TEST_F(HistoryTest, EveryWindowHasEachOfItsSamplesOnce) {
     const bool ample = round % 2 == 0;
     TimeRange covered;
     uint64_t samples = 0, expected = 0;
-    for (const Span& span : CoverWindow(store, window, ample ? kWindowReadBytes : 0).value()) {
+    const std::vector<Span> cover = CoverWindow(store, window, ample ? kWindowReadBytes : 0).value();
+    for (const Span& span : cover) {
       covered = Hull(covered, span.range);
       samples += SamplesIn(UnpackProfile(store.ProfileOf(span).value()).value());
       EXPECT_TRUE(!ample || span.tier == 0);
@@ -223,7 +224,7 @@ TEST_F(HistoryTest, OutlastsAFullDisk) {
   }
   const auto fill = [&] {
     const UniqueFd filler(open((top + "/filler").c_str(), O_WRONLY | O_CREAT, 0600));
-    EXPECT_FALSE(WriteAll(filler.get(), std::string(2 << 20, 'x')).ok());
+    EXPECT_FALSE(WriteAll(filler.get(), std::string(3 << 20, 'x')).ok());
   };
   int64_t count = 0;
   fill();  // First from the very start, and then with history there.

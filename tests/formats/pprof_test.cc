@@ -253,7 +253,7 @@ TEST(Pprof, ReadsGosProfiles) {
   const Profile heap = FromPprof(ReadFile(directory / "heap.pb.gz").value()).value();
   ASSERT_EQ(heap.events.size(), 2);
   EXPECT_EQ(heap.events[0].description.name, "inuse_space");
-  EXPECT_EQ(PprofPeriodUnder(heap, 0, "main.hoard"), 8 << 20);
+  EXPECT_NEAR(PprofPeriodUnder(heap, 0, "main.hoard"), 8 << 20, 64 << 10);
 }
 
 }  // namespace

@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <optional>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
+
+namespace ptop {
+namespace {
+
+// The daemon samples only a program that the test starts.
+class DaemonCommands : public testing::Test {
+ protected:
+  void Start(const std::string& config = "interval = 0.2\n") {
+    directory_.Write("ptop.conf", "freq = 499\n" + config);
+    daemon_.emplace(DaemonCommandLine());
+    ASSERT_TRUE(Logs("history is in")) << daemon_->err();
+  }
+  std::vector<std::string> DaemonCommandLine() const {
+    return {PtopPath(),    "daemon",
+            "--config",    directory_ / "ptop.conf",
+            "--socket",    socket_,
+            "--state-dir", directory_ / "state",
+            "-p",          std::to_string(work_.pid()),
+            "-v"};
+  }
+  Outcome Stop(int signal) {
+    kill(daemon_->pid(), signal);
+    return daemon_->Wait();
+  }
+  bool Logs(const std::string& text) {
+    return Eventually([&] { return daemon_->err().find(text) != std::string::npos; });
+  }
+  Outcome Attach(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"attach", "--socket", socket_});
+    return RunPtop(arguments, directory_.path());
+  }
+  // The CPU time in stacks that hold this text.
+  uint64_t NanosUnder(const std::string& frames, std::vector<std::string> arguments) const {
+    arguments.insert(arguments.end(), {"--format", "folded"});
+    const std::string folded = Attach(arguments).out;
+    uint64_t nanos = 0;
+    for (const std::string_view line : Split(folded, '\n')) {
+      if (line.find(frames) != line.npos)
+        nanos += ParseInteger<uint64_t>(line.substr(line.rfind(' ') + 1)).value();
+    }
+    return nanos;
+  }
+  bool Samples(const std::string& since) const {
+    return Eventually([&] { return NanosUnder("main;parse;spin", {"--since", since}) > 0; });
+  }
+  static std::string Moment(uint64_t nanos = NowNanos(CLOCK_REALTIME)) {
+    return fmt::format("@{}.{:09}", nanos / kNanosPerSecond, nanos % kNanosPerSecond);
+  }
+
+  TempDir directory_;
+  const std::string socket_ = directory_ / "socket";
+  Subprocess work_{{ProgramPath("split"), "170"}};
+  std::optional<Subprocess> daemon_;
+};
+
+TEST_F(DaemonCommands, ServeEveryFormatLiveAndPast) {
+  using testing::HasSubstr;
+  Start();
+  ASSERT_TRUE(Samples("1m"));
+  EXPECT_TRUE(Eventually([&] { return NanosUnder("main;parse;spin", {"--duration", "0.3"}) > 0; }));
+  EXPECT_EQ(Split(Attach({"--format", "json", "-d", "0.1", "--iterations", "3"}).out, '\n').size(), 3);
+  EXPECT_THAT(Attach({"--since", "1m", "-s", "pid,sym"}).out,
+              HasSubstr(fmt::format("{}:split", work_.pid())));
+  EXPECT_THAT(Attach({"--since", "1m", "--format", "html"}).out, HasSubstr("</html>"));
+  EXPECT_EQ(NanosUnder("spin", {"--since", "1m", "--unit", "no-such-unit"}), 0);
+
+  const std::string end =
+      Moment(NowNanos(CLOCK_REALTIME) / kNanosPerSecond * kNanosPerSecond + kNanosPerSecond);
+  ASSERT_TRUE(Samples(end));
+  const uint64_t total = NanosUnder("", {"--since", "1m", "--until", end});
+  ASSERT_EQ(Attach({"--since", "1m", "--until", end, "-o", "window.pb.gz"}).status, 0);
+  EXPECT_THAT(RunCommand({"go", "tool", "pprof", "-top", "-unit=ns", directory_ / "window.pb.gz"}).out,
+              HasSubstr(fmt::format("of {}ns total", total)));
+
+  const Outcome refused = Attach({"--since", "1m", "-s", "tid"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("does not keep tid"));
+  EXPECT_THAT(Attach({"--since", "3h", "--until", "2h"}).err, HasSubstr("history runs from"));
+}
+
+TEST_F(DaemonCommands, CompareWithAnEarlierWindow) {
+  Start();
+  ASSERT_TRUE(Samples("1m"));
+  const std::string earlier = Moment();
+  ASSERT_TRUE(Samples(Moment(NowNanos(CLOCK_REALTIME) + 400 * kNanosPerMilli)));
+  const Outcome compared = Attach({"--since", Moment(), "--baseline", earlier, "--stdio"});
+  EXPECT_EQ(compared.status, 0) << compared.err;
+  EXPECT_THAT(compared.err, testing::HasSubstr("the baseline is"));
+}
+
+TEST_F(DaemonCommands, FlushOnSigtermAndKeepClosedIntervalsOnSigkill) {
+  Start("interval = 1h\n");
+  ASSERT_TRUE(Samples("1m"));
+  const uint64_t seen = NanosUnder("", {"--since", "1m"});
+  EXPECT_THAT(RunCommand(DaemonCommandLine()).err, testing::HasSubstr("another ptop daemon"));
+  EXPECT_EQ(Stop(SIGTERM).status, 0);
+  const std::string stopped = Moment();
+  EXPECT_THAT(Attach({}).err, testing::HasSubstr("no ptop daemon answers"));
+
+  Start();
+  EXPECT_GE(NanosUnder("", {"--since", "10m", "--until", stopped}), seen);
+  ASSERT_TRUE(Samples(stopped));
+  ASSERT_TRUE(Logs("ends at "));
+  const std::string log = daemon_->err();
+  const std::string closed = Moment(std::stoull(log.substr(log.rfind("ends at ") + 8)));
+  const uint64_t before = NanosUnder("", {"--since", "10m", "--until", closed});
+  Stop(SIGKILL);
+  Start();
+  EXPECT_EQ(NanosUnder("", {"--since", "10m", "--until", closed}), before);
+}
+
+TEST_F(DaemonCommands, ReloadOnlyAGoodConfig) {
+  Start();
+  for (const std::string bad :
+       {"kepe = 7d", "keep = 7", "event = no-such-event", "[pull]\nsecret = hunter2", "[pull]\nlisten = 0"}) {
+    const size_t logged = daemon_->err().size();
+    directory_.Write("ptop.conf", bad);
+    kill(daemon_->pid(), SIGHUP);
+    EXPECT_TRUE(Eventually([&] {
+      return daemon_->err().find("keeping the old", logged) != std::string::npos;
+    })) << bad;
+  }
+  EXPECT_THAT(daemon_->err(), testing::Not(testing::HasSubstr("hunter2")));
+  EXPECT_TRUE(Samples(Moment(NowNanos(CLOCK_REALTIME) + 200 * kNanosPerMilli)));
+
+  const std::string secret = directory_.Write("secret", "hunter2\n");
+  chmod(secret.c_str(), 0600);
+  directory_.Write(
+      "ptop.conf",
+      "\xef\xbb\xbf[Daemon]\r\nEvent = task-clock\r\nmax_size = 20 MiB\r\n\r\n[pull]\r\nlisten = 0\r\n"
+      "secret-file = \"" +
+          secret + "\"\r\n");
+  kill(daemon_->pid(), SIGHUP);
+  ASSERT_TRUE(Logs("reloaded the configuration")) << daemon_->err();
+  EXPECT_THAT(Attach({"--duration", "0.2", "--format", "json"}).out, testing::HasSubstr("task-clock"));
+  const std::string log = daemon_->err();
+  const std::string url =
+      "http://x:hunter2@" + std::string(Split(log.substr(log.find("http://") + 7), '\n')[0]);
+  EXPECT_THAT(RunCommand({"env", "PPROF_TMPDIR=" + directory_.path(), "go", "tool", "pprof", "-top",
+                          url + "?seconds=1"})
+                  .out,
+              testing::HasSubstr("spin"));
+}
+
+TEST_F(DaemonCommands, LeaveSysAdminToTheHelperAlone) {
+  const auto has_sys_admin = [](int pid) {
+    const std::string status = ReadFile(fmt::format("/proc/{}/status", pid)).value();
+    return (std::stoull(status.substr(status.find("CapPrm:") + 7), nullptr, 16) >> CAP_SYS_ADMIN & 1) != 0;
+  };
+  if (!has_sys_admin(getpid())) GTEST_SKIP() << "there is no CAP_SYS_ADMIN to give up";
+  Start();
+  for (const int thread : NumberedEntries(fmt::format("/proc/{}/task", daemon_->pid())))
+    EXPECT_FALSE(has_sys_admin(thread));
+  int helper = 0;
+  for (const int pid : NumberedEntries("/proc")) {
+    if (pid != daemon_->pid() && getpgid(pid) == daemon_->pid()) helper = pid;
+  }
+  ASSERT_NE(helper, 0);
+  EXPECT_TRUE(has_sys_admin(helper));
+  kill(helper, SIGKILL);
+  EXPECT_EQ(daemon_->Wait().status, 1);
+}
+
+TEST(DaemonUnit, IsHardened) {
+  if (RunShell("command -v systemd-analyze").status != 0) GTEST_SKIP() << "systemd-analyze is not installed";
+  const Outcome outcome = RunCommand({"systemd-analyze", "security", "--offline=true", "--threshold=25",
+                                      SourcePath("packaging/ptop.service")});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
+}  // namespace
+}  // namespace ptop
