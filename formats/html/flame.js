@@ -17,7 +17,13 @@ class FlameGraph {
       canvas.style.cursor = frame ? 'pointer' : '';
       listener.hover(frame, event);
     });
-    new ResizeObserver(() => this.root && this.layOut()).observe(view);
+    new ResizeObserver(() => this.onResize()).observe(view);
+  }
+
+  onResize() {
+    if (this.width === this.extent.clientWidth && this.height === this.view.clientHeight) return;
+    this.layOut();
+    this.draw();
   }
 
   show(root) {
@@ -34,7 +40,8 @@ class FlameGraph {
     this.listener.zoomed(frame !== this.root);
   }
 
-  // Fills `rows` with the boxes that are wide enough to see, from left to right.
+  // Fills `rows` with the boxes that are wide enough to see, from left to right. The rest of a box's children
+  // make one `crowd`, as a gap there would read as Self.
   layOut() {
     const width = this.width = this.extent.clientWidth;
     const scale = width / this.zoom.total[PERIOD];
@@ -44,23 +51,25 @@ class FlameGraph {
     for (let row = this.rows.at(-1); row.length > 0;) {
       const below = [];
       for (const box of row) {
-        let left = box.left;
+        const crowd = box.crowd = {left: box.left, width: 0};
         for (const frame of box.frame.children) {
           const span = frame.total[PERIOD] * scale;
-          if (!(span >= NARROWEST)) break;
-          below.push({frame, left, width: span});
-          left += span;
+          if (span >= NARROWEST) {
+            below.push({frame, left: crowd.left, width: span});
+            crowd.left += span;
+          } else {
+            crowd.width += span;
+          }
         }
       }
       this.rows.push(row = below);
     }
     this.extent.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.view.clientHeight)}px`;
-    this.draw();
   }
 
   draw() {
     const {canvas, view, width} = this;
-    const height = view.clientHeight, ratio = devicePixelRatio;
+    const height = this.height = view.clientHeight, ratio = devicePixelRatio;
     canvas.width = width * ratio;
     canvas.height = height * ratio;
     canvas.style.height = `${height}px`;
@@ -68,17 +77,21 @@ class FlameGraph {
     context.scale(ratio, ratio);
     context.font = '12px system-ui, sans-serif';
     context.textBaseline = 'middle';
-    const first = Math.max(0, Math.floor((view.scrollTop - TOP_MARGIN) / ROW_HEIGHT));
-    this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1).forEach((row, index) => {
+    const first = Math.max(0, Math.floor((view.scrollTop - TOP_MARGIN) / ROW_HEIGHT) - 1);
+    this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 2).forEach((row, index) => {
       const top = TOP_MARGIN + (first + index) * ROW_HEIGHT - Math.round(view.scrollTop);
       for (const box of row) this.drawBox(context, box, top);
     });
   }
 
-  drawBox(context, {frame, left, width}, top) {
+  drawBox(context, {frame, left, width, crowd}, top) {
     const {palette, matches} = this;
     const matched = matches?.[frame.func];
     context.globalAlpha = frame.depth < this.zoom.depth || (matches && !matched) ? 0.5 : 1;
+    if (crowd?.width >= NARROWEST) {
+      context.fillStyle = palette.neutral;
+      context.fillRect(crowd.left, top + ROW_HEIGHT, crowd.width, ROW_HEIGHT - 1);
+    }
     context.fillStyle = matched && !hasBaseline(frame.stacks) ? palette.match : palette.ofFrame(frame);
     context.fillRect(left, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     context.fillStyle = context.strokeStyle = palette.text;

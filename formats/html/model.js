@@ -10,7 +10,8 @@ function addFigures(sum, at, source, from) {
 }
 
 function figuresAt(all, at) {
-  return all.subarray(at * FIGURES, (at + 1) * FIGURES);
+  const first = at * FIGURES;
+  return [all[first], all[first + 1], all[first + 2], all[first + 3]];
 }
 
 function isComparable(figures, at = 0) {
@@ -24,7 +25,7 @@ class Stacks {
     this.event = event;
     this.functions = functions;
     this.func = event.func;
-    this.parent = Int32Array.from(event.up, (up, node) => node - up);
+    this.parent = new Int32Array(event.up).map((up, node) => node - up);
     this.firstChild = new Int32Array(count);
     this.nextSibling = new Int32Array(count);
     this.self = new Float64Array(count * FIGURES);
@@ -38,7 +39,7 @@ class Stacks {
     }
     this.whole = figuresAt(this.total, 0);
     this.sumFunctions();
-    this.countComparisons();
+    if (this.whole[OLD_PERIOD] > 0) this.countComparisons();
   }
 
   // How many changes are tested at once. A node with all of its parent's samples is no new test.

@@ -158,4 +158,5 @@ class Page {
 
 new Page(JSON.parse(byId('profile').textContent));
 byId('flame').focus({focusVisible: false});
-document.body.dataset.readyMs = Math.round(performance.now());
+// For the benchmark. Asking for a size makes the browser lay the page out first.
+if (document.body.offsetHeight > 0) document.body.dataset.readyMs = Math.round(performance.now());

@@ -44,8 +44,10 @@ class PageFunctions {
     const auto [found, is_new] = known_.try_emplace(std::pair(&names, id), 0);
     if (!is_new) return found->second;
     const Function& function = names[id];
-    const std::string module = function.module == ModuleId{} ? "" : names[function.module].name;
-    return found->second = Add(FunctionName(names, id), module, KindOf(function, module));
+    const bool is_marker = frame <= kPrunedFrame;
+    const std::string module = is_marker ? "" : names[function.module].name;
+    return found->second =
+               Add(FunctionName(names, id), module, is_marker ? PageKind::kMarker : KindOf(function, module));
   }
 
   nlohmann::json Json() const {
@@ -56,7 +58,6 @@ class PageFunctions {
   static PageKind KindOf(const Function& function, const std::string& module) {
     if (function.inlined) return PageKind::kInlined;
     if (function.level == Level::kKernel || function.level == Level::kGuestKernel) return PageKind::kKernel;
-    if (module.empty() && function.start.value == 0) return PageKind::kMarker;
     return module.starts_with("[JIT]") ? PageKind::kJit : PageKind::kUser;
   }
 

@@ -3,6 +3,7 @@
 class Palette {
   constructor(dark) {
     this.dark = dark;
+    this.byFunction = [];
     this.text = dark ? '#f4f5f7' : '#14171c';
     this.neutral = this.shade(215, 10, 0);
     this.match = this.shade(292, 70, 0.8);
@@ -35,11 +36,14 @@ class Palette {
       const change = changeOf(frame);
       return change.significant ? this.ofChange(change.points) : this.neutral;
     }
-    // From the name, so that a function has one colour in every profile.
-    const name = stacks.functions.names[func];
+    return this.byFunction[func] ??= this.ofKind(stacks.functions.kind[func], Palette.varietyOf(stacks.functions.names[func]));
+  }
+
+  // From the name, so that a function has one colour in every profile. Few colours draw faster than many.
+  static varietyOf(name) {
     let hash = 0;
     for (let at = Math.max(0, name.length - 32); at < name.length; at++) hash = (hash * 31 + name.charCodeAt(at)) % 1009;
-    return this.ofKind(stacks.functions.kind[func], hash * 0.618 % 1);
+    return hash * 5 % 16 / 16;
   }
 
   legend(stacks) {

@@ -102,8 +102,8 @@ class FunctionTable {
 
   fill() {
     const shown = this.matches ? this.entries.filter(entry => this.matches[entry.func]) : this.entries;
-    this.body.replaceChildren(...this.pageOf(shown, 0, 0));
     this.body.closest('section').scrollTop = 0;
+    this.body.replaceChildren(...this.pageOf(shown, 0, 0));
     if (shown.length > 0) this.setTabStop(this.body.firstChild);
   }
 

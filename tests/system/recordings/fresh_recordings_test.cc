@@ -67,7 +67,7 @@ TEST_F(FreshRecording, InADirectory) {
 
 TEST_F(FreshRecording, FromAPipe) {
   if (!Record("-e cpu-clock -g", "-o - >perf.data")) return;
-  ExpectPerfsFigures(1, "--children");
+  ExpectPerfsFigures(1);  // perf has no Children for a pipe.
   const std::string report = fmt::format("'{}' report --format folded -i", PtopPath());
   EXPECT_EQ(RunShell("cat perf.data | " + report + " -", directory_.path()).out,
             RunShell(report + " perf.data", directory_.path()).out);
@@ -98,7 +98,7 @@ TEST_F(FreshRecording, WithInterruptRegisters) {
 
 TEST_F(FreshRecording, InATimeWindow) {
   if (!Record("-e cpu-clock")) return;
-  const std::string window = "--no-children --time 25%/2,80%-100%";
+  const std::string window = "--no-children --time 25%-50%,80%-100%";
   EXPECT_EQ(RowsByPtop(path_, "comm,dso", window), RowsByPerf(path_, "comm,dso", window));
 }
 

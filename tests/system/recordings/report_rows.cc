@@ -15,8 +15,8 @@ namespace {
 // A home of its own keeps out the user's config and perf's cache of binaries.
 Outcome RunReportOf(const std::string& program, const std::string& path, const std::string& options) {
   const TempDir home;
-  return RunShell(fmt::format("HOME='{}' DEBUGINFOD_URLS= '{}' report -f -i '{}' --no-group --no-inline {}", home.path(),
-                              program, path, options));
+  return RunShell(fmt::format("HOME='{}' DEBUGINFOD_URLS= '{}' report -f -i '{}' --no-group --no-inline {}",
+                              home.path(), program, path, options));
 }
 
 void AddReportedRow(const std::vector<std::string>& cells, const ReportedRow& row, ReportedRows& rows) {
@@ -28,7 +28,8 @@ void AddReportedRow(const std::vector<std::string>& cells, const ReportedRow& ro
 
 }  // namespace
 
-std::vector<ReportedRows> RowsByPtop(const std::string& path, const std::string& keys, const std::string& options) {
+std::vector<ReportedRows> RowsByPtop(const std::string& path, const std::string& keys,
+                                     const std::string& options) {
   const Outcome outcome = RunReportOf(PtopPath(), path, fmt::format("--format json -s {} {}", keys, options));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   std::vector<ReportedRows> tables;
@@ -49,12 +50,14 @@ std::vector<ReportedRows> RowsByPtop(const std::string& path, const std::string&
   return tables;
 }
 
-std::vector<ReportedRows> RowsByPerf(const std::string& path, const std::string& keys, const std::string& options) {
+std::vector<ReportedRows> RowsByPerf(const std::string& path, const std::string& keys,
+                                     const std::string& options) {
   const bool children = options.find("--no-children") == std::string::npos;
   const size_t measures = children ? 3 : 2;
-  const Outcome outcome = RunReportOf("perf", path,
-                                      fmt::format("--stdio -g none -t '\t' -w 90,90,90,90,90,90,90,90 -s {0} -F sample,period,{1}{0} {2}",
-                                                  keys, children ? "overhead_children," : "", options));
+  const Outcome outcome = RunReportOf(
+      "perf", path,
+      fmt::format("--stdio -g none -t '\t' -w 90,90,90,90,90,90,90,90 -s {0} -F sample,period,{1}{0} {2}",
+                  keys, children ? "overhead_children," : "", options));
   std::vector<ReportedRows> tables;
   for (const std::string_view line : Split(outcome.out, '\n')) {
     if (line.starts_with("# Samples:")) tables.emplace_back();
@@ -64,8 +67,10 @@ std::vector<ReportedRows> RowsByPerf(const std::string& path, const std::string&
       cells.emplace_back(cell.starts_with("[.] ") || cell.starts_with("[k] ") ? cell.substr(4) : cell);
     }
     if (line.starts_with('#') || cells.size() <= measures) continue;
+    cells.resize(measures + Split(keys, ',').size());  // perf adds a column of its own after the symbol.
     AddReportedRow({cells.begin() + measures, cells.end()},
-                   {std::stoull(cells[0]), std::stoull(cells[1]), children ? std::stod(cells[2]) : 0}, tables.back());
+                   {std::stoull(cells[0]), std::stoull(cells[1]), children ? std::stod(cells[2]) : 0},
+                   tables.back());
   }
   std::erase(tables, ReportedRows());
   return tables;

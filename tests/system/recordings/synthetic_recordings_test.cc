@@ -22,9 +22,10 @@ class SyntheticRecording : public testing::TestWithParam<bool> {
   }
   std::string Save() const {
     const RecordBuilder make = file_.Records();
-    return directory_.Write("perf.data", file_.Build(make.Comm(100, 100, "app") +
-                                                     make.Mmap({.start = 0x400000, .path = "/opt/app"}) +
-                                                     make.Mmap({.start = 0x700000, .path = "/opt/libx.so"}) + records_));
+    return directory_.Write(
+        "perf.data",
+        file_.Build(make.Comm(100, 100, "app") + make.Mmap({.start = 0x400000, .path = "/opt/app"}) +
+                    make.Mmap({.start = 0x700000, .path = "/opt/libx.so"}) + records_));
   }
   Outcome Report(std::vector<std::string> options) const {
     options.insert(options.begin(), {"report", "-i", Save()});
@@ -43,7 +44,9 @@ TEST_P(SyntheticRecording, CallchainsGiveChildrenEvenWhenDeferred) {
   const RecordBuilder make = file_.Records();
   constexpr uint64_t kInKernel = 0xffffffff81000100, kDeferred = -640, kCookie = 77;
   Add({.ip = kInLibrary, .callchain = {PERF_CONTEXT_USER, kInLibrary, kInApp}});
-  Add({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = kInKernel, .callchain = {PERF_CONTEXT_KERNEL, kInKernel, kDeferred, kCookie}});
+  Add({.cpu_mode = PERF_RECORD_MISC_KERNEL,
+       .ip = kInKernel,
+       .callchain = {PERF_CONTEXT_KERNEL, kInKernel, kDeferred, kCookie}});
   records_ += make.Stamped(22, make.Body().Words({kCookie, 1, kInApp}), 100, 100, time_ + 1);
   ReportedRows rows = RowsByPtop(Save(), "dso", "--children").at(0);
   EXPECT_EQ(rows["app"], (ReportedRow{0, 0, 100}));
@@ -62,16 +65,28 @@ TEST_P(SyntheticRecording, GuestSamplesHaveRowsOnlyWithAGuestField) {
 TEST_P(SyntheticRecording, BranchStacksTurnOnBranchMode) {
   attr() = FakeAttr(PERF_SAMPLE_BRANCH_STACK);
   attr().branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-  Add({.ip = kInApp, .branches = {{kInApp, kInLibrary, true}, {kInLibrary, kInApp, false, true}, {kInApp, kInLibrary, true}}});
+  Add({.ip = kInApp,
+       .branches = {
+           {kInApp, kInLibrary, true}, {kInLibrary, kInApp, false, true}, {kInApp, kInLibrary, true}}});
   EXPECT_EQ(SamplesOfRows(RowsByPtop(Save(), "dso_from,dso_to,mispredict", "").at(0)),
             (Samples{{"app|libx.so|Y", 2}, {"libx.so|app|N", 1}}));
+  // perf's agreement shows that the file is what such a machine would write.
+  const std::string options = "-b --no-children";
+  EXPECT_EQ(RowsByPerf(Save(), "dso_from,mispredict", options),
+            RowsByPtop(Save(), "dso_from,mispredict", options));
   EXPECT_EQ(SamplesOfRows(RowsByPtop(Save(), "dso", "--no-branch-stack").at(0)), (Samples{{"app", 1}}));
 }
 
 TEST_P(SyntheticRecording, MemoryRowsAreSharesOfTheWeight) {
   attr() = FakeAttr(PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC);
-  Add({.ip = kInApp, .address = kInLibrary, .weight = 10, .data_source = PERF_MEM_S(LVL, L1) | PERF_MEM_S(LVL, HIT)});
-  Add({.ip = kInApp, .address = kInApp, .weight = 90, .data_source = PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, MISS)});
+  Add({.ip = kInApp,
+       .address = kInLibrary,
+       .weight = 10,
+       .data_source = PERF_MEM_S(LVL, L1) | PERF_MEM_S(LVL, HIT)});
+  Add({.ip = kInApp,
+       .address = kInApp,
+       .weight = 90,
+       .data_source = PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, MISS)});
   EXPECT_THAT(Report({"-q", "--mem-mode", "-s", "mem,dso_daddr"}).out,
               testing::ContainsRegex("90.00%.* L3 miss +app *\n *10.00%.* L1 hit +libx.so"));
 }
@@ -101,16 +116,18 @@ TEST_P(SyntheticRecording, RegistersGoByTheFilesArchitecture) {
 
 TEST_P(SyntheticRecording, ATimeWindowNeedsNoHelpFromTheHeader) {
   for (const uint64_t ip : {kInApp, kInApp, kInLibrary, kInLibrary, kInLibrary}) Add({.ip = ip});
-  EXPECT_EQ(SamplesOfRows(RowsByPtop(Save(), "dso", "--time 2,3.5").at(0)), (Samples{{"app", 1}, {"libx.so", 1}}));
+  EXPECT_EQ(SamplesOfRows(RowsByPtop(Save(), "dso", "--time 2,3.5").at(0)),
+            (Samples{{"app", 1}, {"libx.so", 1}}));
   EXPECT_EQ(SamplesOfRows(RowsByPtop(Save(), "dso", "--time 50%/2").at(0)), (Samples{{"libx.so", 3}}));
 }
 
 TEST_P(SyntheticRecording, CountsAndDumpsRecordsInSafeText) {
   Add({.ip = kInApp});
   records_ += file_.Records().Comm(100, 100, "a\x1b[2J", time_) + file_.Records().Lost(7, time_);
-  EXPECT_THAT(Report({"--stats"}).out,
-              testing::ContainsRegex("TOTAL events: +6\n.*MMAP2 events: +2 .*cpu-clock stats:\n +SAMPLE events: +1\n"
-                                     " +LOST_SAMPLES events: +7\n"));
+  EXPECT_THAT(
+      Report({"--stats"}).out,
+      testing::ContainsRegex("TOTAL events: +6\n.*MMAP2 events: +2 .*cpu-clock stats:\n +SAMPLE events: +1\n"
+                             " +LOST_SAMPLES events: +7\n"));
   EXPECT_THAT(Report({"-D"}).out, testing::HasSubstr("PERF_RECORD_COMM: a\\x1b[2J:100/100"));
 }
 
