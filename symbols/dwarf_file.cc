@@ -40,7 +40,12 @@ StatusOr<std::unique_ptr<DwarfFile>> DwarfFile::Open(const std::shared_ptr<const
     sections[kLineSection] = &file->stand_in_;
   }
   ASSIGN_OR_RETURN(file->image_, SectionImage::Create(elf, sections, kMostDwarfBytes));
-  for (size_t section = kStringSection + 1; section < sections.size(); ++section) file->image_->Load(section);
+  uint64_t whole_bytes = 0;
+  for (size_t section = kStringSection + 1; section < sections.size(); ++section) {
+    if ((whole_bytes += file->image_->bytes(section).size()) > kMostTableBytes)
+      return Failure("its DWARF tables are larger than the limit of {} MiB", kMostTableBytes >> 20);
+    file->image_->Load(section);
+  }
   file->supplement_ = std::move(supplement);
   if (!file->StartLibdw()) return Failure("libdw: {}", dwarf_errmsg(-1));
   file->FindUnits();
@@ -83,7 +88,8 @@ void DwarfFile::FinishUnit(const Unit& unit) {
 }
 
 Bytes DwarfFile::LoadUnit(const Unit& unit) {
-  return image_->Load(kInfoSection, unit.offset, unit.end - unit.offset);
+  const uint64_t size = unit.end - unit.offset;
+  return size > kMostTableBytes ? Bytes() : image_->Load(kInfoSection, unit.offset, size);
 }
 
 bool DwarfFile::LoadLines(Dwarf_Die& unit) {
@@ -97,6 +103,7 @@ bool DwarfFile::LoadLines(Dwarf_Die& unit) {
   ByteReader header(image_->Load(kLineSection, offset, 12));
   uint64_t length = header.U32();
   if (length == kDwarf64) length = header.U64();
+  if (length > kMostTableBytes) return false;
   line_bytes_ += length;
   return !image_->Load(kLineSection, offset, length + 12).empty();
 }

@@ -8,6 +8,8 @@ namespace {
 
 constexpr uint64_t kImageBlockBytes = 4 << 10;
 constexpr uint64_t kImageHeaderBytes = 4096;
+constexpr uint64_t kMostPackingRatio = 200;
+constexpr uint64_t kAnyRatioBytes = 32 << 20;
 constexpr size_t kMostImageSections = 24;  // With their names, they fit in the header.
 constexpr size_t kLongestImageString = 64 << 10;
 
@@ -30,6 +32,8 @@ StatusOr<std::unique_ptr<SectionImage>> SectionImage::Create(std::shared_ptr<con
     if (std::max(part.packing.size, section->range.size) > limit)
       return Failure("{} is larger than the limit of {} MiB", section->name, limit >> 20);
     if (section->range.size > elf->file().facts().size) return Failure("{} is cut short", section->name);
+    if (part.packing.size > std::max(kAnyRatioBytes, section->range.size * kMostPackingRatio))
+      return Failure("{} would unpack to over {} times its size", section->name, kMostPackingRatio);
     part.has_block.resize(BlocksFor(part.packing.size));
     // Zeros follow each section, so that no string runs on.
     end += BlocksFor(part.packing.size + 16) * kImageBlockBytes;

@@ -136,6 +136,17 @@ TEST_F(CodeReaderTest, LibdwOpensNoFileOfItsOwn) {
   EXPECT_FALSE(CodeReader(*shared).FramesAt(*shared->AddressOfSymbol("main")).empty());
 }
 
+TEST_F(CodeReaderTest, RefusesASectionThatUnpacksOutOfAllProportion) {
+  Shell(
+      "c++ -O2 -g main.cc other.cc -o app; objcopy --dump-section .debug_abbrev=abbrev app; truncate -s 33M "
+      "abbrev;"
+      "objcopy --update-section .debug_abbrev=abbrev app; objcopy --compress-debug-sections=zlib app packed");
+  const ElfAddress main = StartOf("app", "main");
+  EXPECT_FALSE(CodeReader(*Open("app")).FramesAt(main).empty());
+  EXPECT_TRUE(CodeReader(*Open("packed")).FramesAt(main).empty());
+  EXPECT_EQ(Open("packed")->FunctionAt(main).symbol, "main");
+}
+
 TEST_F(CodeReaderTest, SeesADebugFileThatComesLater) {
   Shell("c++ -O2 -g main.cc other.cc -o full; strip full -o app");
   const std::shared_ptr<Binary> binary = Open("app");
