@@ -8,7 +8,6 @@ namespace {
 
 // The chance that a table of two equal runs flags anything.
 constexpr double kFalseAlarmRate = 0.01;
-constexpr double kFewestComparableSamples = 8;
 // Two runs differ a little however long they are sampled: by this part of a share, or by this share.
 constexpr double kRunToRunSpread = 0.02;
 constexpr double kSmallestFlaggedShare = 0.005;
@@ -23,34 +22,45 @@ double VarianceOf(const Observation& seen) {
          (Fraction(1, seen.part.samples) + Fraction(1, seen.whole.samples - seen.part.samples));
 }
 
-bool IsBeyondNoise(const Observation& before, const Observation& after, size_t comparisons) {
-  if (!IsComparable(before.part, after.part) || before.whole.samples < 1 || after.whole.samples < 1)
-    return false;
-  const double difference = std::abs(FractionOf(after) - FractionOf(before));
-  if (difference < kSmallestFlaggedShare) return false;
+// Of one sample, if both profiles come from the same program.
+double PooledVariance(const Observation& before, const Observation& after) {
   const double pooled =
-      (FractionOf(before) * before.whole.samples + FractionOf(after) * after.whole.samples) /
-      (before.whole.samples + after.whole.samples);
-  const double spread = pooled * (1 - pooled);
+      Fraction(FractionOf(before) * before.whole.samples + FractionOf(after) * after.whole.samples,
+               before.whole.samples + after.whole.samples);
+  return pooled * (1 - pooled);
+}
+
+bool IsBeyondNoise(const Observation& before, const Observation& after, double all_stakes) {
+  const double difference = std::abs(FractionOf(after) - FractionOf(before));
+  if (difference < kSmallestFlaggedShare || before.whole.samples < 1 || after.whole.samples < 1) return false;
+  const double spread = PooledVariance(before, after);
   const double one_sample = 1 / before.whole.samples + 1 / after.whole.samples;
   const double variance = std::max(spread * one_sample, VarianceOf(before) + VarianceOf(after)) +
                           std::pow(kRunToRunSpread * spread, 2);
-  // A two-sided test of two proportions, with a continuity correction and Bonferroni's.
+  // A two-sided test of two proportions, with a continuity correction and a weighted Bonferroni's.
   const double chance = std::erfc(std::max(difference - one_sample / 2, 0.0) / std::sqrt(2 * variance));
-  return chance * static_cast<double>(std::max<size_t>(comparisons, 1)) < kFalseAlarmRate;
+  return chance < kFalseAlarmRate * Fraction(spread, std::max(all_stakes, spread));
 }
 
 }  // namespace
 
-bool IsComparable(const Weight& before, const Weight& after) {
-  return before.samples + after.samples >= kFewestComparableSamples;
+Observation ObservationOf(const RowFigures& figures, const TableEvent& event, Measure measure) {
+  const Weight part = measure == Measure::kChildren
+                          ? Weight{figures.children_samples, figures.children_period}
+                          : Weight{figures.samples, figures.period};
+  return {part, {event.samples, event.period}, event.seconds};
 }
 
-Change Compare(const Observation& before, const Observation& after, size_t comparisons) {
+double StakeOf(const Observation& before, const Observation& after) {
+  const bool too_light = std::max(FractionOf(before), FractionOf(after)) < kSmallestFlaggedShare;
+  return too_light ? 0 : PooledVariance(before, after);
+}
+
+Change Compare(const Observation& before, const Observation& after, double all_stakes) {
   const bool timed = before.seconds > 0 && after.seconds > 0;
   return {.share = 100 * (FractionOf(after) - FractionOf(before)),
           .per_second = timed ? after.part.period / after.seconds - before.part.period / before.seconds : 0,
-          .significant = IsBeyondNoise(before, after, comparisons)};
+          .significant = IsBeyondNoise(before, after, all_stakes)};
 }
 
 }  // namespace ptop

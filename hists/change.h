@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-
 #include "hists/table.h"
 #include "hists/tally.h"
 
@@ -14,11 +12,13 @@ struct Observation {
   double seconds = 0;
 };
 
-// Whether the two parts have enough samples for any change between them to be told from noise.
-bool IsComparable(const Weight& before, const Weight& after);
+// `measure` is kOverhead or kChildren.
+Observation ObservationOf(const RowFigures& figures, const TableEvent& event, Measure measure);
 
-// `comparisons` is how many comparable pairs are looked at together: the more there are, the larger the
-// change that chance alone brings to one of them.
-Change Compare(const Observation& before, const Observation& after, size_t comparisons);
+// Of many comparisons, chance alone makes some look large. So all that are shown together share one small
+// rate of false alarms, each in proportion to its stake. A few heavy rows thus stay as easy to flag among
+// thousands of light ones as on their own.
+double StakeOf(const Observation& before, const Observation& after);
+Change Compare(const Observation& before, const Observation& after, double all_stakes);
 
 }  // namespace ptop

@@ -1,5 +1,7 @@
 #include "hists/histograms.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -15,7 +17,7 @@ namespace {
 constexpr size_t kRowSixteenths = 6;
 constexpr size_t kInstructionSixteenths = 1;
 constexpr size_t kFewestStackSixteenths = 2;
-constexpr size_t kMostStackSixteenths = 6;
+constexpr size_t kMostStackSixteenths = 7;
 constexpr size_t kFewestNameSixteenths = 2;
 constexpr size_t kWaitingBytesWorthAStop = size_t{2} << 20;
 
@@ -113,6 +115,10 @@ bool Histograms::WantsCompaction() const {
 
 void Histograms::Compact(const Renamer& rename) {
   const auto lock = state_->Lock();
+  // Both Names are held for a while, which is when memory peaks.
+  state_->names->DropIndexes();
+  state_->search = {};
+  malloc_trim(0);
   auto fewer = std::make_shared<Names>();
   NameCopier copier(*state_->names, *fewer, rename);
   // What is left free pays for the next compaction.
@@ -130,7 +136,6 @@ void Histograms::Compact(const Renamer& rename) {
   state_->name_bytes_after_compaction = fewer->bytes();
   state_->names = std::move(fewer);
   state_->frames_looked_up = 0;
-  state_->search = {};
 }
 
 void Histograms::EndInterval(double seconds) {

@@ -133,7 +133,7 @@ void Histograms::State::VisitTrees(size_t event, const Query& query, TreeRequest
   if (baseline && baseline_events[event]) {
     State& before = *baseline->state_;
     const auto baseline_lock = before.Lock(needs_source);
-    builder.StartBaseline(*before.names);
+    builder.StartBaseline(before.names);
     before.hists[*baseline_events[event]]->VisitStacks([&](const StackStore& store) {
       paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
     });

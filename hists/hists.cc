@@ -202,12 +202,11 @@ void Hists::Drain(Profile::Event& event) {
   StartMainViews();
   lock.unlock();
   std::move(drained).MoveTo(event);
-  event.frames.shrink_to_fit();
 }
 
 void Hists::TranslateRows(NameCopier& copier, Names& names) {
   const std::lock_guard lock(mutex_);
-  for (View& view : views_) view.rows = view.rows->Translated(copier, names);
+  for (View& view : views_) view.rows = std::move(*view.rows).Translated(copier, names);
   names_ = &names;
   last_context_ = {};
 }

@@ -3,6 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <functional>
+
+#include "hists/page_allocator.h"
 
 namespace ptop {
 
@@ -19,7 +22,8 @@ constexpr uint64_t Mix(uint64_t hash, Values... values) {
 }
 
 // From an identity to a place in an array.
-using IdentityIndex = absl::flat_hash_map<uint64_t, uint32_t>;
+using IdentityIndex = absl::flat_hash_map<uint64_t, uint32_t, absl::Hash<uint64_t>, std::equal_to<>,
+                                          PageAllocator<std::pair<const uint64_t, uint32_t>>>;
 // What one of its entries takes, at the table's usual load.
 inline constexpr size_t kIndexEntryBytes = 26;
 

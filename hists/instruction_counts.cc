@@ -22,7 +22,7 @@ void InstructionCounts::ForgetColdest(size_t kept) {
   std::vector<uint32_t> ranked =
       ByImportance(counters_, whole_, [](const Counter& counter) -> const Tally& { return counter.tally; });
   ranked.resize(kept);
-  const std::vector<Counter> old = std::exchange(counters_, {});
+  const LargeVector<Counter> old = std::exchange(counters_, {});
   index_.clear();
   for (const uint32_t index : ranked) TallyOf(old[index].function, old[index].address) = old[index].tally;
 }

@@ -31,7 +31,7 @@ class InstructionCounts {
   Tally& TallyOf(FunctionId function, ElfAddress address);
   void ForgetColdest(size_t kept);
 
-  std::vector<Counter> counters_;
+  LargeVector<Counter> counters_;
   IdentityIndex index_;
   Tally whole_;
 };

@@ -179,6 +179,15 @@ std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Su
   }
 }
 
+std::vector<SortKey> TellingKeys(std::span<const SortKey> keys, Matching matching) {
+  std::vector<SortKey> telling(keys.begin(), keys.end());
+  if (matching == Matching::kExact && HasKey(keys, kSymbol))
+    std::erase_if(telling, [](const SortKey& key) { return key.kind == kDso || key.kind == kDsoSize; });
+  std::stable_sort(telling.begin(), telling.end(),
+                   [](const SortKey& a, const SortKey& b) { return a.kind < b.kind; });
+  return telling;
+}
+
 uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
                     Matching matching) {
   uint64_t part = 0;

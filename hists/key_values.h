@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "hists/names.h"
 #include "hists/query.h"
@@ -42,6 +43,9 @@ uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject
 std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Subject& subject);
 // Safe text.
 std::string KeyText(const Names& names, const SortKey& key, const Subject& subject, const Query& query);
+
+// The keys that tell rows apart, in a fixed order: tables that differ only in the others have the same rows.
+std::vector<SortKey> TellingKeys(std::span<const SortKey> keys, Matching matching);
 
 // A row's id has two parts, so that a sample's is worked out once for all its frames.
 uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,

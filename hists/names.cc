@@ -124,6 +124,13 @@ ContextId Names::Intern(const Context& context) {
   return ContextId{place->second};
 }
 
+void Names::DropIndexes() {
+  const std::lock_guard lock(writer_->mutex);
+  for (IdentityIndex* const index :
+       {&writer_->strings, &writer_->modules, &writer_->functions, &writer_->frames, &writer_->contexts})
+    *index = IdentityIndex();
+}
+
 void Names::SetSourceFrames(FrameId id, std::span<const FrameId> frames) {
   const std::lock_guard lock(writer_->mutex);
   if (!AwaitsSource(id)) return;

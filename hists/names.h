@@ -124,6 +124,9 @@ class Names {
   // Whether the frame has an address that debug info has yet to be asked about.
   bool AwaitsSource(FrameId id) const { return frames_[IndexOf(id)].source == nullptr; }
 
+  // Frees what interning needs, for a Names that is about to be replaced. Later entries may be duplicates.
+  void DropIndexes();
+
   size_t frame_count() const { return frames_.size(); }
   // Whether any frame is inlined, or may turn out to have inlined frames.
   bool may_have_inlined() const { return may_have_inlined_; }

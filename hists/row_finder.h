@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "hists/identity.h"
@@ -15,9 +15,12 @@ class RowFinder {
  public:
   static constexpr uint32_t kNoRow = UINT32_MAX;
 
-  // `keys` are the reader's, or the first few of them.
-  RowFinder(const Names& names, StackReader& reader, std::span<const SortKey> keys)
-      : names_(names), reader_(reader), keys_(keys), by_level_(HasKey(keys, SortKey::Kind::kLevel)) {}
+  // `keys` are the reader's, or those of an outer level of its hierarchy.
+  RowFinder(const Names& names, StackReader& reader, std::vector<SortKey> keys)
+      : names_(names),
+        reader_(reader),
+        keys_(std::move(keys)),
+        by_level_(HasKey(keys_, SortKey::Kind::kLevel)) {}
 
   // Before the frames of each stack.
   void Start(const Subject& subject) {
@@ -53,12 +56,12 @@ class RowFinder {
 
   const Names& names_;
   StackReader& reader_;
-  std::span<const SortKey> keys_;
+  const std::vector<SortKey> keys_;
   const bool by_level_;
   Subject subject_;
   uint64_t sample_part_ = 0;
   uint64_t tag_ = 0;
-  std::vector<Answer> answers_;
+  LargeVector<Answer> answers_;
 };
 
 }  // namespace ptop

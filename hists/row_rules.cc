@@ -16,7 +16,7 @@ RowRules StackRulesOf(const Query& query, Matching matching) {
                        std::any_of(zooms.begin(), zooms.end(),
                                    [](const Zoom& zoom) { return zoom.key.kind == SortKey::Kind::kParent; });
   const bool guests = query.Shows(Measure::kGuestSystem) || query.Shows(Measure::kGuestUser);
-  return {.keys = query.keys,
+  return {.keys = TellingKeys(query.keys, matching),
           .filter = query.filter,
           .matching = matching,
           .inline_frames = query.inline_frames,
@@ -35,7 +35,8 @@ std::vector<RowRules> TableRulesOf(const Query& query, Matching matching) {
   if (FiltersFinishedRows(query)) rules.filter.symbol_substring.clear();
   rules.inline_frames &= rules.InliningChangesRows(query.children);
   std::vector<RowRules> levels(query.hierarchy ? std::max<size_t>(query.keys.size(), 1) : 1, rules);
-  for (size_t depth = 0; depth + 1 < levels.size(); ++depth) levels[depth].keys.resize(depth + 1);
+  for (size_t depth = 0; depth + 1 < levels.size(); ++depth)
+    levels[depth].keys = TellingKeys(std::span(query.keys).first(depth + 1), matching);
   return levels;
 }
 

@@ -10,6 +10,8 @@ namespace {
 // A decayed row fades from the table when it is worth less than this many samples.
 constexpr double kFaintestRow = 1.0 / 64;
 constexpr size_t kFewestRows = 16;
+constexpr size_t kRowsWorthReserving = 2048;
+constexpr size_t kMaxRowReserve = size_t{32} << 20;
 
 std::optional<size_t> PartOfSelf(Level level) {
   constexpr std::array kParts{Level::kKernel, Level::kUser, Level::kGuestKernel, Level::kGuestUser};
@@ -32,6 +34,9 @@ size_t RowSet::BytesPerRow() const {
 uint32_t RowSet::NumberOf(RowId id, const Subject& subject) {
   const auto [place, added] = index_.try_emplace(static_cast<uint64_t>(id), counters_.size());
   if (added) {
+    // Growing by doubling would copy the rows, and hold them twice.
+    if (counters_.size() == kRowsWorthReserving)
+      counters_.reserve(std::min(max_bytes_, kMaxRowReserve) / BytesPerRow() + kRowsWorthReserving);
     counters_.push_back(
         {.context = subject.context, .frame = subject.frame, .id = id, .parent = subject.parent});
     if (rules().levels) levels_.emplace_back();
@@ -175,66 +180,81 @@ std::vector<uint32_t> RowSet::Ranked() const {
                       [](const Counter& counter) -> const Tally& { return counter.children; });
 }
 
-void RowSet::Merge(const RowSet& from, uint32_t row, const Subject& subject, bool pruned) {
-  const Counter& old = from.counters_[row];
-  const uint32_t number = NumberOf(RowIdOf(names_, rules().keys, subject, rules().matching), subject);
-  Counter& counter = counters_[number];
-  counter.self += old.self;
-  counter.children += pruned ? old.self : old.children;
-  if (pruned) {
-    totals_.pruned += old.self;
-    misses_callers_ = true;
-  } else {
-    counter.callers = old.callers;
-    counter.shown_callers = old.shown_callers;
-  }
-  for (size_t part = 0; rules().levels && part < LevelTallies().size(); ++part)
-    levels_[number][part] += from.levels_[row][part];
+void RowSet::Reassign(Counter& counter, const Subject& subject) {
+  counter.context = subject.context;
+  counter.frame = subject.frame;
+  counter.parent = subject.parent;
+  counter.id = RowIdOf(names_, rules().keys, subject, rules().matching);
 }
 
-void RowSet::Prune() {
-  const std::vector<uint32_t> ranked = Ranked();
-  const size_t kept = std::max(max_bytes_ / BytesPerRow(), kFewestRows) / 2;
-  const Subject pruned{PrunedContext(names_, Level::kUser), kPrunedFrame, kPrunedFrame};
-  const uint32_t pruned_row = NumberOf(RowIdOf(names_, rules().keys, pruned, rules().matching), pruned);
-  std::vector<bool> is_gone(counters_.size());
-  for (const uint32_t row : std::span(ranked).subspan(std::min(kept, ranked.size()))) {
-    if (row == pruned_row) continue;
-    Merge(*this, row, pruned, true);
-    is_gone[row] = true;
+RowSet::Counter RowSet::PrunedCounter() {
+  Counter pruned;
+  Reassign(pruned, {PrunedContext(names_, Level::kUser), kPrunedFrame, kPrunedFrame});
+  return pruned;
+}
+
+void RowSet::Surrender(Counter& counter, const Counter& pruned) {
+  if (counter.id != pruned.id) {
+    totals_.pruned += counter.self;
+    counter.children = counter.self;
   }
+  counter.context = pruned.context;
+  counter.frame = counter.parent = kPrunedFrame;
+  counter.id = pruned.id;
+  misses_callers_ = true;
+}
+
+void RowSet::Regroup() {
   index_.clear();
+  index_.reserve(counters_.size());
   finder_.Forget();
   for (uint32_t row = 0; row < counters_.size(); ++row) {
-    if (is_gone[row]) continue;
-    const uint32_t number = index_.size();
-    index_.emplace(static_cast<uint64_t>(counters_[row].id), number);
-    counters_[number] = counters_[row];
-    if (rules().levels) levels_[number] = levels_[row];
+    const auto [place, added] = index_.try_emplace(static_cast<uint64_t>(counters_[row].id), index_.size());
+    const uint32_t number = place->second;
+    if (added) {
+      counters_[number] = counters_[row];
+      counters_[number].stamp = 0;
+      if (rules().levels) levels_[number] = levels_[row];
+      continue;
+    }
+    counters_[number].self += counters_[row].self;
+    counters_[number].children += counters_[row].children;
+    for (size_t part = 0; rules().levels && part < LevelTallies().size(); ++part)
+      levels_[number][part] += levels_[row][part];
   }
   counters_.resize(index_.size());
   if (rules().levels) levels_.resize(index_.size());
 }
 
-std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) const {
-  auto copy = std::make_unique<RowSet>(names, rules(), max_bytes_);
-  copy->totals_ = totals_;
-  copy->misses_callers_ = misses_callers_;
-  copy->trend_ = trend_;
-  copy->counters_.reserve(counters_.size());
-  const Subject pruned{PrunedContext(names, Level::kUser), kPrunedFrame, kPrunedFrame};
-  for (const uint32_t row : Ranked()) {
-    const Counter& counter = counters_[row];
-    const bool had_room = !copier.IsFull();
-    const Subject subject{copier.Copy(counter.context), copier.Copy(counter.frame),
-                          copier.Copy(counter.parent)};
+void RowSet::Prune() {
+  const std::vector<uint32_t> ranked = Ranked();
+  const Counter pruned = PrunedCounter();
+  const size_t kept = std::max(max_bytes_ / BytesPerRow(), kFewestRows) / 2;
+  for (size_t rank = kept; rank < ranked.size(); ++rank) Surrender(counters_[ranked[rank]], pruned);
+  Regroup();
+}
+
+std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) && {
+  const std::vector<uint32_t> ranked = Ranked();
+  auto moved = std::make_unique<RowSet>(names, rules(), max_bytes_);
+  moved->counters_ = std::move(counters_);
+  moved->levels_ = std::move(levels_);
+  moved->index_ = std::move(index_);
+  moved->totals_ = totals_;
+  moved->misses_callers_ = misses_callers_;
+  moved->trend_ = std::move(trend_);
+  const Counter pruned = moved->PrunedCounter();
+  for (const uint32_t row : ranked) {
+    Counter& counter = moved->counters_[row];
+    const RowId old_id = counter.id;
+    moved->Reassign(counter,
+                    {copier.Copy(counter.context), copier.Copy(counter.frame), copier.Copy(counter.parent)});
     // With room to spare, a new id means that the function was renamed.
-    const bool survives = (had_room && !copier.IsFull()) ||
-                          RowIdOf(names, rules().keys, subject, rules().matching) == counter.id;
-    copy->Merge(*this, row, survives ? subject : pruned, !survives);
+    if (copier.IsFull() && counter.id != old_id) moved->Surrender(counter, pruned);
   }
-  copy->waiting_ = waiting_.Translated(copier);
-  return copy;
+  moved->Regroup();
+  moved->waiting_ = waiting_.Translated(copier);
+  return moved;
 }
 
 }  // namespace ptop

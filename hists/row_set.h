@@ -43,7 +43,7 @@ class RowSet {
   RowList List(const Query& query) const;
   const Trend& trend() const { return trend_; }
   // The same rows in the copier's target, which is `names`. The heaviest get its budget.
-  std::unique_ptr<RowSet> Translated(NameCopier& copier, Names& names) const;
+  std::unique_ptr<RowSet> Translated(NameCopier& copier, Names& names) &&;
 
  private:
   // What each frame touches comes first, to share a cache line.
@@ -72,8 +72,12 @@ class RowSet {
   template <typename Amount>
   void Count(ContextId context, std::span<const FrameId> frames, const Amount& amount);
   uint32_t NumberOf(RowId id, const Subject& subject);
-  // Adds one of another set's rows to the row of `subject`.
-  void Merge(const RowSet& from, uint32_t row, const Subject& subject, bool pruned);
+  // Gives a row to another subject, or to the pruned row. Regroup must follow.
+  void Reassign(Counter& counter, const Subject& subject);
+  void Surrender(Counter& counter, const Counter& pruned);
+  Counter PrunedCounter();
+  // Merges rows that have the same id, in place.
+  void Regroup();
   std::vector<uint32_t> Ranked() const;
   void Prune();
   RowFigures FiguresOf(uint32_t row, Window window) const;
@@ -82,8 +86,8 @@ class RowSet {
   StackReader reader_;
   RowFinder finder_;
   size_t max_bytes_;
-  std::vector<Counter> counters_;
-  std::vector<LevelTallies> levels_;  // Beside the counters, if the rules ask for them.
+  LargeVector<Counter> counters_;
+  LargeVector<LevelTallies> levels_;  // Beside the counters, if the rules ask for them.
   IdentityIndex index_;
   uint32_t stamp_ = 0;
   Totals totals_;

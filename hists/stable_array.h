@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "hists/page_allocator.h"
+
 namespace ptop {
 
 // An array that grows without moving its elements, so that any thread can read those whose index it was
@@ -21,7 +23,8 @@ class StableArray {
   StableArray& operator=(const StableArray&) = delete;
   ~StableArray() {
     static_assert(std::is_trivially_destructible_v<T>);
-    for (T* segment : segments_) ::operator delete(segment);
+    for (uint32_t i = 0; i < segments_.size() && segments_[i] != nullptr; ++i)
+      FreePages(segments_[i], BytesOf(i));
   }
 
   T& operator[](uint32_t index) const {
@@ -34,7 +37,7 @@ class StableArray {
   void Append(Members&&... members) {
     const uint32_t index = size();
     const auto [segment, offset] = Place(index);
-    if (offset == 0) segments_[segment] = static_cast<T*>(::operator new(sizeof(T) * (kFirst << segment)));
+    if (offset == 0) segments_[segment] = static_cast<T*>(AllocatePages(BytesOf(segment)));
     new (segments_[segment] + offset) T{std::forward<Members>(members)...};
     size_.store(index + 1, std::memory_order_release);
   }
@@ -43,6 +46,7 @@ class StableArray {
   static constexpr uint32_t kFirstBits = 6;
   static constexpr uint32_t kFirst = 1U << kFirstBits;
 
+  static size_t BytesOf(uint32_t segment) { return sizeof(T) * (kFirst << segment); }
   static std::pair<uint32_t, uint32_t> Place(uint32_t index) {
     const uint32_t shifted = index + kFirst;
     const uint32_t top_bit = 31 - std::countl_zero(shifted);

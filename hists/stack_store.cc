@@ -67,7 +67,7 @@ void StackStore::MoveTo(Profile::Event& event) && {
                                  round(weight.samples, owed.samples), round(weight.period, owed.period)};
     if (rounded.samples != 0 || rounded.period != 0) event.stacks.push_back(rounded);
   }
-  event.frames = std::move(frames_);
+  event.frames.assign(frames_.begin(), frames_.end());
   *this = StackStore();
 }
 

@@ -45,7 +45,7 @@ class StackStore {
   void Reserve(size_t bytes);
   void EndInterval(double decay);
 
-  const std::vector<Stack>& stacks() const { return stacks_; }
+  const LargeVector<Stack>& stacks() const { return stacks_; }
   std::span<const FrameId> FramesOf(const Stack& stack) const {
     return std::span(frames_).subspan(stack.first_frame, stack.depth);
   }
@@ -63,8 +63,8 @@ class StackStore {
  private:
   Stack& FindOrInsert(ContextId context, std::span<const FrameId> frames);
 
-  std::vector<Stack> stacks_;
-  std::vector<FrameId> frames_;
+  LargeVector<Stack> stacks_;
+  LargeVector<FrameId> frames_;
   IdentityIndex index_;
   Tally whole_, pruned_;
 };

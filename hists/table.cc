@@ -38,13 +38,9 @@ double Table::BaselineShareOf(const Row& row, Measure measure, size_t event) con
 
 Change Table::ChangeOf(const Row& row, Measure measure, size_t event) const {
   if (!has_baseline) return {};
-  const auto observe = [measure](const RowFigures& of, const TableEvent& in) {
-    const Weight part = measure == Measure::kChildren ? Weight{of.children_samples, of.children_period}
-                                                      : Weight{of.samples, of.period};
-    return Observation{part, {in.samples, in.period}, in.seconds};
-  };
-  return Compare(observe(baseline_figures[row.figures + event], baseline_events[event]),
-                 observe(FiguresOf(row, event), events[event]), comparisons);
+  return Compare(ObservationOf(baseline_figures[row.figures + event], baseline_events[event], measure),
+                 ObservationOf(FiguresOf(row, event), events[event], measure),
+                 measure == Measure::kChildren ? children_stakes : self_stakes);
 }
 
 std::string Table::Cell(const Row& row, const SortKey& key) const {

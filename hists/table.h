@@ -69,7 +69,7 @@ struct Table {
   // With a baseline, beside `events` and `figures`.
   std::vector<TableEvent> baseline_events;
   std::vector<RowFigures> baseline_figures;
-  size_t comparisons = 0;  // Rows with enough samples to tell a change from noise.
+  double self_stakes = 0, children_stakes = 0;  // Of all rows; see change.h.
 
   const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
   // A percentage, or a count for kSamples and kPeriod.

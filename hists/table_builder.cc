@@ -46,9 +46,14 @@ uint32_t TableBuilder::Place(size_t depth, Row row, NameCopier* copier) {
 
 void TableBuilder::Add(size_t depth, size_t event, RowList list) {
   table_.events[event] = std::move(list.event);
-  if (table_.events.size() == 1 && levels_.size() == 1) {
-    levels_.front().rows = std::move(list.rows);
-    table_.figures = std::move(list.figures);
+  if (table_.events.size() == 1) {
+    for (Row& row : list.rows) {
+      row.depth = depth;
+      row.figures += table_.figures.size();
+    }
+    levels_[depth].rows = std::move(list.rows);
+    if (table_.figures.empty()) table_.figures.swap(list.figures);
+    table_.figures.insert(table_.figures.end(), list.figures.begin(), list.figures.end());
     return;
   }
   for (const Row& row : list.rows) {
@@ -77,13 +82,17 @@ bool TableBuilder::ReachesLimit(const Row& row) const {
   return false;
 }
 
-void TableBuilder::CountComparisons() {
+void TableBuilder::SumStakes() {
   table_.baseline_figures.resize(table_.figures.size());
-  const auto shown = [this](const RowFigures& of) {
-    return Weight{table_.query.children ? of.children_samples : of.samples};
-  };
-  for (size_t i = 0; i < table_.figures.size(); ++i)
-    table_.comparisons += IsComparable(shown(table_.baseline_figures[i]), shown(table_.figures[i])) ? 1 : 0;
+  for (size_t i = 0; i < table_.figures.size(); ++i) {
+    const size_t event = i % table_.events.size();
+    const auto stake = [&](Measure measure) {
+      return StakeOf(ObservationOf(table_.baseline_figures[i], table_.baseline_events[event], measure),
+                     ObservationOf(table_.figures[i], table_.events[event], measure));
+    };
+    table_.self_stakes += stake(Measure::kOverhead);
+    table_.children_stakes += stake(Measure::kChildren);
+  }
 }
 
 void TableBuilder::Nest() {
@@ -91,9 +100,9 @@ void TableBuilder::Nest() {
   const Matching matching = table_.has_baseline ? Matching::kByName : Matching::kExact;
   std::vector<absl::flat_hash_map<RowId, std::vector<Row>>> below(levels_.size());
   for (size_t depth = 1; depth < levels_.size(); ++depth) {
+    const std::vector<SortKey> outer = TellingKeys(std::span(query.keys).first(depth), matching);
     for (const Row& row : levels_[depth].rows)
-      below[depth - 1][RowIdOf(*table_.names, std::span(query.keys).first(depth), SubjectOf(row), matching)]
-          .push_back(row);
+      below[depth - 1][RowIdOf(*table_.names, outer, SubjectOf(row), matching)].push_back(row);
   }
   std::vector<Row> to_list(levels_.front().rows.rbegin(), levels_.front().rows.rend());
   while (!to_list.empty() && (query.max_rows == 0 || table_.rows.size() < query.max_rows)) {
@@ -107,7 +116,7 @@ void TableBuilder::Nest() {
 Table TableBuilder::Finish(NameSearch& search) && {
   const Query& query = table_.query;
   const std::string& substring = query.filter.symbol_substring;
-  if (table_.has_baseline) CountComparisons();
+  if (table_.has_baseline) SumStakes();
   for (Level& level : levels_) {
     if (query.percent_limit > 0)
       std::erase_if(level.rows, [this](const Row& row) { return !ReachesLimit(row); });

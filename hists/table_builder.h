@@ -39,7 +39,7 @@ class TableBuilder {
   // Where the row's figures start. It is added if it is new.
   uint32_t Place(size_t depth, Row row, NameCopier* copier);
   bool ReachesLimit(const Row& row) const;
-  void CountComparisons();
+  void SumStakes();
   void Nest();
 
   Table table_;

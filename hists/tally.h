@@ -61,11 +61,11 @@ struct Tally {
 };
 
 // The indexes of `items`, the most important first.
-template <typename Item, typename TallyOf>
-std::vector<uint32_t> ByImportance(const std::vector<Item>& items, const Tally& whole, TallyOf tally_of) {
+template <typename Items, typename TallyOf>
+std::vector<uint32_t> ByImportance(const Items& items, const Tally& whole, TallyOf tally_of) {
   std::vector<std::pair<float, uint32_t>> ranked;
   ranked.reserve(items.size());
-  for (const Item& item : items) ranked.emplace_back(-tally_of(item).Importance(whole), ranked.size());
+  for (const auto& item : items) ranked.emplace_back(-tally_of(item).Importance(whole), ranked.size());
   std::sort(ranked.begin(), ranked.end());
   std::vector<uint32_t> order;
   order.reserve(ranked.size());

@@ -24,43 +24,45 @@ TreeBuilder::TreeBuilder(std::shared_ptr<Names> names, const Query& query, const
       style_(style),
       name_style_(query.name_style),
       matching_(matching),
-      keys_{{.kind = SortKey::Kind::kSymbol}},
-      stack_names_(names_.get()) {
+      keys_{{.kind = SortKey::Kind::kSymbol}} {
   if (matching == Matching::kByName && HasKey(query.keys, SortKey::Kind::kDso))
     keys_.push_back({.kind = SortKey::Kind::kDso});
   if (style.merge == CallGraphStyle::Merge::kAddress) keys_.push_back({.kind = SortKey::Kind::kAddress});
   if (style.merge == CallGraphStyle::Merge::kSrcline) keys_.push_back({.kind = SortKey::Kind::kSrcline});
 }
 
-void TreeBuilder::StartBaseline(const Names& names) {
-  stack_names_ = &names;
-  from_baseline_ = std::make_unique<NameCopier>(names, *names_);
-  kind_of_frame_.clear();
+void TreeBuilder::StartBaseline(std::shared_ptr<const Names> names) {
+  first_baseline_step_ = kFirstStep + names_->frame_count();
   first_of_baseline_ = weights_.size();
+  baseline_names_ = std::move(names);
+  from_baseline_ = std::make_unique<NameCopier>(*baseline_names_, *names_);
 }
 
 void TreeBuilder::SetWhole(const Weight& whole, double seconds) {
   (from_baseline_ ? baseline_ : present_) = {.whole = whole, .seconds = seconds};
 }
 
-uint32_t TreeBuilder::KindOf(FrameId frame) {
-  const auto value = static_cast<uint64_t>(RowIdOf(*stack_names_, keys_, {.frame = frame}, matching_, 0));
-  const auto [place, added] = kind_of_value_.try_emplace(value, kinds_.size());
-  if (added) kinds_.push_back({value, from_baseline_ ? from_baseline_->Copy(frame) : frame});
+uint32_t TreeBuilder::KindOf(uint32_t step) {
+  const bool in_baseline = step >= first_baseline_step_;
+  const FrameId frame{step - (in_baseline ? first_baseline_step_ : kFirstStep)};
+  const RowId value =
+      RowIdOf(in_baseline ? *baseline_names_ : *names_, keys_, {.frame = frame}, matching_, 0);
+  const auto [place, added] = kind_of_value_.try_emplace(static_cast<uint64_t>(value), kinds_.size());
+  if (added) kinds_.push_back({place->first, in_baseline ? from_baseline_->Copy(frame) : frame});
   return place->second;
 }
 
 TreeBuilder::Path TreeBuilder::AddStack(std::span<const FrameId> frames, const Weight& weight) {
   const Path path{static_cast<uint32_t>(weights_.size()), static_cast<uint32_t>(steps_.size())};
   weights_.push_back(weight);
-  kind_of_frame_.resize(stack_names_->frame_count());
-  steps_.resize(steps_.size() + frames.size() + 1, kEndOfStack);
-  const bool reversed = style_.direction == CallGraphStyle::Direction::kCallerFirst;
-  uint32_t* const steps = &steps_[path.first_step];
-  for (size_t i = 0; i < frames.size(); ++i) {
-    uint32_t& kind = kind_of_frame_[IndexOf(frames[i])];
-    if (kind == 0) kind = KindOf(frames[i]);
-    steps[reversed ? frames.size() - 1 - i : i] = kind;
+  steps_.resize(steps_.size() + frames.size() + 1);
+  const auto step = [first = baseline_names_ ? first_baseline_step_ : kFirstStep](FrameId frame) {
+    return first + IndexOf(frame);
+  };
+  if (style_.direction == CallGraphStyle::Direction::kCallerFirst) {
+    std::transform(frames.rbegin(), frames.rend(), &steps_[path.first_step], step);
+  } else {
+    std::transform(frames.begin(), frames.end(), &steps_[path.first_step], step);
   }
   return path;
 }
@@ -72,7 +74,8 @@ void TreeBuilder::FormGroups(const Task& task) {
   for (size_t i = 0; i < task.walkers.size(); ++i)
     group_of_walker_[i] = steps_[task.walkers[i].step + task.depth];
   for (size_t i = 0; i < task.walkers.size(); ++i) {
-    const uint32_t kind = group_of_walker_[i];
+    uint32_t& kind = kind_of_step_[group_of_walker_[i]];
+    if (kind == kKindNotKnown) kind = KindOf(group_of_walker_[i]);
     uint32_t& place = kinds_[kind].group;
     if (place >= groups_.size() || groups_[place].kind != kind) {
       place = groups_.size();
@@ -152,23 +155,27 @@ void TreeBuilder::Branch(Task task, CallTree& tree, std::vector<Task>& tasks) {
 }
 
 void TreeBuilder::AddChanges(CallTree& tree) const {
-  // A node that has all of its parent's samples is no comparison of its own.
-  size_t comparisons = 0;
-  for (size_t i = 1; i < tree.nodes.size(); ++i) {
-    const CallTree::Node& node = tree.nodes[i];
-    const bool is_new = node.samples != tree.nodes[node.parent].samples;
-    comparisons += is_new && IsComparable(baseline_of_node_[i], {node.samples}) ? 1 : 0;
+  const auto before = [&](size_t node) {
+    return Observation{baseline_of_node_[node], baseline_.whole, baseline_.seconds};
+  };
+  const auto after = [&](size_t node) {
+    return Observation{{tree.nodes[node].samples, tree.nodes[node].period}, present_.whole, present_.seconds};
+  };
+  double stakes = 0;
+  for (size_t node = 1; node < tree.nodes.size(); ++node) {
+    // A node that has all of its parent's samples is no comparison of its own.
+    if (tree.nodes[node].samples != tree.nodes[tree.nodes[node].parent].samples)
+      stakes += StakeOf(before(node), after(node));
   }
-  Observation before = baseline_;
-  Observation after = present_;
-  for (size_t i = 0; i < tree.nodes.size(); ++i) {
-    before.part = baseline_of_node_[i];
-    after.part = {tree.nodes[i].samples, tree.nodes[i].period};
-    tree.nodes[i].change = Compare(before, after, comparisons);
-  }
+  for (size_t node = 0; node < tree.nodes.size(); ++node)
+    tree.nodes[node].change = Compare(before(node), after(node), stakes);
 }
 
 CallTree TreeBuilder::Build(std::span<const Path> paths) {
+  kind_of_step_.resize(baseline_names_ ? first_baseline_step_ + baseline_names_->frame_count()
+                                       : kFirstStep + names_->frame_count(),
+                       kKindNotKnown);
+  kind_of_step_[kEndOfStack] = kEndOfStack;
   std::vector<Task> tasks(1);
   Weight present;
   baseline_of_node_.assign(1, {});

@@ -27,7 +27,8 @@ class TreeBuilder {
               Matching matching);
 
   // The stacks from here on are the baseline's, and have these names.
-  void StartBaseline(const Names& names);
+  void StartBaseline(std::shared_ptr<const Names> names);
+  void Reserve(size_t bytes) { steps_.reserve(steps_.size() + bytes / sizeof(uint32_t)); }
   // The whole of it. The frames are leaf first.
   Path AddStack(std::span<const FrameId> frames, const Weight& weight);
   // What the shares of the stacks added last are taken of.
@@ -36,7 +37,9 @@ class TreeBuilder {
   CallTree Build(std::span<const Path> paths);
 
  private:
-  static constexpr uint32_t kEndOfStack = 0;
+  static constexpr uint32_t kEndOfStack = 0;  // As a step and as a kind.
+  static constexpr uint32_t kFirstStep = 1;
+  static constexpr uint32_t kKindNotKnown = UINT32_MAX;
 
   // Frames that make one node.
   struct Kind {
@@ -62,7 +65,7 @@ class TreeBuilder {
     std::vector<Walker> walkers;
   };
 
-  uint32_t KindOf(FrameId frame);
+  uint32_t KindOf(uint32_t step);
   void FormGroups(const Task& task);
   // The places of the groups that become nodes, heaviest first.
   std::vector<uint32_t> HeavyGroups() const;
@@ -75,12 +78,14 @@ class TreeBuilder {
   const Matching matching_;
   std::vector<SortKey> keys_;
 
-  const Names* stack_names_;
+  std::shared_ptr<const Names> baseline_names_;
   std::unique_ptr<NameCopier> from_baseline_;
-  std::vector<uint32_t> kind_of_frame_;
+  // A step is a frame's index plus its side's first step.
+  uint32_t first_baseline_step_ = UINT32_MAX;
+  std::vector<uint32_t> kind_of_step_;
   std::vector<Kind> kinds_{1};
   IdentityIndex kind_of_value_;
-  std::vector<uint32_t> steps_;  // The kinds of each stack, and kEndOfStack.
+  LargeVector<uint32_t> steps_;  // Those of each stack, and kEndOfStack.
   std::vector<Weight> weights_;
   size_t first_of_baseline_ = SIZE_MAX;
   Observation present_, baseline_;

@@ -15,10 +15,10 @@ class TreePaths::Pass {
       : owner_(owner),
         names_(names),
         reader_(names, owner.rules_),
-        caller_first_(owner.request_.style.direction == CallGraphStyle::Direction::kCallerFirst) {
-    const std::span<const SortKey> keys = reader_.rules().keys;
-    for (size_t count = owner.query_.hierarchy ? 1 : keys.size(); count <= keys.size(); ++count)
-      finders_.emplace_back(names, reader_, keys.first(count));
+        caller_first_(owner.request_.style.direction == CallGraphStyle::Direction::kCallerFirst),
+        last_stack_(owner.paths_.size(), UINT32_MAX) {
+    for (RowRules& level : TableRulesOf(owner.query_, owner.rules_.matching))
+      finders_.emplace_back(names, reader_, std::move(level.keys));
   }
 
   // Returns whether the stack is part of the whole.
@@ -47,9 +47,8 @@ class TreePaths::Pass {
   // A stack adds one path to a tree at most, so that recursion counts once.
   void AddPath(uint32_t tree, uint32_t first_step) {
     if (!whole_stack_) whole_stack_ = owner_.builder_.AddStack(reading_.frames, weight_);
-    std::vector<TreeBuilder::Path>& paths = owner_.paths_[tree];
-    if (paths.empty() || paths.back().stack != whole_stack_->stack)
-      paths.push_back({whole_stack_->stack, whole_stack_->first_step + first_step});
+    if (std::exchange(last_stack_[tree], whole_stack_->stack) != whole_stack_->stack)
+      owner_.paths_[tree].push_back({whole_stack_->stack, whole_stack_->first_step + first_step});
   }
 
   // A row's Self shows its whole stack, and the rest of its Children the stack from the row on.
@@ -83,6 +82,7 @@ class TreePaths::Pass {
   const Names& names_;
   StackReader reader_;
   const bool caller_first_;
+  std::vector<uint32_t> last_stack_;              // That each tree has a path of.
   std::deque<RowFinder> finders_;                 // One for each level of a hierarchy.
   std::vector<std::optional<bool>> is_function_;  // By frame.
   Reading reading_;
@@ -103,6 +103,7 @@ TreePaths::TreePaths(const Query& query, RowRules rules, const TreeRequest& requ
 
 void TreePaths::Collect(const StackStore& store, const Names& names, Window window, double seconds) {
   Pass pass(*this, names);
+  builder_.Reserve(store.bytes());
   Weight whole;
   for (const StackStore::Stack& stack : store.stacks()) {
     const Weight& weight = stack.tally.In(window);

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <random>
 
+#include "hists/change.h"
 #include "tests/support/made_up_samples.h"
 
 namespace ptop {
@@ -13,37 +15,43 @@ void CompareWith(MadeUpSamples& before, MadeUpSamples& after) {
   after.histograms().SetBaseline(std::make_shared<Profile>(before.histograms().Drain()));
 }
 
-// 4,000 samples: `hot` has the given share, and 300 other functions have ever less of the rest.
-void AddNoisyRun(MadeUpSamples& samples, double hot_share, std::mt19937& random) {
-  std::vector<double> weights(300);
-  for (size_t i = 0; i < weights.size(); ++i) weights[i] = 1.0 / static_cast<double>(i + 5);
-  std::discrete_distribution<size_t> other(weights.begin(), weights.end());
-  std::map<std::string, uint64_t> counts;
-  for (int i = 0; i < 4000; ++i)
-    ++counts[std::bernoulli_distribution(hot_share)(random) ? "hot" : "f" + std::to_string(other(random))];
-  for (const auto& [function, count] : counts) samples.Add("main;" + function, count);
+// 3,000 samples: the first row has the given share, and 300 others have ever less of the rest.
+std::vector<Observation> NoisyRun(double first_share, std::mt19937& random) {
+  constexpr int kSamples = 3000;
+  std::vector<Observation> rows;
+  int left = kSamples;
+  for (int row = 0; row <= 300; ++row) {
+    const int samples = std::binomial_distribution(left, row == 0     ? first_share
+                                                         : row == 300 ? 1
+                                                                      : 1.0 / (row + 8))(random);
+    left -= samples;
+    rows.push_back({{1.0 * samples, 1.0 * samples}, {kSamples, kSamples}});
+  }
+  return rows;
 }
 
-std::vector<std::string> FlaggedBetween(double old_share, double new_share, std::mt19937& random) {
-  MadeUpSamples before({});
-  MadeUpSamples after({});
-  AddNoisyRun(before, old_share, random);
-  AddNoisyRun(after, new_share, random);
-  CompareWith(before, after);
-  const Table table = after.Ask(QueryOf({.sort = "sym", .children = true}));
-  std::vector<std::string> flagged;
-  for (const Row& row : table.rows) {
-    if (table.ChangeOf(row, Measure::kChildren).significant) flagged.push_back(CellsOf(table, row));
-  }
+std::vector<bool> FlaggedBetween(double old_share, double new_share, std::mt19937& random) {
+  const std::vector<Observation> before = NoisyRun(old_share, random);
+  const std::vector<Observation> after = NoisyRun(new_share, random);
+  double stakes = 0;
+  for (size_t row = 0; row < before.size(); ++row) stakes += StakeOf(before[row], after[row]);
+  std::vector<bool> flagged;
+  for (size_t row = 0; row < before.size(); ++row)
+    flagged.push_back(Compare(before[row], after[row], stakes).significant);
   return flagged;
 }
 
 TEST(Baseline, FlagsAFivePointRegressionAndNotNoise) {
   std::mt19937 random(3);
-  for (int run = 0; run < 15; ++run) {
-    EXPECT_THAT(FlaggedBetween(0.10, 0.10, random), testing::IsEmpty());
-    EXPECT_THAT(FlaggedBetween(0.10, 0.15, random), ElementsAre("hot"));
+  int false_alarms = 0;
+  int found = 0;
+  for (int run = 0; run < 500; ++run) {
+    const std::vector<bool> flagged = FlaggedBetween(0.10, 0.10, random);
+    false_alarms += std::count(flagged.begin(), flagged.end(), true);
+    found += FlaggedBetween(0.10, 0.15, random).front() ? 1 : 0;
   }
+  EXPECT_LE(false_alarms, 5);
+  EXPECT_GE(found, 485);
 }
 
 TEST(Baseline, MatchesARebuiltBinaryByNameAndRanksByChange) {

@@ -60,7 +60,7 @@ TEST(MemoryCap, LightStacksLoseOnlyTheirMiddle) {
 
   const Query self = QueryOf({.sort = "comm,sym"});
   EXPECT_EQ(RowShares(capped.Ask(self), Measure::kOverhead), RowShares(whole.Ask(self), Measure::kOverhead));
-  const Table replayed = capped.Ask(QueryOf({.sort = "dso,sym", .children = true}));
+  const Table replayed = capped.Ask(QueryOf({.sort = "comm,sym", .children = true}));
   EXPECT_TRUE(replayed.events[0].children_is_lower_bound);
   EXPECT_EQ(RowShares(replayed, Measure::kChildren)["demo main"], 100);
   EXPECT_EQ(RowShares(replayed, Measure::kChildren)["demo j"], 4.762);
