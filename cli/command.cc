@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/environment.h"
 #include "cli/help/help_text.h"
 #include "cli/logging.h"
 #include "cli/output/output.h"
@@ -48,6 +49,7 @@ std::vector<OptionGroup> AllOptionsOf(Command& command) {
 }
 
 int RunCommandLine(std::vector<std::string> words) {
+  ReserveStandardDescriptors();
   StartLogging();
   SurviveClosedPipes();
   std::unique_ptr<Command> command = words.empty() ? nullptr : CommandNamed(words.front());

@@ -11,6 +11,9 @@ namespace ptop {
 // Empty if it is not set.
 std::string EnvironmentVariable(const char* name);
 
+// If ptop was started with a standard stream closed, keeps its number from going to a file or an event.
+void ReserveStandardDescriptors();
+
 struct Account {
   uid_t user = 0;
   gid_t group = 0;

@@ -14,10 +14,13 @@ class ProfileSource : public Source {
   Histograms& histograms() override { return histograms_; }
   SourceState State() override { return {.title = title_}; }
   Status Refresh() override { return OkStatus(); }
+  Status CanServe(const Query& query) const override;
 
  private:
   Histograms histograms_;
   std::string title_;
+  bool has_threads_ = false;
+  bool has_cpus_ = false;
 };
 
 }  // namespace ptop

@@ -185,6 +185,7 @@ class DiffCommand : public FileCommand {
  private:
   StatusOr<Profile> ReadBaseline(InputFile& input, const ViewPlan& plan) const {
     ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, Read(input, plan));
+    RETURN_IF_ERROR(source->CanServe(plan.view.query));
     for (const std::string& note : source->State().notes)
       Log(LogLevel::kWarning, "{}: {}", input.name(), note);
     Query everything = plan.view.query;

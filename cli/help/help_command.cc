@@ -13,6 +13,7 @@ class HelpCommand : public Command {
     return {.name = "help",
             .summary = "print a command's help, its man page, or a shell's completions",
             .operands = "[COMMAND]",
+            .description = "The man pages and completions that come with ptop are written by this command.",
             .examples = {{"ptop help report", "The same as ptop report --help"},
                          {"source <(ptop help --completion bash)", "Complete options in this shell"}}};
   }

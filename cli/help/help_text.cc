@@ -89,7 +89,7 @@ std::string HelpText(Command& command) {
                         kOptionHelpColumn);
     }
   }
-  return text + "\n--no-NAME turns a switch off. A long option may be cut short while it stays unique.\n";
+  return fmt::format("{}\n{}\n", text, kOptionHabits);
 }
 
 }  // namespace ptop

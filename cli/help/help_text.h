@@ -7,6 +7,9 @@
 
 namespace ptop {
 
+inline constexpr char kOptionHabits[] =
+    "--no-NAME turns a switch off. A long option may be cut short while it stays unique.";
+
 // `ptop report`; plain `ptop` for the command that needs no name.
 std::string Invocation(const CommandInfo& info);
 std::string UsageLine(const CommandInfo& info);

@@ -44,11 +44,12 @@ std::string ManPage(Command& command) {
                                  Roff(absl::AsciiStrToUpper(name)), kVersion);
   page += fmt::format(".SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n.SH DESCRIPTION\n", Roff(name),
                       Roff(info.summary), Roff(UsageLine(info)));
-  for (const std::string_view paragraph : Split(info.description, '\n')) page += Roff(paragraph) + "\n.PP\n";
-  page += Roff("--no-NAME turns a switch off.") + "\n.SH EXAMPLES\n";
+  for (const std::string_view paragraph : Split(info.description, '\n'))
+    page += ".PP\n" + Roff(paragraph) + "\n";
+  page += ".SH EXAMPLES\n";
   for (const CommandInfo::Example& example : info.examples)
     page += ManEntry(example.command, example.meaning);
-  page += ".SH OPTIONS\n";
+  page += ".SH OPTIONS\n" + Roff(kOptionHabits) + "\n";
   for (const OptionGroup& group : DocumentedOptions(command)) {
     page += fmt::format(".SS {}\n", Roff(group.title));
     for (const Option& option : group.options) page += ManEntry(OptionHeading(option), option.help);

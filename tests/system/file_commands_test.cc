@@ -60,6 +60,15 @@ TEST_F(FileCommands, FindTheirInput) {
   }
 }
 
+TEST_F(FileCommands, AProfileRefusesKeysThatItLacks) {
+  ASSERT_EQ(Shell("$ptop report -o plain.pb.gz && $ptop report -s tid,cpu -o rich.pb.gz").status, 0);
+  for (const char* key : {"tid", "cpu", "time", "reg.ax"}) {
+    EXPECT_THAT(Shell(std::string("$ptop report -i plain.pb.gz -s ") + key).err,
+                testing::HasSubstr("has no"));
+  }
+  EXPECT_THAT(Shell("$ptop report -i rich.pb.gz -s tid,cpu").out, testing::HasSubstr("101:job1"));
+}
+
 TEST_F(FileCommands, ChooseTheFormatByExtension) {
   ASSERT_EQ(Shell("for e in txt json folded html; do $ptop report -o out.$e || exit; done").status, 0);
   EXPECT_THAT(*ReadFile(folder_ / "out.txt"), testing::StartsWith("#"));
@@ -91,7 +100,7 @@ TEST_F(FileCommands, DiffComparesEitherKindOfFile) {
 TEST_F(FileCommands, TellFailureFromWrongUsage) {
   folder_.Write("notes", "not a profile");
   for (const char* words :
-       {"report -i missing", "report -i notes", "report -i /dev/null", "report >/dev/full"}) {
+       {"report -i missing", "report -i notes", "report -i /dev/null", "report >/dev/full", "report >&-"}) {
     EXPECT_EQ(Shell(std::string("$ptop ") + words).status, 1) << words;
   }
   for (const char* words :
