@@ -65,4 +65,10 @@ if(TARGET system_test)
   add_dependencies(system_test ptop)
 endif()
 
+# For bench/replay_bench.py, which builds it.
+add_executable(ring_replay EXCLUDE_FROM_ALL bench/ring_replay.cc support/record_builder.cc)
+target_link_libraries(ring_replay PRIVATE ptop_collector)
+target_compile_definitions(ring_replay PRIVATE OWN_STACK_LIBRARY="${PTOP_TEST_PROGRAMS}/own_stack.so")
+add_dependencies(ring_replay program_own_stack.so)
+
 add_test(NAME layering COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layering_test.py)

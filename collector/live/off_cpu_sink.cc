@@ -9,6 +9,9 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kLongBlockNanos = 10 * kNanosPerMilli;
+constexpr uint64_t kLongestExitNanos = 5 * kNanosPerSecond;
+// Above one, so that what is unassigned runs out before the stacks do.
+constexpr double kAssignmentHaste = 2;
 constexpr size_t kMostSavedStackBytes = size_t{24} << 20;
 constexpr size_t kCrowdedSavedStackBytes = 1024;
 
@@ -67,7 +70,7 @@ void OffCpuSink::OnSwitch(const SwitchRecord& change) {
   Thread& thread = threads_[change.tid];
   thread.pid = change.pid;
   if (!change.out && thread.blocked_since != 0) EndBlock(change.tid, thread, change.time);
-  const bool blocks = change.out && !change.preempted && !thread.exited;
+  const bool blocks = change.out && !change.preempted && thread.exited_at == 0;
   // One that we took for blocked, and that leaves a CPU, was not.
   if (!blocks || thread.blocked_since != 0) thread.stack.reset();
   thread.blocked_since = blocks ? change.time : 0;
@@ -85,8 +88,8 @@ void OffCpuSink::EndBlock(int tid, Thread& thread, uint64_t now) {
   if (is_short && nanos > 0 && thread.stack->record().root_label.empty()) {
     thread.with_stack += static_cast<double>(nanos);
     thread.idle_since_credit = false;
-    const auto share =
-        static_cast<uint64_t>(static_cast<double>(nanos) * thread.without_stack / thread.with_stack);
+    const auto share = static_cast<uint64_t>(kAssignmentHaste * static_cast<double>(nanos) *
+                                             thread.without_stack / thread.with_stack);
     const uint64_t assigned = std::min(share, thread.unassigned);
     thread.unassigned -= assigned;
     estimated_nanos_ += assigned;
@@ -133,13 +136,24 @@ void OffCpuSink::OnFork(const TaskRecord& task) {
 void OffCpuSink::OnExit(const TaskRecord& task) {
   Thread& thread = threads_[task.tid];
   SettleUnassigned(task.tid, thread, task.time);
-  thread = {.exited = true, .idle_since_credit = false};
+  thread = {.exited_at = task.time};
+  exited_.push_back(task.tid);
+  ForgetExited(task.time);
   next_.OnExit(task);
+}
+
+void OffCpuSink::ForgetExited(uint64_t now) {
+  for (; !exited_.empty(); exited_.pop_front()) {
+    const auto thread = threads_.find(exited_.front());
+    if (thread == threads_.end() || thread->second.exited_at == 0) continue;
+    if (thread->second.exited_at + kLongestExitNanos > now) return;
+    threads_.erase(thread);
+  }
 }
 
 void OffCpuSink::OnComm(const CommRecord& comm) {
   // It may have taken over the number of a leader that exited.
-  if (comm.exec) threads_[comm.tid].exited = false;
+  if (comm.exec) threads_[comm.tid].exited_at = 0;
   next_.OnComm(comm);
 }
 
@@ -162,7 +176,7 @@ void OffCpuSink::Credit(uint64_t now, bool last) {
   absl::erase_if(threads_, [&](auto& entry) {
     Thread& thread = entry.second;
     const bool idle = std::exchange(thread.idle_since_credit, true);
-    return last || (idle && thread.blocked_since == 0 && !thread.stack);
+    return last || (idle && thread.blocked_since == 0 && !thread.stack && thread.exited_at == 0);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -50,7 +51,7 @@ class OffCpuSink : public RecordSink {
   struct Thread {
     int pid = -1;
     uint64_t blocked_since = 0;  // Zero while it runs or waits for a CPU.
-    bool exited = false;
+    uint64_t exited_at = 0;
     bool idle_since_credit = true;  // None of its short blocks has had a stack since.
     std::unique_ptr<SavedSample> stack;
     // Of its recent short blocks, in nanoseconds.
@@ -61,6 +62,7 @@ class OffCpuSink : public RecordSink {
 
   void EndBlock(int tid, Thread& thread, uint64_t now);
   void Emit(const SavedSample& stack, uint64_t nanos, uint64_t now);
+  void ForgetExited(uint64_t now);
   void SettleUnassigned(int tid, Thread& thread, uint64_t now);
   std::unique_ptr<SavedSample> Labelled(TaskId task, std::string_view label,
                                         std::vector<uint64_t> kernel_stack);
@@ -69,6 +71,7 @@ class OffCpuSink : public RecordSink {
   KernelStackReader kernel_stack_of_;
   size_t saved_bytes_ = 0;
   absl::flat_hash_map<int, Thread> threads_;
+  std::deque<int> exited_;  // Oldest first.
   uint64_t total_nanos_ = 0;
   uint64_t estimated_nanos_ = 0;
 };

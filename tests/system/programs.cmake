@@ -8,3 +8,4 @@ add_custom_command(
 add_custom_target(hard_case_programs DEPENDS ${PTOP_TEST_PROGRAMS}/hard/built)
 add_dependencies(test_programs hard_case_programs)
 ptop_test_program(recorded_work recorded_work.c FLAGS -fno-omit-frame-pointer -fno-ipa-cp)
+ptop_test_program(blocking blocking.c)

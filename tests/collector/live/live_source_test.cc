@@ -1,0 +1,117 @@
+#include "collector/live/live_source.h"
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <csignal>
+#include <mutex>
+
+#include "base/unique_fd.h"
+#include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
+
+namespace ptop {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class LiveSourceTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (geteuid() != 0) GTEST_SKIP() << "per-CPU events need root";
+    options_.target.pids = {busy_.pid()};
+    options_.sampling.events = {"cpu-clock"};
+    ASSERT_TRUE(ChooseColumns({}, options_.histograms.query).ok());
+  }
+
+  void Start() {
+    StatusOr<std::unique_ptr<LiveSource>> started = LiveSource::Start(options_);
+    ASSERT_TRUE(started.ok()) << MessageOf(started.status());
+    source_ = *std::move(started);
+  }
+  EventCounts Counts() {
+    EXPECT_TRUE(source_->Refresh().ok());
+    return source_->histograms().Snapshot(0, options_.histograms.query).events[0].counts;
+  }
+  bool GetsMoreSamples() {
+    const uint64_t before = Counts().samples;
+    return Eventually([&] { return Counts().samples > before + 20; });
+  }
+  bool NotesEventually(const std::string& words) {
+    return Eventually([&] {
+      Counts();
+      return testing::Value(source_->State().notes, Contains(HasSubstr(words)));
+    });
+  }
+
+  Subprocess busy_{{ProgramPath("split"), "120"}};
+  LiveOptions options_;
+  std::unique_ptr<LiveSource> source_;
+};
+
+TEST_F(LiveSourceTest, APauseTakesNoSamples) {
+  ASSERT_NO_FATAL_FAILURE(Start());
+  ASSERT_TRUE(GetsMoreSamples());
+  source_->SetPaused(true);
+  const uint64_t at_pause = Counts().samples;
+  const uint64_t progress = source_->Progress();
+  ASSERT_TRUE(Eventually([&] { return source_->Progress() > progress + 1; }));
+  kill(busy_.pid(), SIGSTOP);
+  source_->SetPaused(false);
+  EXPECT_LT(Counts().samples, at_pause + 50);
+  kill(busy_.pid(), SIGCONT);
+  EXPECT_TRUE(GetsMoreSamples());
+}
+
+TEST_F(LiveSourceTest, TheTargetsExitWakesTheViewOnce) {
+  ASSERT_NO_FATAL_FAILURE(Start());
+  ASSERT_TRUE(GetsMoreSamples());
+  kill(busy_.pid(), SIGKILL);
+  pollfd wake{.fd = source_->wake_fd(), .events = POLLIN};
+  ASSERT_EQ(poll(&wake, 1, 30'000), 1);
+  const uint64_t samples = Counts().samples;
+  EXPECT_FALSE(source_->State().live);
+  EXPECT_EQ(source_->State().ending, fmt::format("pid {} exited", busy_.pid()));
+  EXPECT_EQ(poll(&wake, 1, 0), 0);
+  source_->Stop();
+  EXPECT_EQ(Counts().samples, samples);
+}
+
+// Disabling all of a CPU's events behind ptop's back is what a moment offline does.
+TEST_F(LiveSourceTest, EventsThatTheKernelStoppedAreReopenedThroughTheOpener) {
+  std::mutex mutex;
+  std::vector<UniqueFd> opened;
+  options_.target = {.user = geteuid()};
+  options_.open_event = [&](const OpenRequest& request) {
+    const int fd = OpenEventDirectly(request);
+    const std::lock_guard lock(mutex);
+    if (fd >= 0) opened.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    return fd;
+  };
+  ASSERT_NO_FATAL_FAILURE(Start());
+  ASSERT_TRUE(GetsMoreSamples());
+  {
+    const std::lock_guard lock(mutex);
+    for (const UniqueFd& fd : opened) ioctl(fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+  }
+  EXPECT_TRUE(GetsMoreSamples());
+  source_.reset();
+}
+
+TEST_F(LiveSourceTest, TheDefaultRateIsLoweredToTheBudget) {
+  options_.sampling.sample_budget = 20;
+  ASSERT_NO_FATAL_FAILURE(Start());
+  ASSERT_TRUE(NotesEventually("lowered the rate"));
+  kill(busy_.pid(), SIGSTOP);
+  const EventCounts before = Counts();
+  kill(busy_.pid(), SIGCONT);
+  ASSERT_TRUE(Eventually([&] { return Counts().samples > before.samples + 3; }));
+  const EventCounts after = Counts();
+  EXPECT_GT((after.period - before.period) / (after.samples - before.samples), 1'100'000U);
+}
+
+}  // namespace
+}  // namespace ptop

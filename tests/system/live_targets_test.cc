@@ -1,0 +1,228 @@
+// Whom live sampling covers, whether its totals are right, and what it says when it cannot start.
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
+
+namespace ptop {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+// The period, in seconds, of the folded stacks that contain `part`.
+double FoldedSeconds(std::string_view folded, std::string_view part = "") {
+  double nanos = 0;
+  for (const std::string_view line : Split(folded, '\n')) {
+    if (line.find(part) != line.npos)
+      nanos += ParseInteger<uint64_t>(line.substr(line.rfind(' ') + 1)).value_or(0);
+  }
+  return nanos / 1e9;
+}
+
+// Of the event with that name.
+int64_t JsonEventCount(std::string_view json, const std::string& event, const std::string& key) {
+  const size_t start = json.find('"' + key + "\": ", json.find('"' + event + '"'));
+  if (start == json.npos) return -1;
+  json.remove_prefix(start + key.size() + 4);
+  return ParseInteger<int64_t>(json.substr(0, json.find(','))).value_or(-1);
+}
+
+// Scripts run in a folder that anyone may read, with ./ptop and the programs in it.
+class LiveTargets : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (geteuid() != 0) GTEST_SKIP() << "these need root, to sample per CPU and to become another user";
+    chmod(folder_.path().c_str(), 0777);
+    const Outcome copied =
+        Script(fmt::format("cp '{}' . && cd '{}' && cp split chain blocking hard/fork_storm "
+                           "hard/late_threads hard/many_threads '{}'",
+                           PtopPath(), ProgramPath(""), folder_.path()));
+    ASSERT_EQ(copied.status, 0) << copied.err;
+  }
+
+  // $folded prints stacks, $stranger runs a command as a user who has no other processes, `await` waits for a
+  // condition, and `busy` for a process to have run that many ticks more.
+  Outcome Script(const std::string& script) const {
+    return RunShell(fmt::format(R"sh(
+        folded='./ptop -g -e cpu-clock --format folded'
+        uid={}; stranger="setpriv --reuid=$uid --regid=$uid --clear-groups"
+        await() {{ until eval "$1"; do sleep 0.02; done; }}
+        ticks() {{ awk '{{ print $14 + $15 }}' /proc/$1/stat; }}
+        busy() {{ goal=$(($(ticks $1) + $2)); await "[ \$(ticks $1) -ge $goal ]"; }}
+        sampling() {{ await "grep -qs resolver /proc/$1/task/*/comm"; }}
+        {})sh",
+                                2'000'000 + getpid(), script),
+                    folder_.path());
+  }
+
+  TempDir folder_;
+};
+
+class UnprivilegedLiveTargets : public LiveTargets {
+ protected:
+  void SetUp() override {
+    if (ReadFile("/proc/sys/kernel/perf_event_paranoid").value_or("") != "2\n")
+      GTEST_SKIP() << "needs paranoid 2";
+    LiveTargets::SetUp();
+  }
+};
+
+TEST_F(LiveTargets, ShortProcessesAreNeitherMissedNorDoubledAndNoStrangerCreepsIn) {
+  const Outcome run = Script(
+      "./split 100 & $folded -F 499 -- bash -c './fork_storm 100 200 >/dev/null; times >cpu'; kill $!");
+  EXPECT_THAT(run.err, HasSubstr("moved to per-CPU events"));
+  EXPECT_THAT(run.out, Not(HasSubstr("split")));
+  double user = 0, system = 0;
+  const std::string times = ReadFile(folder_ / "cpu").value_or("");
+  ASSERT_EQ(std::sscanf(times.c_str(), "%*s %*s 0m%lfs 0m%lfs", &user, &system), 2) << times;
+  EXPECT_NEAR(FoldedSeconds(run.out) / (user + system), 1, 0.25);
+}
+
+TEST_F(LiveTargets, ASteadyTargetStaysOnPerTaskEvents) {
+  const Outcome run = Script("$folded -- ./late_threads 1");
+  EXPECT_THAT(run.out, HasSubstr(";worker"));
+  EXPECT_THAT(run.err, Not(HasSubstr("unsampled")));
+}
+
+TEST_F(LiveTargets, ChildrenBornAfterTheAttachAreFollowedUnlessThatIsTurnedOff) {
+  const std::string script = R"(
+      rm -f go; mkfifo go; sh -c 'read x <go; ./fork_storm 100 10 >/dev/null; :' & target=$!
+      $folded $option -p $target & sampling $!; echo >go; wait)";
+  EXPECT_THAT(Script(script).out, HasSubstr(";short_job"));
+  const Outcome alone = Script("option=--no-inherit" + script);
+  EXPECT_THAT(alone.out, Not(HasSubstr(";short_job")));
+  EXPECT_THAT(alone.err, HasSubstr("exited"));
+}
+
+TEST_F(LiveTargets, OneThreadIsSampledWithoutItsSiblings) {
+  const Outcome run = Script(R"(
+      ./blocking ping_pong 100 & target=$!; await "[ \$(ls /proc/$target/task | wc -l) = 2 ]"
+      $folded -t $(ls /proc/$target/task | grep -vx $target) & sampling $!; busy $target 15; kill $target; wait)");
+  EXPECT_THAT(run.out, AllOf(HasSubstr(";answer"), Not(HasSubstr(";ask"))));
+  EXPECT_THAT(run.err, HasSubstr("exited"));
+}
+
+constexpr std::string_view kLaterProcessOfAUser = R"(
+    ./chain 100 & other=$!; $as $folded -u $uid & ptop=$!; sampling $ptop
+    $stranger ./split 100 & own=$!; await "$attached"; busy $own 15; kill -TERM $ptop; wait $ptop; kill $own $other)";
+
+TEST_F(LiveTargets, AUsersLaterProcessesAreFollowed) {
+  const Outcome run = Script("attached=true" + std::string(kLaterProcessOfAUser));
+  EXPECT_THAT(run.out, AllOf(HasSubstr(";main;parse"), Not(HasSubstr("chain")))) << run.err;
+}
+
+TEST_F(UnprivilegedLiveTargets, OnesOwnLaterProcessesAreFollowed) {
+  const Outcome run = Script(
+      R"(as=$stranger; attached='[ $(ls -l /proc/$ptop/fd | grep -c perf_event) -ge $((4 * $(getconf _NPROCESSORS_ONLN))) ]')" +
+      std::string(kLaterProcessOfAUser));
+  EXPECT_THAT(run.out, AllOf(HasSubstr(";main;parse"), Not(HasSubstr("chain")))) << run.err;
+}
+
+TEST_F(LiveTargets, ACgroupCoversItsDescendantsAndNothingElse) {
+  const Outcome run = Script(R"(
+      group=$(findmnt -fn -t cgroup2 -o TARGET)/ptop-test-$$
+      grep -qE '^perf_event\s+0' /proc/cgroups && mkdir -p $group/inner || exit 77
+      ./chain 100 & other=$!
+      $folded -G ptop-test-$$ -- sh -c "echo \$\$ >$group/inner/cgroup.procs; ./fork_storm 100 20 >/dev/null"
+      kill $other; rmdir $group/inner $group)");
+  if (run.status == 77) GTEST_SKIP() << "cannot make a cgroup";
+  EXPECT_THAT(run.out, AllOf(HasSubstr(";short_job"), Not(HasSubstr("chain")))) << run.err;
+}
+
+TEST_F(LiveTargets, ACommandGetsDefaultSignalsAndTheUsersOwnLimit) {
+  const Outcome run = Script(R"(ulimit -Sn 200; trap '' USR1
+      ./ptop -o out.json -- grep -hE '^Sig(Ign|Blk)|open files' /proc/self/status /proc/self/limits)");
+  EXPECT_THAT(run.out, testing::ContainsRegex("SigBlk:\t0+\nSigIgn:\t0+\nMax open files +200 "));
+}
+
+TEST_F(LiveTargets, SamplesThatTheKernelLostAreCounted) {
+  // The command stops ptop, so that a small ring overflows.
+  const Outcome run = Script(R"(./ptop -e cpu-clock -F 4000 -g -m 16 --format json -- sh -c '
+      kill -STOP $PPID; ./fork_storm 100 20 >/dev/null; kill -CONT $PPID')");
+  EXPECT_GT(JsonEventCount(run.out, "cpu-clock", "lost"), 200) << run.out << run.err;
+}
+
+TEST_F(LiveTargets, AFixedPeriodAndLeaderSamplingCountTheSameFaults) {
+  const auto faults = [&](const std::string& options) {
+    return JsonEventCount(Script("./ptop --format json " + options + " -- ./fork_storm 100 20").out, "faults",
+                          "period");
+  };
+  const int64_t each = faults("-e faults -c 1");
+  ASSERT_GT(each, 500);
+  EXPECT_NEAR(faults("-e faults -c 3"), each, each * 0.15);
+  const Outcome grouped =
+      Script("./ptop --format json -e '{minor-faults,faults}:S' -c 1 -- ./fork_storm 100 20");
+  if (grouped.err.find("6.12") != std::string::npos) GTEST_SKIP() << "this kernel cannot inherit group reads";
+  EXPECT_NEAR(JsonEventCount(grouped.out, "faults", "period"), each, each * 0.15) << grouped.out;
+}
+
+TEST_F(LiveTargets, OffCpuTimeOfASleep) {
+  const Outcome run = Script("./ptop --off-cpu -g --format folded -- sleep 1");
+  EXPECT_GE(FoldedSeconds(run.out, "nanosleep"), 0.95) << run.out << run.err;
+  EXPECT_LT(FoldedSeconds(run.out, "nanosleep"), 1.9);
+}
+
+TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
+  const Outcome attached =
+      Script(R"(./blocking deadlock >ready & await "[ -s ready ] && grep -q sleeping /proc/$!/status"
+      ./ptop --off-cpu -g --format folded --duration 0.3 -p $!; kill $!)");
+  EXPECT_GE(FoldedSeconds(attached.out, "[blocked before attach]"), 0.28) << attached.out << attached.err;
+  if (ReadFile("/proc/self/stack").ok()) {
+    EXPECT_THAT(attached.out, HasSubstr("pipe_read_[k]"));
+  }
+  const Outcome launched = Script(R"(./ptop --off-cpu -g -o out.folded -- ./blocking deadlock >started &
+      await "[ -s started ]"; sleep 0.3; kill $!; wait; cat out.folded)");
+  EXPECT_GT(FoldedSeconds(launched.out, ";main;await_byte"), 0) << launched.out << launched.err;
+}
+
+TEST_F(UnprivilegedLiveTargets, GetStacksOfTheirOwnProgramsAndHearWhatIsHidden) {
+  const Outcome run = Script("ulimit -l 64; $stranger $folded -- ./fork_storm 100 20");
+  EXPECT_THAT(run.out, AllOf(HasSubstr(";main;short_job"), Not(HasSubstr("_[k]"))));
+  EXPECT_THAT(run.err, HasSubstr("kernel time is hidden"));
+  EXPECT_THAT(Script("$stranger $folded -- ./late_threads 1 500").err, HasSubstr("go partly unsampled"));
+  EXPECT_THAT(Script("$stranger $folded --duration 0.1").err, HasSubstr("only your own processes"));
+}
+
+TEST_F(UnprivilegedLiveTargets, AttachToMoreThreadsThanTheSoftLimitAllows) {
+  const Outcome run = Script(R"(
+      [ $(ulimit -Hn) -gt $((250 * $(getconf _NPROCESSORS_ONLN))) ] || exit 77
+      $stranger ./many_threads 100 100 & target=$!; await "[ \$(ls /proc/$target/task | wc -l) = 101 ]"
+      (ulimit -n 100; $stranger $folded -p $target)
+      ulimit -Sn 100; $stranger $folded -F 4000 -p $target & sampling $!; busy $target 30; kill $target; wait)");
+  if (run.status == 77) GTEST_SKIP() << "the hard limit of descriptors is too low";
+  EXPECT_THAT(run.out, HasSubstr(";worker;spin"));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("100 open files is too low"), HasSubstr("--nofile=")));
+}
+
+TEST_F(UnprivilegedLiveTargets, EachRefusalIsOneLineWithItsCauseAndRemedy) {
+  const std::vector<std::vector<std::string>> refusals = {
+      {"./ptop -p 2147483647", "no such process", "ps -e"},
+      {"./ptop -t 2147483647", "no such thread", "ps -eT"},
+      {"./ptop -C 60000", "not online", "lscpu"},
+      {"./ptop -G ptop-no-such-group", "no", "cgroup"},
+      {"./ptop -F 9999999 -- true", "above the kernel's limit", "sysctl"},
+      {"./ptop -- split", "no such command", "./split"},
+      {"touch plain; ./ptop -- ./plain", "Permission denied", "chmod +x"},
+      {"$stranger ./ptop -p $$", "belongs to root", "sudo"},
+      {"$stranger ./ptop -a", "perf_event_paranoid is 2", "perf_event_paranoid=0"},
+      {"$stranger ./ptop -u root", "another user's", "sudo"},
+      {"ulimit -l 64; $stranger ./ptop -m 256M -- true", "locked memory", "--memlock="}};
+  for (const std::vector<std::string>& refusal : refusals) {
+    const Outcome run = Script(refusal[0]);
+    EXPECT_EQ(run.status, 1) << refusal[0];
+    EXPECT_EQ(Split(run.err, '\n').size(), 1U) << run.err;
+    EXPECT_THAT(run.err, AllOf(HasSubstr(refusal[1]), HasSubstr(refusal[2])));
+  }
+}
+
+}  // namespace
+}  // namespace ptop
