@@ -35,7 +35,8 @@ perf_event_attr BareDummyEvent() {
   return attr;
 }
 
-// What some kernels in use lack.
+// What some kernels in use lack. Build ids in mappings are left out on purpose: the kernel leaks their flag
+// into the records of other events, which crashes a `perf record` that runs beside us.
 constexpr void (*kOptionalKernelFeatures[])(perf_event_attr&) = {
     [](perf_event_attr& attr) { attr.mmap2 = 1; },
     [](perf_event_attr& attr) { attr.comm_exec = 1; },
@@ -48,7 +49,6 @@ constexpr void (*kOptionalKernelFeatures[])(perf_event_attr&) = {
       attr.cgroup = 1;
       attr.sample_type |= PERF_SAMPLE_CGROUP;
     },
-    [](perf_event_attr& attr) { attr.build_id = 1; },
     [](perf_event_attr& attr) { attr.read_format |= PERF_FORMAT_LOST; },
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +20,11 @@ constexpr uint64_t kCommandPatienceNanos = 2 * kNanosPerSecond;
 
 // Between fork and exec, so only what is safe in a signal handler.
 [[noreturn]] void BecomeCommand(char* const* arguments, std::array<int, 3> streams, int channel) {
-  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+  // The C library would refuse the two signals that it keeps for itself, and posix_spawn leaves those
+  // ignored.
+  const std::array<uint64_t, 8> default_action{};
+  for (int number = 1; number < NSIG; ++number)
+    syscall(SYS_rt_sigaction, number, &default_action, nullptr, NSIG / 8);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -37,6 +37,7 @@ struct SamplingOptions {
   uint64_t period = 0;
   uint64_t ring_bytes = 0;  // Zero to size rings to the allowance.
   StackCollection stacks = StackCollection::kNone;
+  bool user_stacks_only = false;  // A sample in the kernel keeps its leaf, but no callers there.
   uint32_t stack_dump_bytes = 0;  // Zero for as much as the rings allow.
   // -I. An empty list means all of them.
   std::optional<std::vector<std::string>> interrupt_registers;

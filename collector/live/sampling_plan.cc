@@ -39,6 +39,7 @@ StatusOr<perf_event_attr> SampleContents(const SamplingOptions& options, const N
                                          const KernelAccess& access) {
   perf_event_attr contents = access.tracking;
   if (options.stacks != StackCollection::kNone) contents.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  contents.exclude_callchain_kernel = options.user_stacks_only;
   if (options.stacks == StackCollection::kUnwind) {
     contents.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     contents.sample_regs_user = ArchitectureOf(HostArch()).perf_mask;
@@ -62,6 +63,7 @@ void SetSampleContents(const perf_event_attr& contents, perf_event_attr& attr) {
   attr.clockid = contents.clockid;
   attr.read_format = contents.read_format;
   attr.sample_type = contents.sample_type;
+  attr.exclude_callchain_kernel = contents.exclude_callchain_kernel;
   attr.sample_regs_user = contents.sample_regs_user;
   attr.sample_regs_intr = contents.sample_regs_intr;
   attr.branch_sample_type = contents.branch_sample_type;
@@ -76,19 +78,15 @@ void SetSamplingRate(const SamplingOptions& options, const PlanningContext& cont
     attr.sample_period = std::max<uint64_t>(options.period, 1);
   } else {
     attr.freq = 1;
-    attr.sample_freq = chosen != 0 ? chosen : std::min(context.default_frequency, highest);
+    attr.sample_freq = chosen != 0 ? chosen : context.default_frequency;
   }
+  // The kernel lowers this limit by itself, so a rate that worked yesterday must not fail today.
+  if (attr.freq) attr.sample_freq = std::min<uint64_t>(attr.sample_freq, highest);
   // Asked for its period, a software event ignores a fixed one and samples every occurrence.
   if (attr.freq) attr.sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-Status CheckSamplingRate(const perf_event_attr& attr, const PerfPolicy& policy) {
-  if (attr.freq && attr.sample_freq > policy.max_sample_rate) {
-    return Failure(
-        "{0} Hz is above the kernel's limit of {1}; use -F max, or raise the limit with: "
-        "sudo sysctl kernel.perf_event_max_sample_rate={0}",
-        attr.sample_freq, policy.max_sample_rate);
-  }
+Status CheckSamplingRate(const perf_event_attr& attr) {
   if (attr.sample_period > INT64_MAX) return UsageError("a period must be below 2^63");
   if (IsClockEvent(attr) &&
       (attr.freq ? kNanosPerSecond / attr.sample_freq : attr.sample_period) < kShortestClockPeriod) {
@@ -118,7 +116,7 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
     for (EventEncoding& encoding : event.encodings) {
       SetSampleContents(contents, encoding.attr);
       SetSamplingRate(options, context, encoding.attr);
-      RETURN_IF_ERROR(CheckSamplingRate(encoding.attr, context.access.policy));
+      RETURN_IF_ERROR(CheckSamplingRate(encoding.attr));
       SetGroupRole(event, event.group < 0 || event.group == static_cast<int>(index), encoding.attr);
     }
     RETURN_IF_ERROR(TryOutEvent(event, context));
@@ -179,6 +177,12 @@ StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs&
                event.encodings[0].attr.sample_freq == context.default_frequency;
       });
   plan.inheritable = !plan.HasLeaderSampling() || CanInheritGroupReads(context);
+  if (options.frequency > access.policy.max_sample_rate) {
+    plan.notes.push_back(
+        fmt::format("the rate is {1} Hz, the kernel's limit; to get {0}, run: sudo sysctl "
+                    "kernel.perf_event_max_sample_rate={0}",
+                    options.frequency, access.policy.max_sample_rate));
+  }
   if (!access.kernel) plan.notes.push_back("kernel time is hidden; to see it, " + access.policy.Remedy(1));
   return plan;
 }

@@ -144,7 +144,7 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds) {
 int main(int count, char** words) {
   void* const library = dlopen(OWN_STACK_LIBRARY, RTLD_NOW);
   if (count != 4 || !library) return 2;
-  ptop::Capture capture{reinterpret_cast<decltype(capture.chain_top)>(dlsym(library, "chain_top"))};
+  static ptop::Capture capture{reinterpret_cast<decltype(capture.chain_top)>(dlsym(library, "chain_top"))};
   while (capture.records.size() < ptop::kStacks) ptop::Descend(capture, ptop::kRandomFrames);
   const auto number = [&](int word) { return ptop::ParseInteger<uint64_t>(words[word]).value_or(1); };
   ptop::Replay(capture, number(1), number(2), number(3));

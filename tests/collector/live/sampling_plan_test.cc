@@ -79,10 +79,11 @@ TEST_F(SamplingPlanTest, WithoutPrivilegeTheKernelIsLeftOutAndThatIsSaid) {
 
 TEST_F(SamplingPlanTest, AnOlderKernelGetsOnlyWhatItKnows) {
   RefuseWith(EINVAL, [](const perf_event_attr& attr) {
-    return attr.build_id || (attr.read_format & PERF_FORMAT_LOST);
+    return attr.ksymbol || (attr.read_format & PERF_FORMAT_LOST);
   });
   EXPECT_TRUE(Plan({})->attr(0).sample_type & PERF_SAMPLE_CGROUP);
-  EXPECT_TRUE(access_.tracking.mmap2 && access_.tracking.ksymbol && !access_.tracking.build_id);
+  EXPECT_TRUE(access_.tracking.mmap2 && access_.tracking.cgroup && !access_.tracking.ksymbol);
+  EXPECT_FALSE(access_.tracking.build_id) << "it corrupts the mappings that other profilers get";
   RefuseWith(EINVAL, [](const perf_event_attr& attr) {
     return attr.inherit && (attr.sample_type & PERF_SAMPLE_READ);
   });
@@ -108,7 +109,9 @@ TEST_F(SamplingPlanTest, Rates) {
   policy_.max_sample_rate = 500;
   EXPECT_EQ(Plan({})->attr(0).sample_freq, 500U);
   EXPECT_EQ(Plan({.max_frequency = true})->attr(0).sample_freq, 500U);
-  EXPECT_THAT(Refusal({.frequency = 501}), HasSubstr("perf_event_max_sample_rate=501"));
+  EXPECT_EQ(Plan({.frequency = 501})->attr(0).sample_freq, 500U);
+  EXPECT_THAT(Plan({.frequency = 501})->notes,
+              testing::Contains(HasSubstr("perf_event_max_sample_rate=501")));
 }
 
 TEST_F(SamplingPlanTest, ModesAskForTheirFields) {
