@@ -38,8 +38,8 @@ named='^split;_start;.*;main;parse;spin '
 echo "perf_event_paranoid is $(cat /proc/sys/kernel/perf_event_paranoid)"
 systemd-sysusers >/dev/null 2>&1
 sed -i 's/^ptop:x:[0-9]*:/&bob/' /etc/group
-install -d -m 700 -o alice /home/alice
-install -m 700 -o alice /split /home/alice/split
+mkdir /home/alice
+cp /split /home/alice && chown -R alice /home/alice && chmod -R 700 /home/alice
 cat >/etc/systemd/system/work.service <<'UNIT'
 [Service]
 User=alice
@@ -96,7 +96,8 @@ ip link set lo up
 printf '[pull]\nlisten = 7071\nsecret-file = /etc/ptop/pull.secret\n' >/etc/ptop/ptop.conf
 systemctl reload ptop.service
 check "the sandbox has no network by default" shows 'install fleet.conf' log
-install -D -m 644 /usr/share/doc/ptop/fleet.conf /etc/systemd/system/ptop.service.d/fleet.conf
+mkdir /etc/systemd/system/ptop.service.d
+cp /usr/share/doc/ptop/fleet.conf /etc/systemd/system/ptop.service.d
 systemctl daemon-reload
 systemctl restart ptop.service
 check "with the drop-in it can be scraped" wget -O /tmp/scraped.pb.gz --header 'Authorization: Bearer guest-secret' \
