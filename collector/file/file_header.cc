@@ -157,7 +157,7 @@ class HeaderReader {
     header_.data_offset = kPipeHeaderBytes;
     RecordStream stream(files_.Input(0, kPipeHeaderBytes, UINT64_MAX, false), kPipeHeaderBytes, header_.swap);
     while (const std::optional<FramedRecord> record = stream.Next()) {
-      if (record->type == PERF_RECORD_SAMPLE || record->offset > kMaxHeaderBytes) break;
+      if (record->type == PERF_RECORD_SAMPLE) break;
       const Status status = ReadLeadingRecord(*record);
       if (!status.ok()) return files_.ErrorAt(0, record->offset, status);
       if (record->type == kRecordFinishedRound && !header_.events.empty()) break;
