@@ -83,7 +83,7 @@ Status DumpRecords(RecordingFiles& files, const FileHeader& header, const TextSi
     if (text.size() >= kPieceBytes) written = sink(std::exchange(text, {}));
     return written;
   };
-  const Status walked = WalkAndWarn(files, header, {.visit = visit, .keep_layout = true});
+  Status walked = WalkAndWarn(files, header, {.visit = visit, .keep_layout = true});
   RETURN_IF_ERROR(written);
   // The records before a damaged one are what its reader most wants to see.
   RETURN_IF_ERROR(sink(walked.ok() ? text + counter.Text() : text));
