@@ -57,7 +57,8 @@ bool WasRewritten(const JitSource& source, const TargetFile& now) {
 
 class JitSymbols::State : public JitEventSink {
  public:
-  State(std::shared_ptr<const TargetRoot> root, uid_t owner) : root_(std::move(root)), owner_(owner) {}
+  State(std::shared_ptr<const TargetRoot> root, uid_t owner, int64_t started)
+      : root_(std::move(root)), owner_(owner), started_(started) {}
 
   void AddSource(const std::string& path) {
     const auto same = [&](const JitSource& source) { return source.path == path; };
@@ -130,6 +131,8 @@ class JitSymbols::State : public JitEventSink {
     } else if (const FileFacts& facts = (*now)->facts(); facts.owner != owner_) {
       refusal_ = fmt::format("{} belongs to user {}, not to the process's user {}", source.path, facts.owner,
                              owner_);
+    } else if (facts.modified_nanos < started_) {
+      return;
     } else if (facts.size >= kMostJitFileBytes) {
       refusal_ = fmt::format("{} is larger than the limit of 1 TiB", source.path);
     } else if (!source.file || facts != source.file->facts()) {
@@ -195,6 +198,7 @@ class JitSymbols::State : public JitEventSink {
 
   std::shared_ptr<const TargetRoot> root_;
   uid_t owner_;
+  int64_t started_;
   std::vector<JitSource> sources_;  // The perf map, then the dumps.
   size_t reading_ = 0;
   absl::btree_map<RuntimeAddress, JitRange> by_end_;
@@ -204,8 +208,9 @@ class JitSymbols::State : public JitEventSink {
   bool saw_stale_name_ = false;
 };
 
-JitSymbols::JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner)
-    : state_(std::make_unique<State>(std::move(root), owner)) {
+JitSymbols::JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner,
+                       int64_t started_epoch_nanos)
+    : state_(std::make_unique<State>(std::move(root), owner, started_epoch_nanos)) {
   state_->AddSource(fmt::format("/tmp/perf-{}.map", inner_pid));
 }
 JitSymbols::JitSymbols(JitSymbols&&) noexcept = default;

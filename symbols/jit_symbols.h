@@ -23,8 +23,10 @@ class JitSymbols {
     uint64_t size = 0;
   };
 
-  // `inner_pid` is the process's id in its own namespace. Only files that `owner` owns are read.
-  JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner);
+  // `inner_pid` is the process's id in its own namespace. Only files that `owner` owns are read, and none
+  // that was last written before `started_epoch_nanos`: an earlier process with the same id left that.
+  JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner,
+             int64_t started_epoch_nanos = 0);
   JitSymbols(JitSymbols&&) noexcept;
   JitSymbols& operator=(JitSymbols&&) noexcept;
   ~JitSymbols();

@@ -1,5 +1,7 @@
 #include "collector/resolve/address_space.h"
 
+#include <sys/sysmacros.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -30,8 +32,7 @@ Mapping Mapping::Of(const MmapRecord& record) {
           .file = std::make_shared<MappedFile>(
               MappedFile{.path = std::string(record.path),
                          .build_id = HexOf(record.build_id),
-                         .device_major = record.device_major,
-                         .device_minor = record.device_minor,
+                         .device = makedev(record.device_major, record.device_minor),
                          .inode = record.inode,
                          .time = record.time,
                          .executable = record.executable,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -16,8 +18,7 @@ class FileModule;
 struct MappedFile {
   std::string path;
   std::string build_id;  // Hexadecimal, or empty.
-  uint32_t device_major = 0;
-  uint32_t device_minor = 0;
+  dev_t device = 0;
   uint64_t inode = 0;
   uint64_t time = 0;  // When it was mapped; zero if that was before sampling began.
   bool executable = true;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/sysmacros.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -79,10 +78,11 @@ class BinaryFinder::Attempts {
     // File systems reuse inode numbers at once. A date in the future comes from a wrong clock, not a change.
     const bool changed = unchanged_since_ != 0 && facts.modified_nanos > unchanged_since_ &&
                          facts.modified_nanos <= static_cast<int64_t>(NowNanos(CLOCK_REALTIME));
-    // Overlayfs and btrfs give stat another device than they give mappings.
-    const bool same_device = evidence == Evidence::kSameInode ||
-                             facts.device == makedev(mapped_.device_major, mapped_.device_minor);
-    return !changed && (mapped_.inode == 0 || (facts.inode == mapped_.inode && same_device));
+    // Overlayfs and btrfs give stat another device than they give mappings, and the first may add high bits
+    // to the inode number.
+    const bool same_inode = static_cast<uint32_t>(facts.inode) == static_cast<uint32_t>(mapped_.inode);
+    const bool same_device = evidence == Evidence::kSameInode || facts.device == mapped_.device;
+    return !changed && (mapped_.inode == 0 || (same_inode && same_device));
   }
 
   const MappedFile& mapped_;
@@ -137,7 +137,7 @@ void BinaryFinder::SearchLive(const Process& process, const Mapping& mapping, At
   attempts.TryKernelLinkOr(nullptr, fmt::format("/proc/{}/exe", process.proc_tid), Evidence::kSameInode);
   // /proc gives a chrooted process's paths as they look from outside.
   attempts.Try(host_, path, Evidence::kSameInodeAndDevice);
-  attempts.Try(symfs_, path, Evidence::kBuildIdOnly);
+  attempts.Try(symfs_, path, Evidence::kUsersWord);
 }
 
 void BinaryFinder::SearchRecorded(const MappedFile& file, Attempts& attempts) const {

@@ -28,6 +28,9 @@ class FileModule : public CodeModule {
   LibunwindStepper& libunwind();
 
   Binary* binary() const { return binary_.get(); }
+  // Of the file that it holds open.
+  const FileFacts& facts() const { return facts_; }
+  void set_facts(const FileFacts& facts) { facts_ = facts; }
   const std::string& why_missing() const { return why_missing_; }
   size_t memory_bytes() const { return site_bytes() + (binary_ ? binary_->memory_bytes() : 0); }
 
@@ -45,6 +48,7 @@ class FileModule : public CodeModule {
   std::shared_ptr<Binary> binary_;
   std::shared_ptr<CodeInspector> inspector_;
   std::unique_ptr<LibunwindStepper> libunwind_;
+  FileFacts facts_;
   std::string why_missing_;
   RuleSet rules_;
   absl::flat_hash_map<uint64_t, CallShape> calls_;

@@ -33,7 +33,8 @@ JitModule& JitModule::Of(Process& process, const ModuleEnvironment& environment,
     std::optional<ProcessIdentity> identity;
     if (origin.live || origin.this_machine) identity = ReadProcessIdentity(process.pid);
     if (!identity) identity = IdentityFromMapFile(*root, process.pid);
-    symbols.emplace(std::move(root), identity->inner_pid, identity->owner);
+    symbols.emplace(std::move(root), identity->inner_pid, identity->owner,
+                    origin.live ? identity->started_epoch_nanos : 0);
   }
   process.jit = std::make_shared<JitModule>(environment, process, std::move(symbols));
   return *process.jit;

@@ -16,15 +16,17 @@ constexpr size_t kMaxOpenModules = 320;
 constexpr size_t kMaxLiveModuleBytes = size_t{24} << 20;
 // Reading a binary again costs more than keeping it for this many calls of RetireUnused.
 constexpr uint64_t kRecentTicks = 30;
+// An open file keeps its mount busy and, if deleted, its disk space. So one that nothing maps is let go.
+constexpr uint64_t kAbandonedTicks = 120;
 
 uint64_t KeyByBuildId(const MappedFile& file, std::string_view build_id) {
   return HashText(build_id, HashText(file.path));
 }
 
-uint64_t KeyByFacts(const MappedFile& file, const FileFacts& facts) {
+uint64_t KeyByFacts(const MappedFile& file, const FileFacts& facts, std::string_view build_id = "") {
   const std::array<uint64_t, 4> fields = {facts.device, facts.inode, facts.size,
                                           static_cast<uint64_t>(facts.modified_nanos)};
-  return HashBytes(fields.data(), sizeof fields, HashText(file.path));
+  return HashBytes(fields.data(), sizeof fields, KeyByBuildId(file, build_id));
 }
 
 // perf pads short ids with zeros, and both it and the kernel cut long ones to 20 bytes.
@@ -78,10 +80,10 @@ std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& f
 void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
   MappedFile& file = *mapping.file;
   const std::string build_id = finder_.ExpectedBuildId(file);
-  // What a recording says of a file always leads to the same answer. Live, only a build id does.
   const bool is_vdso = file.path == "[vdso]";
-  const uint64_t detail = is_vdso ? mapping.start.value > UINT32_MAX : (build_id.empty() ? file.inode : 0);
-  const uint64_t description_key = HashNumber(detail, KeyByBuildId(file, build_id));
+  const uint64_t description_key =
+      is_vdso ? HashNumber(mapping.start.value > UINT32_MAX, KeyByBuildId(file, build_id))
+              : KeyByFacts(file, {.device = file.device, .inode = file.inode}, build_id);
   if ((file.module = Known(description_key))) return;
 
   StatusOr<std::shared_ptr<FileModule>> opened = Open(process, mapping);
@@ -92,8 +94,11 @@ void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
   const uint64_t missing_key = ~KeyByBuildId(file, build_id);
   file.module = opened.ok() ? *opened : Add(missing_key, file, nullptr, MessageOf(opened.status()));
   if (absl::IsUnavailable(opened.status())) stalled_.push_back(missing_key);
-  if (!origin_.live || (opened.ok() && (is_vdso || !build_id.empty())))
-    by_alias_[description_key] = file.module;
+  // What a recording says of a file always leads to the same answer. Live, an inode number does only while
+  // the module holds that very file open, which keeps the number from being reused.
+  const FileFacts& held = file.module->facts();
+  const bool pinned = held.inode == file.inode && held.device == file.device;
+  if (!origin_.live || (opened.ok() && (is_vdso || pinned))) by_alias_[description_key] = file.module;
 }
 
 StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process, const Mapping& mapping) {
@@ -113,7 +118,8 @@ StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process
   std::shared_ptr<FileModule> module;
   Status unreadable;
   const Status search = finder_.Search(process, mapping, [&](std::shared_ptr<TargetFile> candidate) {
-    const uint64_t facts_key = KeyByFacts(file, candidate->facts());
+    const FileFacts facts = candidate->facts();
+    const uint64_t facts_key = KeyByFacts(file, facts);
     if ((module = Known(facts_key))) return MatchesBuildId(build_id, module->description().build_id);
     const StatusOr<std::shared_ptr<Binary>> binary =
         Binary::Open(std::move(candidate), finder_.DebugSearchFor(process, file));
@@ -121,6 +127,7 @@ StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process
     if (!binary.ok() || !MatchesBuildId(build_id, (*binary)->build_id())) return false;
     const std::string& own_id = (*binary)->build_id();
     module = Add(own_id.empty() ? facts_key : KeyByBuildId(file, own_id), file, *binary);
+    if (module->binary() == binary->get()) module->set_facts(facts);
     by_alias_[facts_key] = module;
     return true;
   });
@@ -145,20 +152,25 @@ void ModuleCatalog::RetireUnused() {
     bytes += module->memory_bytes();
   }
   const auto too_large = [&] { return origin_.live && bytes > kMaxLiveModuleBytes; };
-  if (candidates.size() <= kMaxOpenModules && !too_large()) return;
+  const bool too_many = candidates.size() > kMaxOpenModules;
 
   std::sort(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
     return std::pair(a.mapped, a.module->last_used()) < std::pair(b.mapped, b.module->last_used());
   });
   for (const auto& [key, module, mapped] : candidates) {
     const uint64_t age = tick_ - module->last_used();
-    const bool over_count = by_content_.size() > kMaxOpenModules * 3 / 4 && (!mapped || age > 1);
-    if (!over_count && !(too_large() && age > kRecentTicks)) continue;
+    const bool over_count = too_many && by_content_.size() > kMaxOpenModules * 3 / 4 && (!mapped || age > 1);
+    // Lines and inlined frames are looked up only at the end of a report.
+    const bool abandoned = origin_.live && !mapped && age > kAbandonedTicks && !environment_.needs.call_sites;
+    if (!over_count && !abandoned && !(too_large() && age > kRecentTicks)) continue;
     bytes -= module->memory_bytes();
     module->Retire();
     by_content_.erase(key);
   }
-  absl::erase_if(by_alias_, [this](const auto& alias) { return !Known(alias.first); });
+  absl::erase_if(by_alias_, [](const auto& alias) {
+    const std::shared_ptr<FileModule> module = alias.second.lock();
+    return !module || module->retired();
+  });
   absl::erase_if(relearnt_, [](const auto& entry) { return entry.second.expired(); });
   retire_at_count_ = std::max(kMaxOpenModules, by_content_.size() + kMaxOpenModules / 4);
 }

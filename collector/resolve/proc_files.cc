@@ -1,5 +1,8 @@
 #include "collector/resolve/proc_files.h"
 
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -14,6 +17,18 @@ std::string_view TakeUpTo(char end, std::string_view& line) {
   const std::string_view field = line.substr(0, line.find(end));
   line.remove_prefix(std::min(field.size() + 1, line.size()));
   return field;
+}
+
+int64_t StartEpochNanos(int pid) {
+  constexpr size_t kStartTimeAfterName = 19;
+  // File times are coarse, and the clock may have been stepped since.
+  constexpr int64_t kSlackNanos = 2 * kNanosPerSecond;
+  const std::string text = ReadTaskFile(pid, "stat");
+  const std::vector<std::string_view> fields = Split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  if (fields.size() <= kStartTimeAfterName) return 0;
+  const uint64_t ticks = ParseInteger<uint64_t>(fields[kStartTimeAfterName]).value_or(0);
+  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - ticks * (kNanosPerSecond / sysconf(_SC_CLK_TCK));
+  return static_cast<int64_t>(NowNanos(CLOCK_REALTIME) - age) - kSlackNanos;
 }
 
 }  // namespace
@@ -78,7 +93,8 @@ std::optional<ProcessIdentity> ReadProcessIdentity(int pid) {
     if (line.starts_with("NStgid:")) inner_pid = ParseInteger<int>(last);
   }
   if (!owner) return std::nullopt;
-  return ProcessIdentity{.owner = *owner, .inner_pid = inner_pid.value_or(pid)};
+  return ProcessIdentity{
+      .owner = *owner, .inner_pid = inner_pid.value_or(pid), .started_epoch_nanos = StartEpochNanos(pid)};
 }
 
 }  // namespace ptop

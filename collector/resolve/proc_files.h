@@ -28,7 +28,8 @@ std::optional<std::string> ReadTaskCgroup(int tid);
 
 struct ProcessIdentity {
   uid_t owner = 0;
-  int inner_pid = 0;  // In its own namespace.
+  int inner_pid = 0;                // In its own namespace.
+  int64_t started_epoch_nanos = 0;  // Or a little earlier.
 };
 std::optional<ProcessIdentity> ReadProcessIdentity(int pid);
 

@@ -54,7 +54,7 @@ TEST(ProcMaps, KeepsCodeAndWholePaths) {
   EXPECT_EQ(mappings[0].file->path, "/bin/a b (deleted)");
   EXPECT_EQ(mappings[0].offset.value, 0x1000U);
   EXPECT_EQ(mappings[0].file->inode, 77U);
-  EXPECT_EQ(mappings[0].file->device_major, 0xfeU);
+  EXPECT_EQ(mappings[0].file->device, 0xfe01U);
   EXPECT_TRUE(mappings[1].file->generated);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "base/clock.h"
 #include "collector/resolve/binary_finder.h"
@@ -11,6 +12,7 @@
 #include "collector/resolve/processes.h"
 #include "tests/collector/resolve/resolver_rig.h"
 #include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
 
 namespace ptop {
 namespace {
@@ -118,6 +120,22 @@ TEST(Resolver, FindsAndroidLibraries) {
   EXPECT_EQ(EntryName({}, {}, "/system/lib/libchain.so"), "_start");
   EXPECT_EQ(EntryName({}, {}, "/data/app-lib/com.example-1/libchain.so"), "_start");
   for (const auto& [name, value] : variables) unsetenv(name.c_str());
+}
+
+TEST(Resolver, IgnoresAPerfMapThatIsOlderThanItsProcess) {
+  const Subprocess process({"sleep", "60"});
+  const std::string path = fmt::format("/tmp/perf-{}.map", process.pid());
+  std::ofstream(path) << "1000 100 generated\n";
+  const auto leaf_name = [&] {
+    ResolverRig rig({}, {.live = true});
+    rig->OnMmap(PageOf(process.pid(), "//anon"));
+    rig->OnSample(UserSampleAt(process.pid(), 0x1010));
+    return rig.Stacks().begin()->first;
+  };
+  EXPECT_THAT(leaf_name(), HasSubstr(";generated"));
+  std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+  EXPECT_THAT(leaf_name(), HasSubstr(";[JIT] tid"));
+  std::filesystem::remove(path);
 }
 
 TEST(Resolver, NamesKernelMappingsAsPerfDoes) {
