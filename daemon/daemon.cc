@@ -76,6 +76,10 @@ class Daemon {
     }
     slicer_ = std::make_unique<Slicer>(std::move(source), settings.interval_nanos, *history_, feed_);
     history_->SetRetention(settings.retention);
+    Log(LogLevel::kInfo, "storing a profile every {:g} s, for {:g} days and in {} MiB at most",
+        static_cast<double>(settings.interval_nanos) / kNanosPerSecond,
+        static_cast<double>(settings.retention.keep_nanos) / kNanosPerSecond / kTierSeconds.back(),
+        settings.retention.max_bytes >> 20);
     pusher_ = std::move(pusher);
     pull_ = std::move(pull);
     if (pusher_) pusher_->Start();

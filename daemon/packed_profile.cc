@@ -12,16 +12,17 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kMaxUnpackedBytes = uint64_t{64} << 20;
+// Pruning counts memory, which is usually more than this many times the size as pprof.
+constexpr double kMemoryPerPprofByte = 2.6;
 
 std::string EncodeWithin(const Profile& profile, size_t max_bytes) {
   constexpr PprofStyle kSymbolsOnly{.demangle = false};
   constexpr int kTries = 4;
   std::string plain = EncodePprof(profile, kSymbolsOnly);
-  // Shrink counts memory, of which pprof usually takes about half.
-  double memory = 1.8 * max_bytes;
+  double memory = kMemoryPerPprofByte * max_bytes;
   for (int tries = 0; plain.size() > max_bytes && tries < kTries; ++tries) {
+    memory *= tries == 0 ? 0.8 : 0.9 * max_bytes / plain.size();
     plain = EncodePprof(Shrink(profile, static_cast<size_t>(memory)), kSymbolsOnly);
-    memory *= 0.9 * max_bytes / plain.size();
   }
   return plain;
 }
@@ -77,8 +78,13 @@ StatusOr<Piece> JoinPieces(std::span<const Piece> pieces) {
     joined.range = Hull(joined.range, piece.range);
     joined.busy_nanos += piece.busy_nanos;
   }
-  joined.packed = std::make_shared<const std::string>(PackProfile(sum.Take()));
+  joined.packed = std::make_shared<const std::string>(sum.TakePacked(kIntervalBytes));
   return joined;
+}
+
+std::string ProfileSum::TakePacked(size_t max_bytes) {
+  merger_.ShrinkTo(static_cast<size_t>(kMemoryPerPprofByte * max_bytes));
+  return PackProfile(Take(), max_bytes);
 }
 
 Status ProfileSum::Add(std::string_view packed) {

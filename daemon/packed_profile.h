@@ -42,6 +42,7 @@ class ProfileSum {
  public:
   Status Add(std::string_view packed);
   Profile Take() { return merger_.Take(); }
+  std::string TakePacked(size_t max_bytes);
 
  private:
   ProfileMerger merger_{size_t{6} << 20};

@@ -199,7 +199,7 @@ StatusOr<bool> History::RollUpOne() {
     if (absl::IsNotFound(packed.status())) return absl::DataLossError(packed.status().message());
     RETURN_IF_ERROR(packed.ok() ? sum.Add(*packed) : packed.status());
   }
-  const std::string packed = PackProfile(sum.Take(), kRollUpBytes);
+  const std::string packed = sum.TakePacked(kRollUpBytes);
   malloc_trim(0);
   lock.lock();
   RETURN_IF_ERROR(store_->AddRollUp(children, packed));

@@ -55,6 +55,10 @@ void AttachServer::Serve(Connection& connection) {
   }
   for (const std::string& note : state.notes) protocol::Send(connection, Kind::kNote, note);
   summary.extent = history_.Extent();
+  // What was sampled under a clock that ran ahead must not stretch the timeline.
+  if (const int64_t now = Moment::Now().wall; now > summary.extent.begin_epoch_nanos) {
+    summary.extent.end_epoch_nanos = std::min(summary.extent.end_epoch_nanos, now);
+  }
   summary.idle_percent = state.idle_percent.value_or(-1);
   protocol::Send(connection, Kind::kSummary, protocol::TextOf(summary));
 }
@@ -91,7 +95,7 @@ Status AttachServer::SendNews(Connection& connection, const protocol::Request& r
 }
 
 Status AttachServer::SendWindow(Connection& connection, TimeRange range, protocol::Summary& summary) {
-  if (range.end_epoch_nanos > history_.Extent().end_epoch_nanos) feed_.Freshen();
+  if (range.end_epoch_nanos > feed_.newest_end()) feed_.Freshen();
   const StatusOr<History::Window> window = history_.Cover(range);
   if (!window.ok()) return Failure("the daemon cannot read its history: {}", MessageOf(window.status()));
   for (const Span& span : window->stored) {

@@ -19,6 +19,7 @@ from harness import Bench, Command, running
 SECOND = 10**9
 DAY = 86400
 TIER_SECONDS = [10, 60, 600, 3600, 6 * 3600, DAY]
+WARM_UP_SECONDS = 60  # A service runs for weeks, so its first reading of each binary is left out.
 COST_SECONDS = 120
 ROLL_UPS = 30  # Distinct ones, which the week is made of.
 MEGABYTE = 1 << 20
@@ -75,7 +76,7 @@ def cpu_seconds(pid: int) -> float:
 def measure_cost(bench: Bench) -> list[Stored]:
     state = bench.scratch / "cost"
     with daemon(bench, state) as process:
-        time.sleep(10)
+        time.sleep(WARM_UP_SECONDS)
         before = cpu_seconds(process.pid)
         time.sleep(COST_SECONDS)
         percent = 100 * (cpu_seconds(process.pid) - before) / COST_SECONDS

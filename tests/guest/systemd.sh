@@ -30,7 +30,7 @@ shows() {
   grep -qE "$pattern" /tmp/shown
 }
 property() { systemctl show ptop.service --value -p "$1"; }
-log() { journalctl -q -u ptop.service -o cat "$@"; }
+log() { journalctl --no-pager -q -u ptop.service -o cat "$@"; }
 holds_sys_admin() { [ $((0x$(awk '/^CapPrm/ { print $2 }' "/proc/$1/status") >> 21 & 1)) = "$2" ]; }
 stacks() { ptop attach --format folded "$@"; }
 named='^split;_start;.*;main;parse;spin '
