@@ -73,9 +73,10 @@ Attachment::Attachment(Scope scope, SamplingPlan plan, const KernelAccess& acces
 
 Status Attachment::CanSamplePerCpu() const {
   if (!access_.whole_machine) return access_.policy.Refusal("sampling per CPU", 0);
-  const bool screened = scope_.IsTaskTree() || scope_.kind == Scope::Kind::kUser;
+
   // A group's counts on a CPU would include the tasks that are screened out.
-  if (screened && plan_.HasLeaderSampling()) return Failure(":S rules out sampling per CPU; leave it out");
+  if (scope_.PicksTasks() && plan_.HasLeaderSampling())
+    return Failure(":S rules out sampling per CPU; leave it out");
   return OkStatus();
 }
 
@@ -299,8 +300,10 @@ Status Attachment::FollowCpus() {
 // Those of the user that were not started by one that we follow, as at a new login.
 Status Attachment::FollowNewProcesses() {
   if (scope_.kind != Scope::Kind::kUser || tracks_per_cpu_ || !scope_.inherit) return OkStatus();
-  Close([](const EventDescriptor& descriptor) {
-    return descriptor.place.tid > 0 && HasEventEnded(descriptor);
+  absl::flat_hash_set<int> living = {-1};
+  for (const TaskId task : followed_.Living()) living.insert(task.tid);
+  Close([&](const EventDescriptor& descriptor) {
+    return !living.contains(descriptor.place.tid) && HasEventEnded(descriptor);
   });
   const std::vector<int> pids = NumberedEntries("/proc");
   Read();

@@ -1,10 +1,12 @@
 #include "collector/live/live_source.h"
 
 #include <pthread.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -40,6 +42,13 @@ void RaiseSoftLimits() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(resource, &limit);
   }
+}
+
+// With none left after the events, no binary could be read and nothing would have a name.
+bool HasSpareDescriptors() {
+  std::array<UniqueFd, 16> spares;
+  for (UniqueFd& spare : spares) spare.Reset(eventfd(0, EFD_CLOEXEC));
+  return spares.back().valid();
 }
 
 uint64_t StartingFrequency(const Scope& scope, size_t cpus, uint64_t sample_budget) {
@@ -133,7 +142,7 @@ class RunningLiveSource : public LiveSource {
     state_.title = scope.title;
     state_.notes = scope.notes;
     state_.notes.insert(state_.notes.end(), plan.notes.begin(), plan.notes.end());
-    if (!plan.inheritable && scope.inherit && (scope.IsTaskTree() || scope.kind == Scope::Kind::kUser)) {
+    if (!plan.inheritable && scope.inherit && scope.PicksTasks()) {
       state_.notes.emplace_back("new threads and children are not sampled: with :S, that takes Linux 6.12");
     }
     if (scope.kind != Scope::Kind::kMachine) return;
@@ -152,7 +161,11 @@ class RunningLiveSource : public LiveSource {
     std::vector<RecordedEvent> events = plan.Describe();
     std::vector<EventDescription> descriptions;
     descriptions.reserve(events.size());
-    for (const RecordedEvent& event : events) descriptions.push_back(event.description);
+    for (RecordedEvent& event : events) {
+      descriptions.push_back(event.description);
+      // It tells the decoder that a group's counts are each thread's own.
+      event.attr.inherit = scope.PicksTasks() && scope.inherit && plan.inheritable;
+    }
     histograms_.emplace(std::move(descriptions), options.histograms);
     stage_.emplace(std::move(events), plan.off_cpu, options.resolve, *histograms_, sizer.QueueCapacity());
 
@@ -160,6 +173,7 @@ class RunningLiveSource : public LiveSource {
     auto attachment = std::make_unique<Attachment>(std::move(scope), std::move(plan), access,
                                                    options.open_event, std::move(rings), *stage_);
     RETURN_IF_ERROR(attachment->Open());
+    if (!HasSpareDescriptors()) return ExplainOpenError(EMFILE, "", access.policy);
     sampler_.emplace(std::move(attachment), std::move(exits), *stage_,
                      Sampler::Settings{mapping_delay, options.sampling.sample_budget});
     counted_until_ = NowNanos();

@@ -32,6 +32,8 @@ struct Scope {
   bool inherit = true;
 
   bool IsTaskTree() const { return kind == Kind::kTasks || kind == Kind::kCommand; }
+  // It is only some of the tasks that per-CPU events would see.
+  bool PicksTasks() const { return IsTaskTree() || kind == Kind::kUser; }
   // Those in it now, by /proc. Empty for the machine.
   std::vector<TaskId> ListTasks() const;
   std::vector<int> WantedOf(std::vector<int> online_cpus) const;

@@ -1,7 +1,8 @@
-// Usage: ring_replay CPUS SAMPLES_PER_SECOND SECONDS
+// Usage: ring_replay CPUS SAMPLES_PER_SECOND SECONDS RESOLVER_NICENESS
 // Plays the kernel for that many CPUs, with samples of this program's own stacks, and prints what the reader
 // and the resolver made of them.
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -107,7 +108,7 @@ Replayed Play(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, Re
   return replayed;
 }
 
-void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds) {
+void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, int niceness) {
   HistogramOptions options;
   ChooseColumns({}, options.query).IgnoreError();
   options.query.children = true;
@@ -118,6 +119,7 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds) {
   reader.AddId(1, 0);
   double resolver_seconds = 0;
   std::thread resolver([&] {
+    setpriority(PRIO_PROCESS, gettid(), niceness);
     stage.Run();
     resolver_seconds = ThreadSeconds();
   });
@@ -143,9 +145,9 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds) {
 
 int main(int count, char** words) {
   void* const library = dlopen(OWN_STACK_LIBRARY, RTLD_NOW);
-  if (count != 4 || !library) return 2;
+  if (count != 5 || !library) return 2;
   static ptop::Capture capture{reinterpret_cast<decltype(capture.chain_top)>(dlsym(library, "chain_top"))};
   while (capture.records.size() < ptop::kStacks) ptop::Descend(capture, ptop::kRandomFrames);
   const auto number = [&](int word) { return ptop::ParseInteger<uint64_t>(words[word]).value_or(1); };
-  ptop::Replay(capture, number(1), number(2), number(3));
+  ptop::Replay(capture, number(1), number(2), number(3), static_cast<int>(number(4)));
 }

@@ -1,6 +1,6 @@
 // Run: deadlock | ping_pong SECONDS
-// deadlock prints a line and blocks for ever. ping_pong has two threads on one CPU wake each other as fast
-// as they can, and prints how many switches that made.
+// deadlock prints a line and blocks for ever. ping_pong has two threads on one CPU wake each other about
+// 100,000 times a second, and prints the number of turns and the nanoseconds spent waiting for one.
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -8,21 +8,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 
 static volatile sig_atomic_t done;
 static int ping[2], pong[2];
+static long long waited;  // By whichever thread has the turn.
 
 static void on_alarm(int sig) {
   (void)sig;
   done = 1;
 }
 
+static long long now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
 NOINLINE int await_byte(int fd) {
   char byte;
-  return read(fd, &byte, 1) == 1;
+  const long long asleep = now();
+  const int got = read(fd, &byte, 1) == 1;
+  const long long awake = now();
+  waited += awake - asleep;
+  while (now() < awake + 7000) continue;
+  return got;
 }
 
 NOINLINE void* answer(void* unused) {
@@ -53,6 +66,7 @@ int main(int argc, char** argv) {
   alarm(argc > 2 ? atoi(argv[2]) : 3);
   pthread_t thread;
   if (pthread_create(&thread, NULL, answer, NULL)) return 1;
-  printf("%ld\n", 2 * ask());
+  const long turns = 2 * ask();
+  printf("%ld %lld\n", turns, waited);
   return 0;
 }

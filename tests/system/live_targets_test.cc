@@ -88,8 +88,8 @@ TEST_F(LiveTargets, ShortProcessesAreNeitherMissedNorDoubledAndNoStrangerCreepsI
 }
 
 TEST_F(LiveTargets, ASteadyTargetStaysOnPerTaskEvents) {
-  const Outcome run = Script("$folded -- ./late_threads 1");
-  EXPECT_THAT(run.out, HasSubstr(";worker"));
+  const Outcome run = Script("$folded -- ./split 1");
+  EXPECT_THAT(run.out, HasSubstr(";main;parse"));
   EXPECT_THAT(run.err, Not(HasSubstr("unsampled")));
 }
 
@@ -163,6 +163,8 @@ TEST_F(LiveTargets, AFixedPeriodAndLeaderSamplingCountTheSameFaults) {
       Script("./ptop --format json -e '{minor-faults,faults}:S' -c 1 -- ./fork_storm 100 20");
   if (grouped.err.find("6.12") != std::string::npos) GTEST_SKIP() << "this kernel cannot inherit group reads";
   EXPECT_NEAR(JsonEventCount(grouped.out, "faults", "period"), each, each * 0.15) << grouped.out;
+  EXPECT_EQ(JsonEventCount(grouped.out, "minor-faults", "period"),
+            JsonEventCount(grouped.out, "minor-faults", "samples"));
 }
 
 TEST_F(LiveTargets, OffCpuTimeOfASleep) {
@@ -209,7 +211,7 @@ TEST_F(UnprivilegedLiveTargets, EachRefusalIsOneLineWithItsCauseAndRemedy) {
       {"./ptop -t 2147483647", "no such thread", "ps -eT"},
       {"./ptop -C 60000", "not online", "lscpu"},
       {"./ptop -G ptop-no-such-group", "no", "cgroup"},
-      {"./ptop -- fork_storm", "no such command", "./fork_storm"},
+      {"./ptop -- ./absent", "cannot run ./absent", "No such file"},
       {"touch plain; ./ptop -- ./plain", "Permission denied", "chmod +x"},
       {"$stranger ./ptop -p $$", "belongs to root", "sudo"},
       {"$stranger ./ptop -a", "perf_event_paranoid is 2", "perf_event_paranoid=0"},
