@@ -150,6 +150,11 @@ void Histograms::EndInterval(double seconds) {
   state_->duration.EndInterval(decay);
 }
 
+void Histograms::SetFrequency(size_t event, uint64_t frequency) {
+  const auto lock = state_->Lock();
+  state_->events[event].frequency = frequency;
+}
+
 Profile Histograms::State::EmptyProfile(Window window) const {
   Profile profile{.names = names,
                   .start_epoch_nanos = window == Window::kSinceStart ? start_epoch_nanos : 0,

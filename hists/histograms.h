@@ -69,6 +69,8 @@ class Histograms {
   // Asking. Samples show once the interval that they arrived in has ended.
 
   void EndInterval(double seconds);
+  // When the source has changed an event's rate.
+  void SetFrequency(size_t event, uint64_t frequency);
   // The first event of each table, as the query groups them.
   std::vector<size_t> TableLeaders(const Query& query) const;
   Table Snapshot(size_t event, const Query& query);

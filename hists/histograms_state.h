@@ -34,7 +34,7 @@ struct Histograms::State {
   // With names, times and descriptions.
   Profile EmptyProfile(Window window) const;
 
-  const std::vector<EventDescription> events;
+  std::vector<EventDescription> events;  // Only their frequencies change, under `asking`.
   const HistogramOptions options;
   std::vector<std::unique_ptr<Hists>> hists;
   // The feeder's own.

@@ -50,8 +50,9 @@ std::string LineText(const Names& names, const Frame& frame, const Query& query)
 }
 
 std::string DataText(const Names& names, const Frame& frame, const Query& query) {
-  if (names[frame.function].symbol != StringId{}) return SymbolWithOffset(names, frame, query);
-  return fmt::format("{:#018x}", frame.address.value);
+  if (HasName(names, names[frame.function])) return SymbolWithOffset(names, frame, query);
+  const ElfAddress address = frame.address.value != 0 ? frame.address : names[frame.function].start;
+  return address.value == 0 ? "[unknown]" : fmt::format("{:#018x}", address.value);
 }
 
 std::string LevelText(Level level) {

@@ -82,6 +82,10 @@ bool HasKey(std::span<const SortKey> keys, SortKey::Kind kind) {
   return std::any_of(keys.begin(), keys.end(), [kind](const SortKey& key) { return key.kind == kind; });
 }
 
+bool HasName(const Names& names, const Function& function) {
+  return function.symbol != StringId{} && names[function.symbol] != names[ModuleId{}].name;
+}
+
 FrameId FrameFor(const Names& names, SortKey::Kind kind, const Subject& subject) {
   switch (kind) {
     case kDsoFrom:

@@ -29,6 +29,8 @@ bool IsFrameKey(SortKey::Kind kind);
 bool IsLineKey(SortKey::Kind kind);
 bool HasKey(std::span<const SortKey> keys, SortKey::Kind kind);
 
+// Code outside any module has no name, though its symbol reads `[unknown]`.
+bool HasName(const Names& names, const Function& function);
 // The frame that the key speaks of.
 FrameId FrameFor(const Names& names, SortKey::Kind kind, const Subject& subject);
 // The frame's own level, else the sample's.

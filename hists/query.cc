@@ -101,7 +101,8 @@ void AddKeyNeeds(const SortKey& key, Needs& needs) {
   needs.cpus |= key.kind == kCpu;
   needs.stacks |= key.kind == kParent;
   needs.call_sites |= IsLineKey(key.kind);
-  needs.addresses |= key.kind == kAddress || key.kind == kAddressFrom || key.kind == kAddressTo;
+  needs.addresses |=
+      key.kind == kAddress || key.kind == kAddressFrom || key.kind == kAddressTo || key.kind == kSymbolData;
   needs.weights |= key.kind == kWeight || key.kind == kLocalWeight || key.kind == kCycles;
   if (key.kind == kTime && needs.time_slice_nanos == 0) needs.time_slice_nanos = kDefaultTimeSliceNanos;
   if (key.kind != kRegister) return;

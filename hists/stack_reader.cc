@@ -108,7 +108,7 @@ Reading::Verdict StackReader::Judge(const Subject& subject) {
   const Filter& filter = rules_.filter;
   const Context& context = names_[subject.context];
   if (HidesLevel(filter, context.level) || !Allows(filter.cpus, context.cpu) ||
-      (filter.hide_unresolved && names_.FunctionOf(subject.frame).symbol == StringId{})) {
+      (filter.hide_unresolved && !HasName(names_, names_.FunctionOf(subject.frame)))) {
     return Reading::Verdict::kDiscarded;
   }
   if (!rules_.guests && (context.level == Level::kGuestUser || context.level == Level::kGuestKernel))
@@ -135,7 +135,7 @@ uint8_t StackReader::FindTraits(FunctionId id) const {
   const bool by_name = !filter.symbols.empty() || !filter.symbol_substring.empty() ||
                        !rules_.parent_pattern.empty() || !rules_.ignore_callees_pattern.empty();
   const std::string name = by_name ? FunctionName(names_, id) : "";
-  const bool named = function.symbol != StringId{};
+  const bool named = HasName(names_, function);
   const bool shown = !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
                      AllowsModule(filter.dsos, names_[function.module]) &&
                      (Allows(filter.symbols, name) || IsListed(filter.symbols, names_[function.symbol])) &&

@@ -8,6 +8,8 @@ namespace ptop {
 namespace {
 
 constexpr double kTrendSeconds = 60;
+// A shorter interval has so few samples that it would draw a false spike, so it joins its neighbour.
+constexpr double kShortestTrendStep = 0.5;
 constexpr size_t kMaxTrendIntervals = 600;
 constexpr double kTrendPartsPerSecond = 1024;
 
@@ -32,12 +34,21 @@ void Trend::Add(double seconds, Wholes wholes, std::vector<Part> parts) {
 
 std::vector<float> Trend::Of(RowId row, const Query& query) const {
   std::vector<float> shares;
+  double part = 0;
+  double whole = 0;
+  double seconds = 0;
+  double seconds_left = seconds_;
   for (const Interval& interval : intervals_) {
     const auto found = std::lower_bound(interval.parts.begin(), interval.parts.end(), Part{row}, HasLowerId);
-    const Part part = found != interval.parts.end() && found->row == row ? *found : Part();
+    if (found != interval.parts.end() && found->row == row)
+      part += query.children ? found->children : found->self;
     const double relative = query.children ? interval.wholes.children : interval.wholes.self;
-    shares.push_back(PercentOf(query.children ? part.children : part.self,
-                               query.relative ? relative : interval.wholes.absolute));
+    whole += query.relative ? relative : interval.wholes.absolute;
+    seconds += interval.seconds;
+    seconds_left -= interval.seconds;
+    if (std::min(seconds, seconds_left) < kShortestTrendStep && &interval != &intervals_.back()) continue;
+    shares.push_back(PercentOf(part, whole));
+    part = whole = seconds = 0;
   }
   return shares;
 }

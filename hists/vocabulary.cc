@@ -109,7 +109,8 @@ bool SortKey::HasLevelMark() const {
 std::string_view MeasureName(Measure measure) { return kMeasureNames[IndexOf(measure)]; }
 
 std::string_view MeasureTitle(Measure measure, const Query& query) {
-  return measure == Measure::kOverhead && query.children ? "Self" : kMeasureTitles[IndexOf(measure)];
+  return measure == Measure::kOverhead && query.Shows(Measure::kChildren) ? "Self"
+                                                                          : kMeasureTitles[IndexOf(measure)];
 }
 
 StatusOr<std::variant<Measure, SortKey>> ParseColumnName(std::string_view word, Mode mode) {

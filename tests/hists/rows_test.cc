@@ -140,6 +140,15 @@ TEST(Rows, SampleFiltersAndZoomsKeepTheTotalButHiddenLevelsLeaveIt) {
             (SharesByRow{{"main", 100}, {"k", 100}}));
 }
 
+TEST(Rows, HidingUnresolvedCodeHidesItsSamplesAndItsCallerRows) {
+  MadeUpSamples samples({});
+  samples.Add("main;[unknown]");
+  samples.Add("main;[unknown];f");
+  EXPECT_EQ(
+      RowShares(samples.Ask(ChildrenBy("sym", {.filter = {.hide_unresolved = true}})), Measure::kChildren),
+      (SharesByRow{{"main", 100}, {"f", 100}}));
+}
+
 TEST(Rows, ThePercentLimitAppliesToChildrenUnderAnyOrder) {
   MadeUpSamples samples({});
   samples.Add("main;b", 3);
@@ -197,6 +206,14 @@ TEST(Rows, MemorySamplesWeighWhatTheyCost) {
       (SharesByRow{{"LFB/MAB or LFB/MAB hit None L1 or L2 hit No 90", 90}, {"N/A N/A N/A N/A 10", 10}}));
 }
 
+TEST(Rows, NamelessDataShowsItsAddress) {
+  MadeUpSamples samples(
+      {.mode = Mode::kMemory, .query = QueryOf({.mode = Mode::kMemory, .sort = "symbol_daddr"})});
+  Names& names = samples.histograms().names();
+  samples.Add("f", 1, {.context = {.data = names.Intern(Frame{names.Intern(Function{.start = {0x7f00}})})}});
+  EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("0x0000000000007f00"));
+}
+
 TEST(Rows, ARegisterSplitsRows) {
   MadeUpSamples samples({.query = QueryOf({.sort = "sym,reg.DX"})});
   samples.Add("f", 2, {.context = {.registers = {42}}});
@@ -214,6 +231,16 @@ TEST(Rows, TheTrendCoversAMinute) {
   }
   const Table table = samples.histograms().Snapshot(0, query);
   EXPECT_THAT(samples.histograms().Trend(0, query, table.rows[1].id), ElementsAre(100, 50, 25));
+}
+
+TEST(Rows, ShortIntervalsMakeNoSpikesInTheTrend) {
+  const Query query = QueryOf({.sort = "sym"});
+  MadeUpSamples samples({.query = query});
+  for (const double seconds : {0.1, 1.0, 1.0, 0.1}) {
+    samples.Add(seconds < 1 ? "rare" : "usual", seconds < 1 ? 1 : 9);
+    samples.histograms().EndInterval(seconds);
+  }
+  EXPECT_THAT(samples.histograms().Trend(0, query, samples.Ask().rows[1].id), ElementsAre(10, 10));
 }
 
 TEST(Rows, HitsAreCountedByInstructionAndSurviveRenaming) {

@@ -61,10 +61,11 @@ uint32_t ChainText::AppendRun(const CallTree& tree, uint32_t first, const std::s
     out += fmt::format("  {:+.2f}%*", change.share);
   out += '\n';
   uint32_t node = first;
-  for (++printed_; HasOneHeir(tree, tree.nodes[node]) && !IsAtLimit(); ++printed_) {
+  while (HasOneHeir(tree, tree.nodes[node])) {
     node = tree.nodes[node].children.front();
     out.append(margin).append(LabelOf(tree, node)) += '\n';
   }
+  if (tree.nodes[node].children.empty()) ++printed_;
   return node;
 }
 

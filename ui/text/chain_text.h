@@ -26,7 +26,7 @@ class ChainText {
 
   const CallGraphStyle style_;
   absl::flat_hash_map<FrameId, std::string> labels_;
-  size_t printed_ = 0;  // Frames of a graph, else chains.
+  size_t printed_ = 0;  // Chains, each to its end.
 };
 
 }  // namespace ptop
