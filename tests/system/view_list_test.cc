@@ -13,7 +13,7 @@ TEST_F(ViewListTest, ShowsTheHeaderTheSharesAndTheKeys) {
   Report();
   Expect("shop.pb.gz +cpu-clock");
   Expect("1000 samples +0 lost +0 dropped +100% complete stacks");
-  Expect("Children +Self +Shared Object +Symbol\n\\+ +86.00% +0.00% _* shop +\\[.\\] main\n");
+  Expect("Children +Self +0-100% +Shared Object +Symbol\n\\+ +86.00% +0.00% _* shop +\\[.\\] main\n");
   Expect("51.00% +51.00% ━━_*scan");
   Expect("\\[kernel\\] +\\[k\\] vfs_write");
   Expect("\\? Help  / Filter _*q Quit");

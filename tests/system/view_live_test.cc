@@ -109,6 +109,25 @@ TEST_F(ViewLiveTest, AStrippedFunctionIsAnnotated) {
   Expect("[0-9]% _*(add|cmp|mov|ldr|str)");
 }
 
+TEST_F(ViewLiveTest, AttachHasATimelineWhoseKeysLeadIntoThePast) {
+  const Subprocess target({ProgramPath("split"), "120"});
+  const Subprocess daemon({PtopPath(), "daemon", "--config", "/dev/null", "--socket", directory_ / "socket",
+                           "--state-dir", directory_ / "state", "--interval", "1", "-p",
+                           std::to_string(target.pid())});
+  ASSERT_TRUE(Eventually([this] { return access((directory_ / "socket").c_str(), F_OK) == 0; }))
+      << daemon.err();
+  Start("ptop attach --socket socket", {110, 30});
+  Expect("█_*\n_*peak [0-9.]+ CPUs_* live ━\n");
+  Expect("\\[ Earlier");
+  for (const std::string key : {"[", "}", "{"}) {
+    Press({key});
+    Expect("━ [0-9:]{8} \\+[0-9]+s ━");
+    Expect("spin");
+    Press({key == "[" ? "]" : ".", key == "[" ? "]" : "."});
+    Expect(" live ━");
+  }
+}
+
 TEST(SymAnnotateTest, PrintsTheListingAsText) {
   const Outcome run =
       RunPtop({"-e", "cpu-clock", "--stdio", "--sym-annotate", "spin", "--", ProgramPath("split"), "1"});

@@ -41,6 +41,7 @@ TEST(ShortNameTest, GivesUpWhatSaysLeastFirst) {
   EXPECT_EQ(ShortName(name, 40), "store::Table<pair<…>, Hash>::find");
   EXPECT_EQ(ShortName(name, 25), "store::Table<…>::find");
   EXPECT_EQ(ShortName(name, 18), "…::Table<…>::find");
+  EXPECT_EQ(ShortName(name, 12), "Table…::find");
   EXPECT_EQ(ShortName(name, 8), "…::find");
   EXPECT_EQ(ShortName(name, 4), "find");
 }

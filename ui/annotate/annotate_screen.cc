@@ -128,7 +128,7 @@ Lines AnnotateScreen::Draw(Size size) {
   return lines;
 }
 
-Line AnnotateScreen::Footnote() {
+Line AnnotateScreen::Footnote(int /*width*/) {
   Load();
   if (listing_->size() == 0) return {};
   const Annotation::Step& step = annotation_.steps[listing_->StepOf(cursor_)];

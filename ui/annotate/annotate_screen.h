@@ -22,7 +22,7 @@ class AnnotateScreen : public Screen {
   void Click(int x, int y) override;
   bool StepBack() override;
   std::optional<FunctionRef> SelectedFunction() override { return annotation_.function; }
-  Line Footnote() override;
+  Line Footnote(int width) override;
   std::string Text() override;
 
  private:

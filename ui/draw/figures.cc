@@ -51,9 +51,9 @@ Line RateChange(const Change& change, bool period_is_time) {
   return Line(fmt::format("{}{}/s", change.per_second < 0 ? '-' : '+', amount), ChangeInk(change));
 }
 
-Line ShareBar(double self_percent, double children_percent, int cells) {
-  const auto halves = [cells](double percent) {
-    return static_cast<int>(std::lround(std::clamp(percent, 0.0, 100.0) * cells / 50));
+Line ShareBar(double self_percent, double children_percent, int cells, double full_percent) {
+  const auto halves = [=](double percent) {
+    return static_cast<int>(std::lround(std::clamp(percent / full_percent, 0.0, 1.0) * 2 * cells));
   };
   const int self = halves(self_percent);
   Line bar;

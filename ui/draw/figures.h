@@ -26,7 +26,7 @@ Line ShareChange(const Change& change);
 Line RateChange(const Change& change, bool period_is_time);
 
 // A heavy stroke for Self, and a light one for the rest of Children.
-Line ShareBar(double self_percent, double children_percent, int cells);
+Line ShareBar(double self_percent, double children_percent, int cells, double full_percent = 100);
 // A block as high as `fraction` of a cell; a blank for zero or less.
 char32_t LevelGlyph(double fraction);
 // The newest values at the right. The top of the scale is a little over their highest.

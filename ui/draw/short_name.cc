@@ -12,6 +12,7 @@ namespace ptop {
 namespace {
 
 constexpr int kMostTemplateLevels = 3;
+constexpr int kShortestClass = 6;
 
 bool IsWordByte(char byte) { return absl::ascii_isalnum(byte) || byte == '_' || (byte & 0x80) != 0; }
 
@@ -93,6 +94,17 @@ std::string WithoutOuterScopes(const std::string& name, int cells, size_t kept) 
   return "…" + name.substr(scopes[cut]);
 }
 
+// The start of the class's name says more than nothing, above all beside `operator*`.
+std::string WithShortClass(const std::string& name, int cells) {
+  const std::vector<size_t> scopes = OuterScopes(name);
+  if (scopes.empty()) return name;
+  const std::string_view member = std::string_view(name).substr(scopes.back());
+  const int room = cells - TextWidth(member);
+  if (room < kShortestClass) return name;
+  const size_t start = scopes.size() > 1 ? scopes[scopes.size() - 2] + 2 : 0;
+  return Line(name.substr(start, scopes.back() - start)).Clip(room).Add(member).Text();
+}
+
 }  // namespace
 
 std::string ShortName(std::string_view name, int cells) {
@@ -104,7 +116,7 @@ std::string ShortName(std::string_view name, int cells) {
     const Line tail(text.substr(address + 1));
     if (tail.width() < cells)
       return Line(text.substr(0, address + 1)).Clip(cells - tail.width()).Add(tail).Text();
-    return "…" + ShortName(text.substr(address + 3), cells - 1);
+    return Line("…" + text.substr(text.size() - (cells - 1))).Clip(cells).Text();
   }
   text = absl::StrReplaceAll(text, {{"(anonymous namespace)", "{anon}"},
                                     {"std::__cxx11::", "std::"},
@@ -115,6 +127,7 @@ std::string ShortName(std::string_view name, int cells) {
     text = Collapse(text, '<', '>', levels);
   }
   text = WithoutOuterScopes(text, cells, 1);
+  if (!fits()) text = WithShortClass(text, cells);
   // Parameters are there only to tell overloads apart, so they outlast the class.
   text = WithoutOuterScopes(text, cells, 0);
   if (!fits() && text.starts_with("…::")) text.erase(0, std::string_view("…::").size());

@@ -180,7 +180,7 @@ Lines CallsScreen::Draw(Size size) {
   return lines;
 }
 
-Line CallsScreen::Footnote() {
+Line CallsScreen::Footnote(int width) {
   const std::optional<FunctionRef> function = SelectedFunction();
   Line note;
   int line = 0;
@@ -188,7 +188,7 @@ Line CallsScreen::Footnote() {
     const double share = ShareOf(pane->NodeAt(line).period, pane->tree.nodes[pane->function_node].period);
     note.Add(fmt::format("{} of {}  ", ShareText(share), ShortName(trail_.back().name, 24)));
   }
-  return note.Add(function ? function->Description() : "", Ink::kDim);
+  return note.Add(function ? function->Description(width - note.width()) : "", Ink::kDim);
 }
 
 std::string CallsScreen::Text() {

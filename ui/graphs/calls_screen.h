@@ -21,7 +21,7 @@ class CallsScreen : public Screen {
   void Click(int x, int y) override;
   bool StepBack() override;
   std::optional<FunctionRef> SelectedFunction() override;
-  Line Footnote() override;
+  Line Footnote(int width) override;
   std::string Text() override;
 
  private:

@@ -68,7 +68,7 @@ Lines FlameScreen::Draw(Size size) {
   return lines;
 }
 
-Line FlameScreen::Footnote() {
+Line FlameScreen::Footnote(int width) {
   const std::optional<FunctionRef> function = SelectedFunction();
   const double total = graph_.tree().total_period;
   Line line;
@@ -84,7 +84,8 @@ Line FlameScreen::Footnote() {
     line.Add(ShareChange(node.change)).Add(" ");
     line.Add(RateChange(node.change, table.events.front().description.period_is_time));
   }
-  return line.Add("  ").Add(function ? function->Description() : graph_.Label(selected_));
+  line.Add("  ");
+  return line.Add(function ? function->Description(width - line.width()) : graph_.Label(selected_));
 }
 
 std::string FlameScreen::Text() {

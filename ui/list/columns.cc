@@ -1,6 +1,5 @@
 #include "ui/list/columns.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,13 +16,29 @@ constexpr int kLevelMarkWidth = 4;  // Of `[.] `.
 // The main column of text gets the first before other columns go, and the second before there are pictures.
 constexpr int kLeastMainWidth = 18;
 constexpr int kFairMainWidth = 30;
-constexpr int kLeastPictureWidth = 5;
+constexpr int kLeastPictureWidth = 6;
 constexpr int kWidestBar = 20;
 constexpr int kWidestTrend = 20;
 constexpr int kRateChangeWidth = 10;
 constexpr int kLeastWidthForRates = 120;
 
 bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
+
+size_t BarEvent(const Table& table) {
+  return std::min(table.query.group_sort_index, table.events.size() - 1);
+}
+
+double BarShare(const Table& table, const Row& row) {
+  return table.MeasureOf(row, table.query.children ? Measure::kChildren : Measure::kOverhead,
+                         BarEvent(table));
+}
+
+// Where no row has much, bars on a scale of 100% would all be empty.
+int BarScale(const Table& table, std::span<const RowText> rows) {
+  double highest = table.rows.empty() ? 0 : BarShare(table, table.rows.front());
+  for (const RowText& row : rows) highest = std::max(highest, BarShare(table, *row.row));
+  return highest > 25 ? 100 : highest > 5 ? 25 : 5;
+}
 
 Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t event, int width) {
   const double value = table.MeasureOf(row, measure, event);
@@ -42,38 +57,7 @@ Line KeyCell(const Table& table, const RowText& row, size_t key, int width) {
   return cell.Add(ShortName(row.cells[key], width - cell.width()), level == '.' ? Ink::kPlain : Ink::kKernel);
 }
 
-void AddParameters(const Table& table, size_t key, bool to_all, std::span<RowText> rows) {
-  const auto function_of = [&](const RowText& row) { return (*table.names)[row.row->frame].function; };
-  const auto symbol_of = [&](const RowText& row) { return (*table.names)[function_of(row)].symbol; };
-  absl::flat_hash_map<std::string, std::pair<StringId, bool>> overloaded;  // By plain name.
-  for (const RowText& row : rows) {
-    auto& [symbol, differs] = overloaded.try_emplace(row.cells[key], symbol_of(row), false).first->second;
-    differs |= symbol != symbol_of(row);
-  }
-  for (RowText& row : rows) {
-    std::string& cell = row.cells[key];
-    if (cell.empty() || !(to_all || overloaded[cell].second)) continue;
-    const std::string plain = FunctionName(*table.names, function_of(row));
-    if (cell.starts_with(plain)) {
-      cell.replace(0, plain.size(), FunctionName(*table.names, function_of(row), NameStyle::kFull));
-    }
-  }
-}
-
 }  // namespace
-
-void WriteCells(const Table& table, bool full_names, std::span<RowText> rows) {
-  const Query& query = table.query;
-  for (RowText& row : rows) row.cells.resize(query.keys.size());
-  for (size_t key = 0; key < query.keys.size(); ++key) {
-    for (RowText& row : rows) {
-      if (!query.hierarchy || row.row->depth == key) row.cells[key] = table.Cell(*row.row, query.keys[key]);
-    }
-    if (query.keys[key].kind == SortKey::Kind::kSymbol && query.name_style == NameStyle::kPlain) {
-      AddParameters(table, key, full_names, rows);
-    }
-  }
-}
 
 void Columns::AddMeasure(const Table& table, const Field& field) {
   const std::string title(MeasureTitle(field.measure, table.query));
@@ -135,18 +119,21 @@ void Columns::AddPictures(int spare, bool wants_trend) {
   auto place = std::find_if(columns_.begin(), columns_.end(),
                             [](const Column& column) { return column.holds_text(); });
   if (place == columns_.begin()) return;
-  const int most = std::max(width_ / 8, kLeastPictureWidth);
+  const int most = std::max(width_ / 10, kLeastPictureWidth);
   if (wants_trend) {
     place = columns_.insert(
         place,
         {.kind = Column::Kind::kTrend, .title = "Trend", .width = std::min({each, most, kWidestTrend})});
   }
-  columns_.insert(place, {.kind = Column::Kind::kBar, .width = std::min({each, most, kWidestBar})});
+  columns_.insert(place, {.kind = Column::Kind::kBar,
+                          .title = fmt::format("0-{}%", bar_scale_),
+                          .width = std::min({each, most, kWidestBar})});
 }
 
 void Columns::Fit(const Table& table, std::span<const RowText> rows, int width, bool wants_trend) {
   const std::vector<SortKey>& keys = table.query.keys;
   width_ = width;
+  bar_scale_ = BarScale(table, rows);
   widest_cells_.resize(keys.size());
   for (const RowText& row : rows) {
     for (size_t key = 0; key < keys.size(); ++key) {
@@ -196,7 +183,7 @@ Lines Columns::Titles(const Table& table) const {
     const bool ranks = column.kind == (by_change ? Column::Kind::kShareChange : Column::Kind::kMeasure) &&
                        !query.order.empty() && query.order.front() == column.field &&
                        (table.events.size() == 1 || column.event == query.group_sort_index);
-    if (column.holds_text() || column.kind == Column::Kind::kTrend) {
+    if (column.holds_text() || column.kind == Column::Kind::kBar) {
       const bool last = &column == &columns_.back();
       titles.AddLeft(column.title, last ? std::min(TextWidth(column.title), column.width) : column.width,
                      Ink::kTitles);
@@ -222,9 +209,8 @@ Line Columns::DrawCell(const Table& table, const RowText& text, const Column& co
       return Line().PadTo(column.width - rate.width()).Add(rate);
     }
     case Column::Kind::kBar: {
-      const size_t event = std::min(table.query.group_sort_index, table.events.size() - 1);
-      const double children = table.query.children ? table.MeasureOf(row, Measure::kChildren, event) : 0;
-      return ShareBar(table.MeasureOf(row, Measure::kOverhead, event), children, column.width);
+      const double self = table.MeasureOf(row, Measure::kOverhead, BarEvent(table));
+      return ShareBar(self, BarShare(table, row), column.width, bar_scale_);
     }
     case Column::Kind::kTrend:
       return Sparkline(text.trend, column.width);

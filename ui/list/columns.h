@@ -6,20 +6,9 @@
 
 #include "hists/table.h"
 #include "ui/draw/line.h"
+#include "ui/list/row_text.h"
 
 namespace ptop {
-
-// One row, as the columns need it.
-struct RowText {
-  const Row* row = nullptr;
-  char fold_mark = ' ';
-  std::vector<std::string> cells;  // One for each of the query's keys.
-  std::vector<float> trend;
-};
-
-// Writes the cells of rows that are shown together. Overloads among them get their parameters, as all names
-// do with `full_names`.
-void WriteCells(const Table& table, bool full_names, std::span<RowText> rows);
 
 // Shares the width of the list among its columns. Columns of text only grow until Reset, so that they stand
 // still while rows come and go.
@@ -56,6 +45,7 @@ class Columns {
   std::vector<Column> columns_;
   std::vector<int> widest_cells_;  // By key.
   int width_ = 0;
+  int bar_scale_ = 100;  // The percentage that fills a bar.
 };
 
 }  // namespace ptop

@@ -95,7 +95,7 @@ Lines ListScreen::Draw(Size size) {
   return lines;
 }
 
-Line ListScreen::Footnote() {
+Line ListScreen::Footnote(int width) {
   if (!Load()) return {};
   const Table& table = outline_.table();
   const Row& row = outline_.RowAt(cursor_.row);
@@ -105,7 +105,7 @@ Line ListScreen::Footnote() {
     line.Add(RowChange(table, row, Measure::kOverhead));
   }
   if (const std::optional<FunctionRef> function = SelectedFunction())
-    line.Add(function->Description(), Ink::kDim);
+    line.Add(function->Description(width - line.width()), Ink::kDim);
   return line;
 }
 

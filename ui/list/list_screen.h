@@ -25,7 +25,7 @@ class ListScreen : public Screen {
   void Click(int x, int y) override;
   bool StepBack() override;
   std::optional<FunctionRef> SelectedFunction() override;
-  Line Footnote() override;
+  Line Footnote(int width) override;
   Lines Details() override;
   std::string Text() override;
 

@@ -45,6 +45,15 @@ Query QueryBy(const ViewModel& model, std::vector<SortKey> keys) {
   return query;
 }
 
+// One row for each value that the key has. This is much less work than splitting every row by it.
+Table ValuesOf(ViewModel& model, const SortKey& key) {
+  Query query = QueryBy(model, {key});
+  query.children = false;
+  query.fields = query.order = {Field{}};
+  query.filter.symbol_substring.clear();
+  return model.histograms().Snapshot(model.event(), query);
+}
+
 // The row's samples, split by one more key.
 Menu ZoomChoices(ViewModel& model, const Row& row, const SortKey& key) {
   const Table& table = model.table();
@@ -55,10 +64,7 @@ Menu ZoomChoices(ViewModel& model, const Row& row, const SortKey& key) {
   Query query = QueryBy(model, shared);
   query.keys.push_back(key);
   Menu menu{.title = fmt::format("Zoom into which {}?", ZoomNoun(key.kind))};
-  if (const Status served = model.source().CanServe(query); !served.ok()) {
-    model.Say(MessageOf(served));
-    return menu;
-  }
+
   const Table split = model.histograms().Snapshot(model.event(), query);
   for (const Row& part : split.rows) {
     size_t same = 0;
@@ -80,6 +86,10 @@ void ToggleZoom(ViewModel& model, Navigator& navigator, const Row* row, SortKey:
   if (ZoomOut(model, kind) || row == nullptr) return;
   const SortKey key{.kind = kind};
   if (RowHasKey(model.table(), *row, kind)) return ZoomIn(model, ZoomOf(model.table(), *row, key));
+  if (const Status served = model.source().CanServe(QueryBy(model, {key})); !served.ok())
+    return model.Say(MessageOf(served));
+  if (const Table values = ValuesOf(model, key); values.rows.size() == 1)
+    return ZoomIn(model, ZoomOf(values, values.rows.front(), key));
   Menu menu = ZoomChoices(model, *row, key);
   if (menu.items.size() == 1) menu.items.front().action();
   if (menu.items.size() > 1) navigator.Ask(std::move(menu));
@@ -88,10 +98,7 @@ void ToggleZoom(ViewModel& model, Navigator& navigator, const Row* row, SortKey:
 void ToggleKernelZoom(ViewModel& model) {
   const SortKey key{.kind = SortKey::Kind::kLevel};
   if (ZoomOut(model, key.kind) || model.table().events.empty()) return;
-  Query query = QueryBy(model, {key});
-  query.children = false;
-  query.fields = query.order = {Field{}};
-  const Table levels = model.histograms().Snapshot(model.event(), query);
+  const Table levels = ValuesOf(model, key);
   for (const Row& row : levels.rows) {
     if (levels.LevelMark(row, {.kind = SortKey::Kind::kSymbol}) == 'k') {
       return ZoomIn(model, {key, levels.ValueOf(row, key), "kernel"});

@@ -58,7 +58,7 @@ Lines Browser::Draw(Size size) {
   screen_band_ = {static_cast<int>(lines.size()), screen_end - static_cast<int>(lines.size())};
   for (Line& line : screen().Draw({size.width, screen_band_.height})) lines.push_back(std::move(line));
   lines.resize(screen_end);
-  if (has_footnote) lines.push_back(Line(" ").Add(screen().Footnote()));
+  if (has_footnote) lines.push_back(Line(" ").Add(screen().Footnote(size.width - 1)));
   bar_band_ = {size.height - 1, has_bar ? 1 : 0};
   if (has_bar) lines.push_back(bar_.Draw(AllKeys(), size.width));
   if (prompt_) lines.back() = prompt_->Draw(size.width);

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "hists/call_tree.h"
+#include "ui/draw/line.h"
+#include "ui/draw/short_name.h"
 
 namespace ptop {
 namespace {
@@ -24,8 +26,12 @@ FunctionRef RefOf(const Names& names, FunctionId id, const Query& query) {
 
 }  // namespace
 
-std::string FunctionRef::Description() const {
-  return fmt::format("{}  in {}", full_name, module.path.empty() ? module.name : module.path);
+std::string FunctionRef::Description(int cells) const {
+  for (const std::string& place : {module.path, module.name}) {
+    std::string text = fmt::format("{}  in {}", full_name, place);
+    if (!place.empty() && TextWidth(text) <= cells) return text;
+  }
+  return ShortName(full_name, cells);
 }
 
 std::optional<FunctionRef> FunctionAt(const Names& names, FrameId frame, const Query& query) {

@@ -17,8 +17,8 @@ struct FunctionRef {
   Module module;
   Function function;  // Without its ids.
 
-  // `name(int)  in /usr/lib/libx.so`.
-  std::string Description() const;
+  // `name(int)  in /usr/lib/libx.so`, or as much of that as fits.
+  std::string Description(int cells) const;
 };
 
 // Nothing for a frame that stands for no code.

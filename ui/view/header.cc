@@ -10,6 +10,8 @@
 namespace ptop {
 namespace {
 
+constexpr int kShortestSubject = 18;
+
 struct HeaderPart {
   int rank = 0;  // High ranks are the first to go.
   Line text;
@@ -79,12 +81,15 @@ Line TitleLine(ViewModel& model, const std::string& screen_title, int width, boo
   const int room = width - badge.width();
   std::vector<HeaderPart> parts = {{4, Line("ptop")}};
   if (!screen_title.empty()) parts.push_back({3, Line("[" + screen_title + "]")});
-  parts.push_back({0, Line(state.title).Clip(std::max(room * 2 / 5, 18))});
+  const size_t subject = parts.size();
+  parts.push_back({0, Line()});
   if (const Table& table = model.table(); !table.events.empty()) {
     const EventDescription& event = table.events.front().description;
     parts.push_back({1, Line(TableName(event, model.query()) + RateOf(event))});
   }
   if (model.has_present()) parts.push_back({2, Line(WindowName(model.query().window))});
+  const int spare = room - JoinWhatFits(parts, room, Ink::kTitleBar).width();
+  parts[subject].text = Line(state.title).Clip(std::max({spare, room / 3, kShortestSubject}));
   return JoinWhatFits(std::move(parts), room, Ink::kTitleBar).PadTo(room).Paint(Ink::kTitleBar).Add(badge);
 }
 

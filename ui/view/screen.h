@@ -47,7 +47,7 @@ class Screen {
   virtual bool StepBack() { return false; }
   virtual std::optional<FunctionRef> SelectedFunction() { return std::nullopt; }
   // One line about the selection.
-  virtual Line Footnote() { return {}; }
+  virtual Line Footnote(int /*width*/) { return {}; }
   // What else there is to say about the selection, uncut.
   virtual Lines Details() { return {}; }
   // All that scrolling would show, uncut.

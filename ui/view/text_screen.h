@@ -17,7 +17,7 @@ class TextScreen : public Screen {
   Bindings Keys() override { return {}; }
   void MoveBy(int lines) override { top_ = MoveWithin(top_, lines, last_top_ + 1); }
   void Click(int /*x*/, int /*y*/) override {}
-  Line Footnote() override { return Line(top_ < last_top_ ? "↓ more" : "", Ink::kAccent); }
+  Line Footnote(int /*width*/) override { return Line(top_ < last_top_ ? "↓ more" : "", Ink::kAccent); }
   std::string Text() override { return TextOf(lines_); }
 
  private:

@@ -168,11 +168,16 @@ void TimelineStrip::Click(int x) {
 }
 
 Bindings TimelineStrip::Keys() {
+  const bool past = selection_.has_value();
   return {{{'['}, "Move the window back in time", [this] { Shift(-1); }, "Earlier", 1},
-          {{']'}, "Move it forward", [this] { Shift(1); }, "Later", 1},
-          {{'}'}, "Widen it", [this] { Resize(1); }, "Wider", 1},
+          {{']'}, "Move it forward", [this] { Shift(1); }, past ? "Later" : "", 1},
+          {{'}'}, "Widen it", [this] { Resize(1); }, "Wider", 4},
           {{'{'}, "Narrow it", [this] { Resize(-1); }, "Narrower", 6},
-          {{'.'}, "Follow the present again", [this] { model_.SelectTime(std::nullopt); }, "Live", 1}};
+          {{'.'},
+           "Follow the present again",
+           [this] { model_.SelectTime(std::nullopt); },
+           past ? "Live" : "",
+           1}};
 }
 
 }  // namespace ptop
