@@ -114,6 +114,11 @@ TEST_F(BrowserTest, TheSelectionFollowsAFrameInATree) {
   EXPECT_THAT(Selected(), HasSubstr("20.00% one"));
 }
 
+TEST_F(BrowserTest, ARowUnderTheThresholdStillOpens) {
+  Feed(ShopProfile().Add(999, "main;big").Add(1, "main;small"));
+  EXPECT_THAT(Show({'E'}), ContainsRegex("100.00% main\n +99.90% big\n-.*small\n +- +0.10% main\n +small\n"));
+}
+
 TEST_F(BrowserTest, TheBaselineFlagsWhatChangedSince) {
   Feed(ShopProfile().Add(500, "main;one").Add(500, "main;two"));
   Show({'b'});

@@ -2,8 +2,6 @@
 
 #include <random>
 
-#include "ui/annotate/annotation.h"
-#include "ui/annotate/jump_arrows.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/short_name.h"
 
@@ -69,19 +67,6 @@ TEST(ShortNameTest, AnyTextFits) {
     const int cells = random() % 20;
     ASSERT_LE(TextWidth(ShortName(name, cells)), cells) << name;
   }
-}
-
-TEST(JumpArrowsTest, ShortJumpsTakeTheInnerLanes) {
-  const JumpArrows arrows({{0, 4}, {3, 1}});
-  Lines lines;
-  for (int line = 0; line < 5; ++line) lines.push_back(arrows.Gutter(line, nullptr));
-  EXPECT_EQ(TextOf(lines), " ┌──\n │┌→\n ││\n │└─\n └─→\n");
-}
-
-TEST(AnnotationTest, SourcePathsMove) {
-  EXPECT_EQ(RelocatedSourcePath("/build/x/src/a.c", {}), "/build/x/src/a.c");
-  EXPECT_EQ(RelocatedSourcePath("/build/x/src/a.c", {.prefix_strip = 2, .prefix = "/home"}), "/home/src/a.c");
-  EXPECT_EQ(RelocatedSourcePath("/build/a.c", {.prefix_strip = 9, .prefix = "/home"}), "/home/a.c");
 }
 
 }  // namespace

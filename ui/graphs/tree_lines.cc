@@ -50,8 +50,8 @@ std::vector<TreeLine> LayOutTree(const CallTree& tree, const TreeLayout& layout,
     pending.pop_back();
     const CallTree::Node& head = tree.nodes[next.node];
     const uint64_t id = head.path + layout.salt;
-    const bool alone = tree.nodes[head.parent].children.size() == 1;
-    const Folds::State state = folds.Of(id, next.parent_state, alone && layout.opens_only_children);
+    const bool obvious = lines.empty() || tree.nodes[head.parent].children.size() == 1;
+    const Folds::State state = folds.Of(id, next.parent_state, obvious && layout.opens_the_obvious);
     TreeLine line{.node = next.node,
                   .level = next.parent < 0 ? 0 : lines[next.parent].level + 1,
                   .head = static_cast<int>(lines.size()),

@@ -26,7 +26,7 @@ struct TreeLayout {
   uint32_t top = 0;   // The node whose children are the first level.
   uint64_t salt = 0;  // Tells this tree's folds from those of other trees.
   Folds::State state;
-  bool opens_only_children = false;  // A branch with no sibling starts open.
+  bool opens_the_obvious = false;  // The heaviest branch starts open, as do those with no sibling.
 };
 
 std::vector<TreeLine> LayOutTree(const CallTree& tree, const TreeLayout& layout, const Folds& folds);

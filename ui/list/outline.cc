@@ -9,6 +9,16 @@ namespace {
 
 // A pass over the stacks costs much the same for one tree as for a few, so neighbours come along.
 constexpr int kTreesAround = 16;
+// A branch with this much of its row shows whatever the threshold, or a small row would open to nothing.
+constexpr double kLeastBranchOfRow = 0.05;
+
+void CutBranches(CallTree& tree, double min_percent) {
+  for (CallTree::Node& node : tree.nodes) {
+    std::erase_if(node.children, [&](uint32_t child) {
+      return 100 * tree.nodes[child].period < min_percent * tree.total_period;
+    });
+  }
+}
 
 }  // namespace
 
@@ -44,16 +54,30 @@ bool Outline::Opens(int row) {
          (model_.has_stacks() && model_.call_graph().drawing != CallGraphStyle::Drawing::kNone);
 }
 
+double Outline::MinPercentUnder(const Row& row) {
+  const CallGraphStyle& style = model_.call_graph();
+  if (style.drawing == CallGraphStyle::Drawing::kFractal) return style.min_percent;
+  const double share =
+      table().MeasureOf(row, model_.query().children ? Measure::kChildren : Measure::kOverhead);
+  return share > 0 ? std::min(style.min_percent, share * kLeastBranchOfRow) : style.min_percent;
+}
+
 void Outline::LoadTrees(int first_row, int rows) {
   std::vector<RowId> wanted;
+  std::vector<double> min_percents;
   for (int row = std::max(first_row, 0); row < std::min(first_row + rows, size()); ++row) {
-    if (ShowsTree(row) && !trees_.contains(RowAt(row).id)) wanted.push_back(RowAt(row).id);
+    if (!ShowsTree(row) || trees_.contains(RowAt(row).id)) continue;
+    wanted.push_back(RowAt(row).id);
+    min_percents.push_back(MinPercentUnder(RowAt(row)));
   }
   if (wanted.empty()) return;
-  std::vector<CallTree> trees =
-      model_.histograms().TreesUnder(model_.event(), model_.query(), wanted, model_.call_graph());
-  trees.resize(wanted.size());
-  for (size_t i = 0; i < wanted.size(); ++i) trees_[wanted[i]].tree = std::move(trees[i]);
+  CallGraphStyle style = model_.call_graph();
+  style.min_percent = *std::min_element(min_percents.begin(), min_percents.end());
+  std::vector<CallTree> trees = model_.histograms().TreesUnder(model_.event(), model_.query(), wanted, style);
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (min_percents[i] > style.min_percent) CutBranches(trees[i], min_percents[i]);
+    trees_[wanted[i]].tree = std::move(trees[i]);
+  }
 }
 
 const Outline::Branches* Outline::TreeOf(int row) {
@@ -63,7 +87,7 @@ const Outline::Branches* Outline::TreeOf(int row) {
   Branches& branches = trees_[id];
   if (!std::exchange(branches.laid_out, true)) {
     const TreeLayout layout{
-        .salt = static_cast<uint64_t>(id), .state = rows_[row].state, .opens_only_children = true};
+        .salt = static_cast<uint64_t>(id), .state = rows_[row].state, .opens_the_obvious = true};
     branches.lines = LayOutTree(branches.tree, layout, folds_);
   }
   return &branches;
