@@ -58,10 +58,11 @@ Option::Setter StoreText(std::string& target);
 // `parse` gives a StatusOr.
 template <typename Target, typename Parser>
 Option::Setter Store(Target& target, Parser parse) {
-  return [&target, parse](std::string_view text) {
+  return [&target, parse](std::string_view text) -> Status {
     auto value = parse(text);
-    if (value.ok()) target = *std::move(value);
-    return value.status();
+    if (!value.ok()) return value.status();
+    target = *std::move(value);
+    return OkStatus();
   };
 }
 // For a list that grows each time that its option is given.

@@ -119,6 +119,8 @@ OptionGroup StackOptions(SamplingOptions& sampling, CallGraphSpec& spec) {
                 collect(true);
                 return OkStatus();
               }),
+       SwitchInto(0, "user-callchains", "Leave the kernel's callers out of stacks",
+                  sampling.user_stacks_only),
        Refused(0, "stitch-lbr", "-g unwinds whole stacks")}};
 }
 

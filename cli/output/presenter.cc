@@ -45,7 +45,7 @@ StatusOr<std::unique_ptr<Presenter>> Presenter::Open(const ViewSettings& setting
   std::unique_ptr<Presenter> presenter(new Presenter(std::move(plan)));
   ASSIGN_OR_RETURN(presenter->output_, OpenOutput(settings, kind == ViewPlan::Kind::kOneReport));
   if (live && kind == ViewPlan::Kind::kTerminalView) presenter->held_errors_.emplace();
-  if (live && kind != ViewPlan::Kind::kTerminalView) presenter->signals_.emplace();
+  if (live) presenter->signals_.emplace();
   return presenter;
 }
 
@@ -54,7 +54,7 @@ Status Presenter::Present(Source& source, const Extras& extras) {
   if (extras.baseline) source.histograms().SetBaseline(extras.baseline);
   if (plan_.kind == ViewPlan::Kind::kTerminalView) {
     if (!held_errors_) held_errors_.emplace();
-    Status status = RunTerminalView(source, plan_.view);
+    Status status = interrupted() ? OkStatus() : RunTerminalView(source, plan_.view);
     if (extras.stop) extras.stop();
     held_errors_.reset();
     return status;
@@ -65,7 +65,7 @@ Status Presenter::Present(Source& source, const Extras& extras) {
     for (const std::string_view line : Split(extras.preamble, '\n')) LogLine(LogLevel::kInfo, line);
   }
   // What was gathered before a failure is still worth having.
-  const Status followed = signals_ ? Follow(source, extras) : OkStatus();
+  Status followed = signals_ ? Follow(source, extras) : OkStatus();
   if (IsClosedPipe(followed)) return followed;
   RETURN_IF_ERROR(Print(source, extras));
   RETURN_IF_ERROR(output_->Finish());

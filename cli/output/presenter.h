@@ -34,7 +34,7 @@ class Presenter {
   // Once only.
   Status Present(Source& source, const Extras& extras);
 
-  // A signal ended plain output.
+  // A signal asked for the end, other than one that the terminal view took.
   bool interrupted() const { return signals_ && signals_->received(); }
 
  private:

@@ -86,6 +86,13 @@ TEST_F(LiveOutput, IterationsCountTablesAndADurationGivesOne) {
   EXPECT_EQ(in_rows, report[0].at("samples")) << "a report must not decay";
 }
 
+TEST_F(LiveOutput, UserCallchainsLeaveOutTheKernelsCallers) {
+  const Outcome outcome =
+      Shell("$ptop -g --user-callchains --format folded dd if=/dev/zero of=/dev/null count=50000");
+  EXPECT_THAT(outcome.out, testing::HasSubstr("dd;"));
+  EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("_[k];")));
+}
+
 TEST_F(LiveOutput, EndsWhenTheTargetDoes) {
   Subprocess ptop({PtopPath(), "-p", StartSplit(), "-d", "0.1"});
   ASSERT_TRUE(Eventually([&] { return ptop.out().find("spin") != std::string::npos; })) << ptop.err();
@@ -107,6 +114,7 @@ TEST_F(LiveOutput, ACommandKeepsItsStatusInputAndOutput) {
 }
 
 TEST_F(LiveOutput, SignalsStillLeaveTheReport) {
+  std::signal(SIGHUP, SIG_DFL);  // In case the tests run under nohup.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     const TempDir folder;
     Subprocess ptop({PtopPath(), "-o", "out.json", "--", "sh", "-c", "echo started; exec sleep 100"},
@@ -147,8 +155,12 @@ TEST_F(LiveOutput, AClosedPipeEndsItQuietly) {
 
 TEST_F(LiveOutput, TheViewHoldsBackACommandsOutputAndKeepsTheKeys) {
   if (Shell("script --version").status != 0) GTEST_SKIP() << "needs script";
-  folder_.Write("job", "echo first; echo second >/dev/stderr; [ -t 0 ] || echo no keyboard; exit 3");
-  const Outcome outcome = Shell("TERM=xterm script -qec \"$ptop --duration 1.5 sh job\" /dev/null");
+  folder_.Write(
+      "job",
+      "trap '' TERM; echo first; echo second >/dev/stderr; [ -t 0 ] || echo no keyboard; : >done; exit 3");
+  const Outcome outcome = Shell(
+      "(until [ -e done ]; do sleep 0.1; done; while printf q; do sleep 0.2; done) | "
+      "TERM=xterm script -qec \"$ptop sh job\" /dev/null");
   EXPECT_EQ(outcome.status, 3);
   const size_t view_end = outcome.out.rfind("\x1b[?1049l");
   ASSERT_NE(view_end, std::string::npos) << outcome.out;
