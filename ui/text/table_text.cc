@@ -36,7 +36,7 @@ std::string CutToCells(const std::string& text, size_t width) {
   return kept.Text();
 }
 
-bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
+bool IsPrintedAsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
 
 }  // namespace
 
@@ -56,7 +56,7 @@ TableText::TableText(const Table& table, const TextStyle& style) : table_(table)
 
 void TableText::AddMeasure(Measure measure, size_t chosen_width) {
   Column column{.measure = measure, .title = std::string(MeasureTitle(measure, table_.query))};
-  column.width = std::max(IsCount(measure) ? kTextCountWidth : kTextShareWidth, column.title.size());
+  column.width = std::max(IsPrintedAsCount(measure) ? kTextCountWidth : kTextShareWidth, column.title.size());
   for (const TableEvent& event : table_.events) {
     if (measure == Measure::kPeriod)
       column.width = std::max(column.width, std::to_string(WholeCount(event.period)).size() + 1);
@@ -130,7 +130,7 @@ void TableText::AppendTitles(std::string& out) const {
 std::string TableText::FigureText(const Column& column, const Row& row, size_t event) const {
   if (column.kind == Column::Kind::kMeasure) {
     const double value = table_.MeasureOf(row, column.measure, event);
-    return IsCount(column.measure) ? std::to_string(WholeCount(value)) : ShareText(value);
+    return IsPrintedAsCount(column.measure) ? std::to_string(WholeCount(value)) : ShareText(value);
   }
   const Change change = table_.ChangeOf(row, column.measure, event);
   if (column.kind == Column::Kind::kRate)
@@ -142,7 +142,7 @@ std::string TableText::FigureText(const Column& column, const Row& row, size_t e
 const char* TableText::ColorOf(const Column& column, const Row& row, size_t event) const {
   constexpr const char* kRed = "\x1b[31m";
   constexpr const char* kGreen = "\x1b[32m";
-  if (!style_.color || IsCount(column.measure)) return nullptr;
+  if (!style_.color || IsPrintedAsCount(column.measure)) return nullptr;
   if (column.kind == Column::Kind::kMeasure) {
     const double share = table_.MeasureOf(row, column.measure, event);
     return share >= 5 ? kRed : share > 0.5 ? kGreen : nullptr;
