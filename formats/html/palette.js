@@ -20,7 +20,7 @@ class Palette {
     switch (kind) {
       case Kind.user: return this.shade(16 + 26 * variety, 88, 0.75 - 0.3 * variety);
       case Kind.kernel: return this.shade(195 + 20 * variety, 65, 0.4 + 0.3 * variety);
-      case Kind.inlined: return this.shade(48 + 6 * variety, 75, 0.1 + 0.2 * variety);
+      case Kind.inlined: return this.shade(335 + 12 * variety, 50, 0.1 + 0.3 * variety);
       case Kind.jit: return this.shade(110 + 35 * variety, 45, 0.4 + 0.3 * variety);
       default: return this.neutral;
     }
