@@ -52,7 +52,7 @@ PerfConfigKeys KeysFor(ViewSettings& settings, ResolveOptions& resolve) {
   };
   keys.insert({{"report.children", Store(settings.children, ParseBoolean)},
                {"report.sort-order", set_sort},
-               {"report.percent-limit", Store(settings.view.query.percent_limit, ParsePercent)},
+               {"report.percent-limit", StorePercentLimit(settings)},
                {"report.group", Store(settings.view.query.side_by_side, ParseBoolean)},
                {"tui.report", Store(settings.terminal_view_by_default, ParseBoolean)}});
   return keys;

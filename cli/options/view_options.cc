@@ -46,6 +46,16 @@ Option WithOptionalValue(Option option, std::function<bool(std::string_view)> ta
 
 }  // namespace
 
+Option::Setter StorePercentLimit(ViewSettings& settings) {
+  return [&settings](std::string_view text) -> Status {
+    ASSIGN_OR_RETURN(const double limit, ParsePercent(text));
+    settings.view.query.percent_limit = limit;
+    // perf report hides smaller branches too; perf top does not.
+    if (settings.dialect == Dialect::kReport) settings.call_graph.style.min_percent = limit;
+    return OkStatus();
+  };
+}
+
 Option::Setter StorePercentageBase(ViewSettings& settings) {
   return Store(settings.view.query.relative, [](std::string_view text) {
     return ParseWord<bool>(text, {{"relative", true}, {"absolute", false}});
@@ -82,7 +92,7 @@ OptionGroup TableOptions(ViewSettings& settings) {
        SwitchInto(0, "hierarchy", "Nest the rows, one level for each sort key", query.hierarchy),
        SwitchInto(0, "mem-mode", "Rows are memory accesses, weighted by their cost", settings.memory_mode),
        Valued('E', "entries", "N", "Print at most N rows; 0 for all", Store(settings.max_rows, ParseCount)),
-       Valued(0, "percent-limit", "PERCENT", "Hide smaller rows", Store(query.percent_limit, ParsePercent)),
+       Valued(0, "percent-limit", "PERCENT", "Hide smaller rows", StorePercentLimit(settings)),
        Valued(0, "group-sort-idx", "N", "The member of an event group that ranks the rows, from 0",
               Store(query.group_sort_index, ParseCount)),
        Valued(LetterIn(settings, Dialect::kReport, 'p'), "parent", "REGEX",

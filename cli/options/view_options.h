@@ -56,6 +56,7 @@ OptionGroup RefreshOptions(ViewSettings& settings);
 OptionGroup CallGraphOptions(ViewSettings& settings);
 
 // Values that perfconfig shares with the options.
+Option::Setter StorePercentLimit(ViewSettings& settings);
 Option::Setter StorePercentageBase(ViewSettings& settings);
 Option::Setter StoreDisassemblerStyle(ViewSettings& settings);
 

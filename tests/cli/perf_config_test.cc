@@ -33,6 +33,7 @@ TEST(PerfConfig, SetsEachCommandsOwnKeys) {
   EXPECT_EQ(report.call_graph.drawing, CallGraphStyle::Drawing::kFlat);
   EXPECT_EQ(report.call_graph.direction, CallGraphStyle::Direction::kCalleeFirst);
   EXPECT_EQ(report.call_graph.style.min_percent, 3);
+  EXPECT_EQ(Configured("[report]\npercent-limit = 20")->call_graph.style.min_percent, 20);
 }
 
 TEST(PerfConfig, WorksHoweverItWasSaved) {
