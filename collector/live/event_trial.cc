@@ -33,7 +33,7 @@ class EventTrial {
   Status Blame(int error, const perf_event_attr& attr, const std::string& name) const {
     const PerfPolicy& policy = context_.access.policy;
     if (error == EMFILE || error == ENFILE || error == EBUSY) return ExplainOpenError(error, name, policy);
-    if (const Status culprit = BlameOption(attr, name); !culprit.ok()) return culprit;
+    if (Status culprit = BlameOption(attr, name); !culprit.ok()) return culprit;
     if (error == EACCES || error == EPERM) return ExplainOpenError(error, name, policy);
     if (attr.type == PERF_TYPE_SOFTWARE)
       return Failure("this kernel lacks the event {}; `ptop list` shows what it has", name);

@@ -111,6 +111,9 @@ class RunningLiveSource : public LiveSource {
   Status Refresh() override {
     if (!report_.ending.empty()) return OkStatus();
     report_ = stage_->Await(sampler_->RequestReport(), kRefreshPatience);
+    for (size_t event = 0; report_.lowered_frequency != 0 && event < report_.lost.size(); ++event) {
+      histograms_->SetFrequency(event, report_.lowered_frequency);
+    }
     const bool last = !report_.ending.empty();
     if (paused_ && !last) return OkStatus();
     CountRunningTime();
@@ -238,6 +241,8 @@ class RunningLiveSource : public LiveSource {
 }  // namespace
 
 StatusOr<std::unique_ptr<LiveSource>> LiveSource::Start(LiveOptions options) {
+  std::string& branches = options.sampling.branch_filter;
+  if (options.resolve.needs.mode == Mode::kBranch && branches.empty()) branches = "any";
   auto source = std::make_unique<RunningLiveSource>();
   RETURN_IF_ERROR(source->Launch(options));
   return std::unique_ptr<LiveSource>(std::move(source));

@@ -36,10 +36,10 @@ std::optional<double> CpuTicks::IdlePercentSince(const CpuTicks& earlier) const 
 uint64_t RunnableTasks() {
   // It reads `0.42 0.31 0.25 3/512 8120`.
   const std::string text = ReadKernelText("/proc/loadavg").value_or("");
-  const std::string_view before_slash = std::string_view(text).substr(0, text.find('/'));
-  return std::max<uint64_t>(
-             ParseInteger<uint64_t>(before_slash.substr(before_slash.rfind(' ') + 1)).value_or(1), 1) -
-         1;
+  const std::vector<std::string_view> words = Split(text, ' ');
+  if (words.size() < 4) return 0;
+  const uint64_t with_caller = ParseInteger<uint64_t>(words[3].substr(0, words[3].find('/'))).value_or(0);
+  return std::max<uint64_t>(with_caller, 1) - 1;
 }
 
 }  // namespace ptop

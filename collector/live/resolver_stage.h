@@ -25,7 +25,8 @@ struct SamplingReport {
   std::vector<uint64_t> dropped;
   std::vector<std::string> notes;
   std::optional<double> unsampled_percent;
-  std::string ending;  // Set in the last report.
+  uint64_t lowered_frequency = 0;  // Of all events, once the default has been lowered.
+  std::string ending;              // Set in the last report.
 };
 
 // The work of the resolver thread: it takes records from the queue to the histograms. The reader thread's

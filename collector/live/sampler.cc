@@ -23,7 +23,8 @@ constexpr uint64_t kLowestDefaultFrequency = 49;
 // Records carry the host's monotonic time, which a time namespace shifts for us.
 int64_t MonotonicClockOffset() {
   const std::string text = ReadKernelText("/proc/self/timens_offsets").value_or("");
-  const std::vector<std::string_view> words = Split(std::string_view(text).substr(0, text.find('\n')), ' ');
+  const std::string first_line = text.substr(0, text.find('\n'));
+  const std::vector<std::string_view> words = Split(first_line, ' ');
   if (words.size() != 3) return 0;
   return ParseInteger<int64_t>(words[1]).value_or(0) * int64_t{kNanosPerSecond} +
          ParseInteger<int64_t>(words[2]).value_or(0);
@@ -208,6 +209,7 @@ void Sampler::Report(uint64_t request, uint64_t time, std::string ending) {
     report.lost = attachment_->LostSamples();
     for (const ReadTally& tally : reader.tallies()) report.dropped.push_back(tally.dropped);
   }
+  if (notes_.contains(Topic::kRate)) report.lowered_frequency = attachment_->plan().attr(0).sample_freq;
   if (!attachment_->samples_per_cpu()) report.unsampled_percent = coverage_.UnsampledPercent();
   for (const auto& [topic, note] : notes_) report.notes.push_back(note);
   if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {

@@ -46,7 +46,7 @@ StatusOr<perf_event_attr> SampleContents(const SamplingOptions& options, const N
   }
   ASSIGN_OR_RETURN(contents.sample_regs_intr, InterruptRegisterMask(options, needs));
   if (contents.sample_regs_intr != 0) contents.sample_type |= PERF_SAMPLE_REGS_INTR;
-  if (needs.mode == Mode::kBranch || !options.branch_filter.empty()) {
+  if (!options.branch_filter.empty()) {
     contents.sample_type |= PERF_SAMPLE_BRANCH_STACK;
     ASSIGN_OR_RETURN(contents.branch_sample_type, ParseBranchFilter(options.branch_filter));
   }
@@ -132,7 +132,7 @@ std::vector<std::vector<std::string>> CandidateEventLists(const SamplingOptions&
   if (needs.mode == Mode::kMemory) {
     return {{"{mem-loads-aux,mem-loads/ldlat=30/P}"}, {"mem-loads/ldlat=30/P"}, {"ibs_op//"}};
   }
-  if (needs.mode == Mode::kBranch || !options.branch_filter.empty()) return {{"cycles"}};
+  if (!options.branch_filter.empty()) return {{"cycles"}};
   return {{"cycles"}, {"cpu-clock"}};
 }
 

@@ -105,6 +105,7 @@ TEST_F(LiveSourceTest, TheDefaultRateIsLoweredToTheBudget) {
   options_.sampling.sample_budget = 20;
   ASSERT_NO_FATAL_FAILURE(Start());
   ASSERT_TRUE(NotesEventually("lowered the rate"));
+  EXPECT_LT(source_->histograms().events()[0].frequency, 997U);
   kill(busy_.pid(), SIGSTOP);
   const EventCounts before = Counts();
   kill(busy_.pid(), SIGCONT);

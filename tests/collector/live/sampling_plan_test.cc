@@ -119,7 +119,7 @@ TEST_F(SamplingPlanTest, ModesAskForTheirFields) {
   EXPECT_TRUE((group.attr(0).sample_type & PERF_SAMPLE_READ) &&
               (group.attr(0).read_format & PERF_FORMAT_GROUP));
   EXPECT_EQ(group.attr(1).sample_period, 0U);
-  EXPECT_EQ(Plan({}, {.mode = Mode::kBranch})->attr(0).branch_sample_type, uint64_t{PERF_SAMPLE_BRANCH_ANY});
+  EXPECT_EQ(Plan({.branch_filter = "any"})->attr(0).branch_sample_type, uint64_t{PERF_SAMPLE_BRANCH_ANY});
   EXPECT_TRUE(Plan({.events = {"faults"}}, {.mode = Mode::kMemory})->attr(0).sample_type &
               PERF_SAMPLE_DATA_SRC);
   EXPECT_EQ(Plan({}, {.registers = {"sp"}})->attr(0).sample_regs_intr,
