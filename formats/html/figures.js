@@ -16,30 +16,54 @@ function erfc(x) {
 }
 
 // The rule of hists/change.cc, which explains it, for the trees that only the page makes. A test keeps them equal.
-function isBeyondNoise(stacks, figures, comparisons) {
+const SMALLEST_FLAGGED_SHARE = 0.005;
+
+function observe(stacks, figures) {
   const [now, before] = [[PERIOD, SAMPLES], [OLD_PERIOD, OLD_SAMPLES]].map(([period, samples]) => {
     const share = shareOf(stacks, figures, period) / 100, all = stacks.whole[samples];
     const inverse = count => count > 0 ? 1 / count : 0;
     const variance = (share * (1 - share)) ** 2 * (inverse(figures[samples]) + inverse(all - figures[samples]));
     return {share, all, variance};
   });
-  const difference = Math.abs(now.share - before.share);
-  if (!isComparable(figures) || now.all < 1 || before.all < 1 || difference < 0.005) return false;
   const pooled = (now.share * now.all + before.share * before.all) / (now.all + before.all);
-  const spread = pooled * (1 - pooled), oneSample = 1 / now.all + 1 / before.all;
+  return {now, before, spread: pooled * (1 - pooled)};
+}
+
+function stakeOf(stacks, figures) {
+  const heaviest = Math.max(shareOf(stacks, figures), shareOf(stacks, figures, OLD_PERIOD)) / 100;
+  return heaviest < SMALLEST_FLAGGED_SHARE ? 0 : observe(stacks, figures).spread;
+}
+
+// Of all that is shown together: the frames of a tree, and each column of the table.
+function allStakesOf(stacks) {
+  const sum = (all, places) => places.reduce((stakes, at) => stakes + stakeOf(stacks, figuresAt(all, at)), 0);
+  const samplesOf = node => stacks.total[node * FIGURES + SAMPLES];
+  const functions = [...stacks.functions.kind.keys()].filter(func => stacks.functions.kind[func] !== Kind.process);
+  return {
+    frames: sum(stacks.total, stacks.nodesWhere(node => samplesOf(node) !== samplesOf(stacks.parent[node]))),
+    total: sum(stacks.functionTotal, functions),
+    self: sum(stacks.functionSelf, functions),
+  };
+}
+
+function isBeyondNoise(stacks, figures, allStakes) {
+  const {now, before, spread} = observe(stacks, figures);
+  const difference = Math.abs(now.share - before.share), oneSample = 1 / now.all + 1 / before.all;
+  if (now.all < 1 || before.all < 1 || difference < SMALLEST_FLAGGED_SHARE) return false;
   const variance = Math.max(spread * oneSample, now.variance + before.variance) + (0.02 * spread) ** 2;
-  return erfc(Math.max(difference - oneSample / 2, 0) / Math.sqrt(2 * variance)) * Math.max(comparisons, 1) < 0.01;
+  const chance = erfc(Math.max(difference - oneSample / 2, 0) / Math.sqrt(2 * variance));
+  return chance < 0.01 * spread / Math.max(allStakes, spread);
 }
 
 // `part` is 'total' or 'self', of a frame or of a function's row.
 function changeOf(entry, part = 'total') {
   const {stacks, [part]: figures} = entry, {event} = stacks;
   const timed = event.seconds > 0 && event.old_seconds > 0;
-  const comparisons = entry instanceof Frame ? stacks.comparableNodes : stacks.comparableFunctions;
+  stacks.stakes ??= allStakesOf(stacks);
   return {
     points: shareOf(stacks, figures) - shareOf(stacks, figures, OLD_PERIOD),
     perSecond: timed ? figures[PERIOD] / event.seconds - figures[OLD_PERIOD] / event.old_seconds : null,
-    significant: isBeyondNoise(stacks, figures, comparisons),
+    significant: isBeyondNoise(stacks, figures, stacks.stakes[entry instanceof Frame ? 'frames' : part]),
   };
 }
 

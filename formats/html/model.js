@@ -14,10 +14,6 @@ function figuresAt(all, at) {
   return [all[first], all[first + 1], all[first + 2], all[first + 3]];
 }
 
-function isComparable(figures, at = 0) {
-  return figures[at * FIGURES + SAMPLES] + figures[at * FIGURES + OLD_SAMPLES] >= 8;
-}
-
 // One event's stacks, merged from the root. Node 0 is the root, and a parent comes before its children.
 class Stacks {
   constructor(event, functions) {
@@ -39,15 +35,6 @@ class Stacks {
     }
     this.whole = figuresAt(this.total, 0);
     this.sumFunctions();
-    if (this.whole[OLD_PERIOD] > 0) this.countComparisons();
-  }
-
-  // How many changes are tested at once. A node with all of its parent's samples is no new test.
-  countComparisons() {
-    const samplesOf = node => this.total[node * FIGURES + SAMPLES];
-    this.comparableNodes =
-        this.nodesWhere(node => isComparable(this.total, node) && samplesOf(node) !== samplesOf(this.parent[node])).length;
-    this.comparableFunctions = this.functions.names.filter((name, func) => isComparable(this.functionTotal, func)).length;
   }
 
   // A recursive function counts once in Children: only where it is outermost.

@@ -125,11 +125,11 @@ class HtmlPage : public testing::Test {
                            .whole = {.samples = all, .period = samples * weight + all - samples}};
       };
       const Observation before = observe(1), after = observe(trial % 3 == 0 ? 1.25 : 1);
-      const size_t comparisons = size_t{1} << random() % 14;
-      verdicts += Compare(before, after, comparisons).significant ? '1' : '0';
+      const double stakes = (1 << random() % 14) / 16.0;
+      verdicts += Compare(before, after, stakes).significant ? '1' : '0';
       cases += fmt::format("[{{whole: [{}, {}, {}, {}]}}, [{}, {}, {}, {}], {}],", after.whole.period, all,
                            before.whole.period, all, after.part.period, after.part.samples,
-                           before.part.period, before.part.samples, comparisons);
+                           before.part.period, before.part.samples, stakes);
     }
     EXPECT_EQ(browser_->Evaluate("[" + cases + "].map(trial => +isBeyondNoise(...trial)).join('')"),
               verdicts);
