@@ -11,6 +11,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 set(PTOP_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
                   $<$<BOOL:${PTOP_WERROR}>:-Werror>)
@@ -35,8 +36,7 @@ endfunction()
 configure_file(cmake/version.h.in generated/version.h)
 include(cmake/html_assets.cmake)
 
-ptop_folder(base absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::time spdlog::spdlog
-            Threads::Threads ${IBERTY_LIBRARY})
+ptop_folder(base "${ABSEIL_LIBRARIES}" spdlog::spdlog Threads::Threads ${IBERTY_LIBRARY})
 ptop_folder(arch ptop_base)
 ptop_folder(symbols ptop_arch PkgConfig::DW PkgConfig::DEFLATE PkgConfig::LZMA PkgConfig::ZSTD PkgConfig::CAPSTONE ${CMAKE_DL_LIBS})
 ptop_folder(hists ptop_base)

@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -15,6 +14,19 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+# Abseil comes as dozens of small libraries, and loading them is a good part of start-up. So its archives are
+# used where the distribution has them.
+find_library(ABSEIL_STATUS_ARCHIVE libabsl_status.a)
+if(ABSEIL_STATUS_ARCHIVE)
+  cmake_path(GET ABSEIL_STATUS_ARCHIVE PARENT_PATH archive_folder)
+  file(GLOB archives ${archive_folder}/libabsl_*.a)
+  list(JOIN archives "," archives)
+  set(ABSEIL_LIBRARIES "$<LINK_GROUP:RESCAN,${archives}>")
+else()
+  find_package(absl REQUIRED)
+  set(ABSEIL_LIBRARIES absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::time)
+endif()
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)

@@ -57,7 +57,8 @@ std::shared_ptr<FileModule> ModuleCatalog::Known(uint64_t key) const {
 }
 
 std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& file,
-                                               std::shared_ptr<Binary> binary, std::string why_missing) {
+                                               std::shared_ptr<Binary> binary, const FileFacts& facts,
+                                               std::string why_missing) {
   if (const auto old = by_content_.find(key); old != by_content_.end() && IsOverwritten(*old->second)) {
     // Processes that ran it may still need what it has cached, so it only moves aside.
     std::shared_ptr<FileModule> overwritten = std::exchange(old->second, nullptr);
@@ -69,9 +70,11 @@ std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& f
     Module description{.name = std::string(BaseName(file.path)),
                        .path = file.path,
                        .build_id = binary ? binary->build_id() : finder_.ExpectedBuildId(file)};
+    description.size = facts.size;
     if (binary && description.build_id.empty()) description.content_key = key;
     module = std::make_shared<FileModule>(environment_, std::move(description), std::move(binary),
                                           std::move(why_missing));
+    module->set_facts(facts);
     by_alias_[key] = module;
   }
   return module;
@@ -92,7 +95,7 @@ void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
     return;
   }
   const uint64_t missing_key = ~KeyByBuildId(file, build_id);
-  file.module = opened.ok() ? *opened : Add(missing_key, file, nullptr, MessageOf(opened.status()));
+  file.module = opened.ok() ? *opened : Add(missing_key, file, nullptr, {}, MessageOf(opened.status()));
   if (absl::IsUnavailable(opened.status())) stalled_.push_back(missing_key);
   // What a recording says of a file always leads to the same answer. Live, an inode number does only while
   // the module holds that very file open, which keeps the number from being reused.
@@ -126,8 +129,7 @@ StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process
     unreadable = binary.status();
     if (!binary.ok() || !MatchesBuildId(build_id, (*binary)->build_id())) return false;
     const std::string& own_id = (*binary)->build_id();
-    module = Add(own_id.empty() ? facts_key : KeyByBuildId(file, own_id), file, *binary);
-    if (module->binary() == binary->get()) module->set_facts(facts);
+    module = Add(own_id.empty() ? facts_key : KeyByBuildId(file, own_id), file, *binary, facts);
     by_alias_[facts_key] = module;
     return true;
   });

@@ -50,7 +50,7 @@ class ModuleCatalog {
   StatusOr<std::shared_ptr<FileModule>> Open(const Process& process, const Mapping& mapping);
   std::shared_ptr<FileModule> Known(uint64_t key) const;
   std::shared_ptr<FileModule> Add(uint64_t key, const MappedFile& file, std::shared_ptr<Binary> binary,
-                                  std::string why_missing = "");
+                                  const FileFacts& facts = {}, std::string why_missing = "");
 
   const ModuleEnvironment& environment_;
   const RecordOrigin& origin_;
