@@ -1,8 +1,9 @@
 #include "cli/daemon_config.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 
 #include "base/text.h"
@@ -113,7 +114,8 @@ std::vector<OptionGroup> DaemonConfig::FleetKeys() {
 
 Status DaemonConfig::ReadFile(const Arguments& arguments, const std::vector<OptionGroup>& options) {
   const std::optional<std::string> named = arguments.Last("config");
-  if (!named && access(kDefaultDaemonConfig, F_OK) != 0) return OkStatus();
+  if (struct stat file{}; !named && stat(kDefaultDaemonConfig, &file) != 0 && errno == ENOENT)
+    return OkStatus();
   const std::vector<OptionGroup> fleet = FleetKeys();
   return ReadIniFile(named.value_or(kDefaultDaemonConfig), [&](std::string key, std::string_view value) {
     std::replace(key.begin(), key.end(), '_', '-');

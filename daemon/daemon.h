@@ -12,7 +12,7 @@
 namespace ptop {
 
 struct DaemonSettings {
-  LiveOptions live = DefaultDaemonSampling();
+  LiveOptions live{.sampling = {.stacks = StackCollection::kUnwind}};
   std::string socket = kDefaultSocketPath;
   std::string state_directory = "/var/lib/ptop";
   int64_t interval_nanos = 10 * kNanosPerSecond;

@@ -1,30 +1,34 @@
 #include "daemon/slicer.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "base/log.h"
 
 namespace ptop {
 
-LiveOptions DefaultDaemonSampling() {
-  LiveOptions options;
-  // A prime, so that it keeps in step with no timer.
-  options.sampling.frequency = 49;
-  options.sampling.stacks = StackCollection::kUnwind;
-  return options;
-}
+namespace {
+
+// A prime, so that it keeps in step with no timer.
+constexpr uint64_t kDaemonFrequency = 49;
+
+}  // namespace
 
 StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
-  // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
-  if (options.sampling.events.empty() && !options.sampling.off_cpu) options.sampling.events = {"cpu-clock"};
-  Target& target = options.target;
-  // Part of the machine would pass for all of it.
-  target.all_cpus |= target.pids.empty() && target.tids.empty() && !target.user && target.cpus.empty() &&
-                     target.cgroups.empty();
+  if (SamplingOptions& sampling = options.sampling; !sampling.off_cpu) {
+    // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
+    if (sampling.events.empty()) sampling.events = {"cpu-clock"};
+    if (sampling.frequency == 0 && sampling.period == 0 && !sampling.max_frequency) {
+      sampling.frequency = kDaemonFrequency;
+    }
+  }
   options.resolve.needs = {
       .stacks = options.sampling.stacks != StackCollection::kNone, .threads = false, .cpus = false};
   options.histograms = {.query = {.keys = {{SortKey::Kind::kLevel}}},
                         .count_instructions = false,
                         .memory_cap = size_t{16} << 20};
-  options.buffer_bytes = size_t{16} << 20;
+  // Some two seconds of whole stack dumps for each CPU.
+  options.buffer_bytes = std::clamp<size_t>(4 * std::thread::hardware_concurrency(), 8, 40) << 20;
   return LiveSource::Start(std::move(options));
 }
 

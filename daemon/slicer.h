@@ -9,13 +9,11 @@
 
 namespace ptop {
 
-// What the daemon samples unless it is told otherwise.
-LiveOptions DefaultDaemonSampling();
-
 // Takes the samples out of a LiveSource in slices, for history and the live feed. Main thread only.
 class Slicer {
  public:
-  // Keeps only what history can serve: no threads, CPUs, call sites or instructions.
+  // Fills in the default event and rate, and keeps only what history can serve: no threads, CPUs or call
+  // sites.
   static StatusOr<std::unique_ptr<LiveSource>> StartSource(LiveOptions options);
 
   // Leaves out what `source` has so far, which its predecessor has counted.

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <cerrno>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/fleet/push_parts.h"
@@ -78,9 +78,7 @@ Status Pusher::Configure(const PushSettings& settings) {
   if (!server || !IsMadeOf(path_, "/-._~%"))
     return Failure("needs a url such as https://pyroscope.example.com:4040");
   if (!tls && !server->IsLoopback()) return Failure("url must be https, unless the server is on loopback");
-  if (!settings.ca_file.empty() && access(settings.ca_file.c_str(), F_OK) != 0) {
-    return Failure("cannot find ca-file {}: {}", settings.ca_file, ErrnoText(errno));
-  }
+  if (!settings.ca_file.empty()) RETURN_IF_ERROR(ReadFile(settings.ca_file).status());
   if (!UniqueFd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid()) {
     return Failure("there is no network; under systemd, install fleet.conf as a drop-in for ptop.service");
   }

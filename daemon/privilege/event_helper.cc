@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -69,7 +70,6 @@ int OpenForDaemon(OpenRequest request, const std::vector<UniqueFd>& passed) {
 
 [[noreturn]] void RunEventHelper(int socket) {
   prctl(PR_SET_NAME, "ptop-helper");
-  prctl(PR_SET_DUMPABLE, 0);
   // A terminal and systemd signal both processes, and the daemon may need this one until it ends.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) signal(number, SIG_IGN);
   for (const int fd : NumberedEntries("/proc/self/fd")) {
@@ -128,7 +128,9 @@ StatusOr<std::unique_ptr<EventHelper>> SeparatePrivilege() {
   RETURN_IF_ERROR(
       KeepOnlyCapabilities({CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_CHECKPOINT_RESTORE, CAP_SYSLOG,
                             CAP_IPC_LOCK, CAP_DAC_OVERRIDE, CAP_CHOWN, CAP_SYS_NICE, CAP_NET_BIND_SERVICE}));
-  prctl(PR_SET_DUMPABLE, 0);  // A core would hold other programs' stacks, and the secrets.
+  // A core would hold other programs' stacks, and the secrets.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
   return helper;
 }
 

@@ -174,6 +174,28 @@ TEST_F(DaemonCommands, LeaveSysAdminToTheHelperAlone) {
   EXPECT_EQ(daemon_->Wait().status, 1);
 }
 
+TEST_F(DaemonCommands, KeepOffCpuTime) {
+  const Subprocess napper({"sh", "-c", "while :; do sleep 0.1; done"});
+  daemon_.emplace(std::vector<std::string>{PtopPath(), "daemon", "--config", "/dev/null", "--socket", socket_,
+                                           "--state-dir", directory_ / "state", "--off-cpu", "-p",
+                                           std::to_string(napper.pid())});
+  EXPECT_TRUE(Eventually([&] { return NanosUnder("nanosleep", {"--since", "1m"}) > 0; })) << daemon_->err();
+}
+
+TEST_F(DaemonCommands, RunWithoutPrivilege) {
+  if (geteuid() != 0 || std::stoi(ReadFile("/proc/sys/kernel/perf_event_paranoid").value()) > 2) {
+    GTEST_SKIP() << "it needs root, and a kernel that lets users sample their own programs";
+  }
+  chmod(directory_.path().c_str(), 0777);
+  ASSERT_EQ(RunCommand({"cp", PtopPath(), ProgramPath("split"), directory_.path()}).status, 0);
+  daemon_.emplace(
+      std::vector<std::string>{
+          "setpriv", "--reuid=61000", "--regid=61000", "--clear-groups", "sh", "-c",
+          "./split 170 & exec ./ptop daemon --config /dev/null --state-dir state --socket socket -p $!"},
+      directory_.path());
+  EXPECT_TRUE(Samples("1m")) << daemon_->err();
+}
+
 TEST(DaemonUnit, IsHardened) {
   if (RunShell("command -v systemd-analyze").status != 0) GTEST_SKIP() << "systemd-analyze is not installed";
   const Outcome outcome = RunCommand({"systemd-analyze", "security", "--offline=true", "--threshold=25",
