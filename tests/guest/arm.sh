@@ -11,7 +11,7 @@ ip link set lo up
 # Emulation is so slow that the kernel would lower its limit on the sampling rate in mid-test.
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 echo 2 >/proc/sys/kernel/perf_event_paranoid
-export PATH=/bin HOME=/tmp PTOP_SOURCE_DIR=/source PTOP_BINARY_DIR=/build
+export PATH=/bin HOME=/tmp PTOP_IN_GUEST=1 PTOP_SOURCE_DIR=/source PTOP_BINARY_DIR=/build
 uname -mr
 
 result=0

@@ -1,11 +1,13 @@
 #include "tests/support/subprocess.h"
 
 #include <fcntl.h>
+#include <gtest/gtest.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
@@ -23,6 +25,13 @@ UniqueFd CaptureFile() {
 
 std::string Captured(const UniqueFd& file) {
   return ReadFile(fmt::format("/proc/self/fd/{}", file.get())).value();
+}
+
+// A guest has only busybox. There, and only there, a test that runs another tool ends as skipped.
+void SkipInGuest(const std::string& reason) {
+  if (std::getenv("PTOP_IN_GUEST") == nullptr) return;
+  [&] { GTEST_SKIP() << reason; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, reason.c_str()});
 }
 
 }  // namespace
@@ -46,6 +55,7 @@ Subprocess::Subprocess(const std::vector<std::string>& command, const std::strin
   const int error = posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  if (error == ENOENT) SkipInGuest(command[0] + " is not installed");
   if (error != 0) throw std::runtime_error("cannot run " + command[0] + ": " + ErrnoText(error));
 }
 
@@ -65,6 +75,7 @@ Outcome Subprocess::Wait() {
   kill(-pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
   reaped_ = true;
+  if (ending.si_status == 127 && err().find(": not found") != std::string::npos) SkipInGuest(err());
   return {.status = ending.si_status + (ending.si_code == CLD_EXITED ? 0 : 128), .out = out(), .err = err()};
 }
 

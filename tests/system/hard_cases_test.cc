@@ -99,6 +99,7 @@ std::vector<HardCase> UnwindingCases() {
         "signed_returns", "exidx_thumb", "exidx_arm"}) {
     cases.push_back(Plain(name, name + std::string(" 1"), kChain));
   }
+  cases.push_back(Plain("arm32_process", "arm32_process 1", ";main;outer;middle;spin$"));
   if (kIsArm32) {
     cases.push_back(Plain("no_unwind_data", "frame_pointer_only 1", "^\\[truncated\\];spin$"));
     return cases;
