@@ -65,11 +65,6 @@ LiveFeed::News LiveFeed::After(uint64_t place) const {
   return {{slices_.end() - count, slices_.end()}, published_, wanted > slices_.size()};
 }
 
-int64_t LiveFeed::newest_end() const {
-  const std::lock_guard lock(mutex_);
-  return slices_.empty() ? 0 : slices_.back().range.end_epoch_nanos;
-}
-
 SourceState LiveFeed::state() const {
   const std::lock_guard lock(mutex_);
   return state_;

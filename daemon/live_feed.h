@@ -35,8 +35,6 @@ class LiveFeed {
   uint64_t Freshen();
   // The slices after a place. Zero is before the first.
   News After(uint64_t place) const;
-  // Where the samples that are still to be published begin.
-  int64_t newest_end() const;
   SourceState state() const;
 
  private:

@@ -95,7 +95,8 @@ Status AttachServer::SendNews(Connection& connection, const protocol::Request& r
 }
 
 Status AttachServer::SendWindow(Connection& connection, TimeRange range, protocol::Summary& summary) {
-  if (range.end_epoch_nanos > feed_.newest_end()) feed_.Freshen();
+  // Whatever the range: after a step of the clock, the present may be anywhere in history.
+  feed_.Freshen();
   const StatusOr<History::Window> window = history_.Cover(range);
   if (!window.ok()) return Failure("the daemon cannot read its history: {}", MessageOf(window.status()));
   for (const Span& span : window->stored) {
