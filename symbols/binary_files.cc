@@ -47,6 +47,8 @@ class DebugFileSearch {
     if (!id.empty()) {
       for (const char* name : {"/debug", "/elf", ""})
         Try(search.build_id_cache.get(), BuildIdPath(id) + name);
+      // Another root, such as --symfs, may hold the binary as it was before it was stripped.
+      for (size_t root = 1; root < search.roots.size(); ++root) Try(search.roots[root].get(), search.path);
     }
   }
 

@@ -81,6 +81,23 @@ TEST(Resolver, UndoesTheKernelsAddressRandomisation) {
   EXPECT_THAT(rig.Stacks(), ElementsAre(Pair(":3;work", 1)));
 }
 
+TEST(Resolver, NamesTheKernelFromItsImage) {
+  const TempDir folder;
+  folder.Write("kernel.c", "void _stext(void) {} void work(void) {} void _etext(void) {}");
+  ASSERT_EQ(
+      RunShell("cc -nostdlib -static -falign-functions=64 -O1 -e work kernel.c -o vmlinux", folder.path())
+          .status,
+      0);
+  ResolverRig rig({.vmlinux = folder / "vmlinux"}, {});
+  rig->OnMmap({.kernel = true,
+               .start = {0x9000},
+               .length = 0x200,
+               .offset = {0x9000},
+               .path = "[kernel.kallsyms]_stext"});
+  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x9040}, .pid = 3, .tid = 3});
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair(":3;work", 1)));
+}
+
 // The name that a recording's sample at the entry point of the test program `chain` gets.
 std::string EntryName(const ResolveOptions& options, RecordOrigin origin, const std::string& recorded_path) {
   const std::shared_ptr<Binary> binary =
