@@ -46,7 +46,7 @@ Status Slicer::Finish() {
 Status Slicer::Take(bool last) {
   feed_.BeginSlice();
   const IntervalClock::Cut cut = clock_.CutAt(Moment::Now());
-  const Status refreshed = source_->Refresh();
+  Status refreshed = source_->Refresh();
   Profile profile = source_->histograms().Drain();
   profile.start_epoch_nanos = cut.range.begin_epoch_nanos;
   profile.duration_nanos = cut.duration_nanos;

@@ -38,9 +38,10 @@ StatusOr<Secret> Secret::Read(const std::string& path) {
   const StatusOr<std::string> text = ReadAll(fd.get(), kMaxSecretBytes);
   if (!text.ok()) return Failure("cannot read secret-file {}: {}", path, MessageOf(text.status()));
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string_view line = *text;
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   Secret secret;
-  secret.value_ =
-      Trim(std::string_view(*text).substr(text->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  secret.value_ = Trim(line);
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
   if (secret.value_.empty() || !std::all_of(secret.value_.begin(), secret.value_.end(), is_printable)) {
     return Failure("secret-file {} must hold one line of ASCII, as from `openssl rand -hex 32`", path);

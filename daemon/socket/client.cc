@@ -12,6 +12,7 @@ namespace {
 constexpr std::chrono::seconds kFirstAnswerTime(20);
 constexpr std::chrono::seconds kViewAnswerTime(4);
 constexpr size_t kMaxReplyBytes = size_t{512} << 20;
+constexpr size_t kBytesPerMessage = 64;  // What keeping even an empty one costs.
 
 std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
   std::vector<std::optional<double>> loads(bytes.size() / sizeof(double));
@@ -32,7 +33,7 @@ StatusOr<DaemonReply> ReadReply(Connection& connection, const std::string& path)
     protocol::Header header;
     std::string payload;
     if (!connection.ReadExactly(protocol::BytesOf(header))) break;
-    total += sizeof payload + header.size;
+    total += kBytesPerMessage + header.size;
     if (header.kind > Kind::kLoad || header.size > protocol::kMaxMessageBytes || total > kMaxReplyBytes)
       return garbled;
     payload.resize(header.size);

@@ -151,8 +151,8 @@ class FleetTest : public testing::Test {
 
 TEST_F(FleetTest, PushSplitsAndLabels) {
   FakePyroscope server;
-  std::vector<TestStack> stacks;
-  for (int i = 0; i < 17'000; ++i) stacks.push_back({fmt::format("a{};b{}", i % 130, i / 130)});
+  std::vector<TestStack> stacks(17'000);
+  for (size_t i = 0; i < stacks.size(); ++i) stacks[i].path = fmt::format("a{};b{}", i % 130, i / 130);
   std::string deep = "bad\xff";
   for (int i = 0; i < 1500; ++i) deep += ";recurse";
   stacks.push_back({deep, 5, "/system.slice/db.service/worker"});
