@@ -166,6 +166,8 @@ struct CallGraphStyle {
   Merge merge = Merge::kFunction;
   Value value = Value::kPercent;
   double min_percent = 0.5;
+  // A branch with this percentage of its tree stays, however small. Zero for no such exception.
+  double kept_percent_of_tree = 0;
   size_t print_limit = 0;
 };
 

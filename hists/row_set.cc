@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "hists/read_ahead.h"
+
 namespace ptop {
 namespace {
 
@@ -105,6 +107,7 @@ void RowSet::CountWaiting() {
 
 void RowSet::Replay(const StackStore& store) {
   for (const StackStore::Stack& stack : store.stacks()) {
+    ReadAhead(store, stack, names_);
     Tally ended = stack.tally;
     const Weight pending = std::exchange(ended.pending, {});
     if (!ended.total.empty()) Count(stack.context, store.FramesOf(stack), ended);

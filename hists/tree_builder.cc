@@ -104,7 +104,7 @@ std::vector<uint32_t> TreeBuilder::HeavyGroups() const {
     const Group& group = groups_[place];
     const double share =
         std::max(PercentOf(group.present.period, present), PercentOf(group.baseline.period, baseline));
-    if (group.kind != kEndOfStack && share >= style_.min_percent - 1e-9) heavy.push_back(place);
+    if (group.kind != kEndOfStack && share >= min_percent_ - 1e-9) heavy.push_back(place);
   }
   const auto order = [this](uint32_t place) {
     return std::pair(-groups_[place].present.period, kinds_[groups_[place].kind].value);
@@ -185,6 +185,9 @@ CallTree TreeBuilder::Build(std::span<const Path> paths) {
     (walker.in_baseline ? baseline_of_node_.front() : present) += walker.weight;
     tasks.front().walkers.push_back(walker);
   }
+  const double kept = PercentOf(present.period, present_.whole.period) * style_.kept_percent_of_tree / 100;
+  const bool fractal = style_.drawing == CallGraphStyle::Drawing::kFractal;
+  min_percent_ = kept > 0 && !fractal ? std::min(style_.min_percent, kept) : style_.min_percent;
   CallTree tree{.names = names_,
                 .total_period = present_.whole.period,
                 .name_style = name_style_,

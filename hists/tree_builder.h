@@ -90,6 +90,7 @@ class TreeBuilder {
   size_t first_of_baseline_ = SIZE_MAX;
   Observation present_, baseline_;
 
+  double min_percent_ = 0;  // For the tree being built.
   std::vector<Group> groups_;
   std::vector<uint32_t> group_of_walker_;
   std::vector<Weight> baseline_of_node_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "hists/read_ahead.h"
 #include "hists/row_finder.h"
 
 namespace ptop {
@@ -106,6 +107,7 @@ void TreePaths::Collect(const StackStore& store, const Names& names, Window wind
   builder_.Reserve(store.bytes());
   Weight whole;
   for (const StackStore::Stack& stack : store.stacks()) {
+    ReadAhead(store, stack, names);
     const Weight& weight = stack.tally.In(window);
     if (!weight.empty() && pass.Visit(stack.context, store.FramesOf(stack), weight)) whole += weight;
   }

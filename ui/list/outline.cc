@@ -10,15 +10,7 @@ namespace {
 // A pass over the stacks costs much the same for one tree as for a few, so neighbours come along.
 constexpr int kTreesAround = 16;
 // A branch with this much of its row shows whatever the threshold, or a small row would open to nothing.
-constexpr double kLeastBranchOfRow = 0.05;
-
-void CutBranches(CallTree& tree, double min_percent) {
-  for (CallTree::Node& node : tree.nodes) {
-    std::erase_if(node.children, [&](uint32_t child) {
-      return 100 * tree.nodes[child].period < min_percent * tree.total_period;
-    });
-  }
-}
+constexpr double kKeptPercentOfRow = 5;
 
 }  // namespace
 
@@ -54,30 +46,17 @@ bool Outline::Opens(int row) {
          (model_.has_stacks() && model_.call_graph().drawing != CallGraphStyle::Drawing::kNone);
 }
 
-double Outline::MinPercentUnder(const Row& row) {
-  const CallGraphStyle& style = model_.call_graph();
-  if (style.drawing == CallGraphStyle::Drawing::kFractal) return style.min_percent;
-  const double share =
-      table().MeasureOf(row, model_.query().children ? Measure::kChildren : Measure::kOverhead);
-  return share > 0 ? std::min(style.min_percent, share * kLeastBranchOfRow) : style.min_percent;
-}
-
 void Outline::LoadTrees(int first_row, int rows) {
   std::vector<RowId> wanted;
-  std::vector<double> min_percents;
   for (int row = std::max(first_row, 0); row < std::min(first_row + rows, size()); ++row) {
     if (!ShowsTree(row) || trees_.contains(RowAt(row).id)) continue;
     wanted.push_back(RowAt(row).id);
-    min_percents.push_back(MinPercentUnder(RowAt(row)));
   }
   if (wanted.empty()) return;
   CallGraphStyle style = model_.call_graph();
-  style.min_percent = *std::min_element(min_percents.begin(), min_percents.end());
+  style.kept_percent_of_tree = kKeptPercentOfRow;
   std::vector<CallTree> trees = model_.histograms().TreesUnder(model_.event(), model_.query(), wanted, style);
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (min_percents[i] > style.min_percent) CutBranches(trees[i], min_percents[i]);
-    trees_[wanted[i]].tree = std::move(trees[i]);
-  }
+  for (size_t i = 0; i < wanted.size(); ++i) trees_[wanted[i]].tree = std::move(trees[i]);
 }
 
 const Outline::Branches* Outline::TreeOf(int row) {

@@ -66,7 +66,7 @@ class Outline {
   };
 
   bool HasRowsBelow(const Row& row);
-  double MinPercentUnder(const Row& row);
+
   void ListRows();
   bool ShowsTree(int row) { return IsOpen(row) && !HasRowsBelow(RowAt(row)); }
 
