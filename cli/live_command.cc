@@ -121,7 +121,8 @@ class LiveCommand : public Command {
     live_.resolve.needs = plan.needs;
     if (plan.uses_standard_output) live_.command_output = STDERR_FILENO;
     // The keys are for the view.
-    if (plan.kind == ViewPlan::Kind::kTerminalView && isatty(STDIN_FILENO)) no_input_.Reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    if (plan.kind == ViewPlan::Kind::kTerminalView && isatty(STDIN_FILENO))
+      no_input_.Reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
     live_.command_input = no_input_.get();
     StatusOr<std::unique_ptr<LiveSource>> source = LiveSource::Start(live_);
     if (!source.ok()) return WithCommandAdvice(source.status(), live_.target.command);

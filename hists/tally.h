@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -76,7 +77,7 @@ std::vector<uint32_t> ByImportance(const Items& items, const Tally& whole, Tally
 // The nearest whole number that fits.
 inline uint64_t WholeCount(double value) {
   if (value >= 0x1p64) return UINT64_MAX;
-  return value < 0x1p52 ? static_cast<uint64_t>(std::max(value, 0.0) + 0.5) : static_cast<uint64_t>(value);
+  return static_cast<uint64_t>(std::round(std::max(value, 0.0)));
 }
 
 inline double PercentOf(double part, double whole) { return whole > 0 ? 100 * (part / whole) : 0; }

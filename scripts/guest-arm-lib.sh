@@ -35,6 +35,7 @@ arm_files() {
   ln -s usr/lib "$files/lib"
   arm_libraries "$1" "$2" "$files"
   cp -a "$sysroot/usr/lib/locale/C.utf8" "$files/usr/lib/locale"
+  mkdir -p "$files/usr/share" && cp -a /usr/share/zoneinfo "$files/usr/share"
   cp "$sysroot/bin/busybox" "$files/bin"
   printf '%s\n' root:x:0:0::/:/bin/sh nobody:x:65534:65534::/:/bin/sh >"$files/etc/passwd"
   printf '%s\n' root:x:0: nogroup:x:65534: >"$files/etc/group"

@@ -47,7 +47,10 @@ class RecordReader {
   const std::vector<ReadTally>& tallies() const { return tallies_; }
   uint64_t lost_records(RingKind kind) const { return lost_records_[static_cast<size_t>(kind)]; }
   // Whether the kernel may have lost samples since the last call.
-  bool TakeLossSuspected() { return std::exchange(loss_reported_, false) | merger_.TakeCrowded(); }
+  bool TakeLossSuspected() {
+    const bool crowded = merger_.TakeCrowded();
+    return std::exchange(loss_reported_, false) || crowded;
+  }
 
  private:
   bool Admits(const RingRecord& record, size_t event);

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "base/unique_fd.h"
+#include "collector/live/proc_tasks.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 
@@ -53,15 +54,25 @@ class LiveSourceTest : public testing::Test {
 };
 
 TEST_F(LiveSourceTest, APauseTakesNoSamples) {
+  const auto stop_target = [&] {
+    kill(busy_.pid(), SIGSTOP);
+    return Eventually([&] { return ReadTaskStatus(busy_.pid()).value().state == 'T'; });
+  };
+  const auto let_time_pass = [&] {
+    const uint64_t progress = source_->Progress();
+    return Eventually([&] { return source_->Progress() > progress + 1; });
+  };
   ASSERT_NO_FATAL_FAILURE(Start());
   ASSERT_TRUE(GetsMoreSamples());
-  source_->SetPaused(true);
+  ASSERT_TRUE(stop_target());
   const uint64_t at_pause = Counts().samples;
-  const uint64_t progress = source_->Progress();
-  ASSERT_TRUE(Eventually([&] { return source_->Progress() > progress + 1; }));
-  kill(busy_.pid(), SIGSTOP);
+  source_->SetPaused(true);
+  ASSERT_TRUE(let_time_pass());
+  kill(busy_.pid(), SIGCONT);
+  ASSERT_TRUE(let_time_pass());
+  ASSERT_TRUE(stop_target());
   source_->SetPaused(false);
-  EXPECT_LT(Counts().samples, at_pause + 50);
+  EXPECT_LT(Counts().samples, at_pause + 5);
   kill(busy_.pid(), SIGCONT);
   EXPECT_TRUE(GetsMoreSamples());
 }

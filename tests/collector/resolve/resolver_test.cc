@@ -99,7 +99,9 @@ TEST(Resolver, NamesTheKernelFromItsImage) {
 }
 
 // The name that a recording's sample at the entry point of the test program `chain` gets.
-std::string EntryName(const ResolveOptions& options, RecordOrigin origin, const std::string& recorded_path) {
+std::string EntryName(const ResolveOptions& options, const RecordOrigin& recorded,
+                      const std::string& recorded_path) {
+  RecordOrigin origin = recorded;
   const std::shared_ptr<Binary> binary =
       Binary::Open(TargetFile::Open(nullptr, ProgramPath("chain")).value(), {}).value();
   for (auto& [path, id] : origin.build_ids) id = id.empty() ? binary->build_id() : id;
