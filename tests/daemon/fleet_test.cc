@@ -235,12 +235,12 @@ TEST_F(FleetTest, RefusesUnsafeSettings) {
   };
   EXPECT_EQ(Pusher::Make({}, *history_).value(), nullptr);
   EXPECT_EQ(PullServer::Make({}, fed_.feed).value(), nullptr);
-  EXPECT_THAT(push({"http://pyroscope.invalid"}), HasSubstr("must be https"));
+  EXPECT_THAT(push({"http://0.0.0.0"}), HasSubstr("must be https"));
   EXPECT_THAT(push({"https://me:hunter2@localhost"}),
               testing::AllOf(HasSubstr("secret-file"), Not(HasSubstr("hunter2"))));
   EXPECT_THAT(push({.url = "https://localhost", .labels = {{"a", "b}"}}}), HasSubstr("label a"));
   EXPECT_THAT(pull({"0"}), HasSubstr("needs a secret-file"));
-  EXPECT_THAT(pull({"192.0.2.1:0", secret_file_}), HasSubstr("needs tls-cert"));
+  EXPECT_THAT(pull({"0.0.0.0:0", secret_file_}), HasSubstr("needs tls-cert"));
   EXPECT_THAT(pull({"0", kFleetSecret}),
               testing::AllOf(HasSubstr("cannot open"), Not(HasSubstr(kFleetSecret))));
   chmod(secret_file_.c_str(), 0644);
