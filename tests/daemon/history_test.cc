@@ -192,10 +192,13 @@ TEST_F(HistoryTest, AHundredKillsLoseNoClosedInterval) {
     ASSERT_EQ(pipe(ends.data()), 0);
     const UniqueFd reports(ends[0]);
     const pid_t child = fork();
-    for (History* history = child == 0 ? &Open() : nullptr; history; ++next) {
-      AddInterval(*history, TestPiece({{"a"}}, TenSeconds(next)));
-      history->AwaitWriter();
-      if (!WriteAll(ends[1], "x").ok()) _exit(1);
+    if (child == 0) {
+      History& history = Open();
+      do {
+        AddInterval(history, TestPiece({{"a"}}, TenSeconds(next++)));
+        history.AwaitWriter();
+      } while (WriteAll(ends[1], "x").ok());
+      _exit(1);
     }
     close(ends[1]);
     char first = 0;

@@ -37,7 +37,7 @@ void SkipInGuest(const std::string& reason) {
 }  // namespace
 
 Subprocess::Subprocess(const std::vector<std::string>& command, const std::string& directory)
-    : out_(CaptureFile()), err_(CaptureFile()) {
+    : out_(CaptureFile()), err_(CaptureFile()), runs_ptop_(command[0] == PtopPath()) {
   std::vector<char*> arguments(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
   posix_spawn_file_actions_t actions;
@@ -75,7 +75,7 @@ Outcome Subprocess::Wait() {
   kill(-pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
   reaped_ = true;
-  if (ending.si_status == 127 && err().find(": not found") != std::string::npos) SkipInGuest(err());
+  if (ending.si_status == 127 && !runs_ptop_) SkipInGuest(err());
   return {.status = ending.si_status + (ending.si_code == CLD_EXITED ? 0 : 128), .out = out(), .err = err()};
 }
 

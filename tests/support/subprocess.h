@@ -33,6 +33,7 @@ class Subprocess {
  private:
   UniqueFd out_;
   UniqueFd err_;
+  bool runs_ptop_;
   pid_t pid_ = -1;
   bool reaped_ = false;
 };

@@ -166,7 +166,8 @@ TEST_F(DaemonCommands, LeaveSysAdminToTheHelperAlone) {
     EXPECT_FALSE(has_sys_admin(thread));
   int helper = 0;
   for (const int pid : NumberedEntries("/proc")) {
-    if (pid != daemon_->pid() && getpgid(pid) == daemon_->pid()) helper = pid;
+    const bool is_helper = ReadFile(fmt::format("/proc/{}/comm", pid)).value_or("") == "ptop-helper\n";
+    if (is_helper && getpgid(pid) == daemon_->pid()) helper = pid;
   }
   ASSERT_NE(helper, 0);
   EXPECT_TRUE(has_sys_admin(helper));

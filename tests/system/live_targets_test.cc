@@ -77,6 +77,7 @@ class UnprivilegedLiveTargets : public LiveTargets {
 };
 
 TEST_F(LiveTargets, ShortProcessesAreNeitherMissedNorDoubledAndNoStrangerCreepsIn) {
+  ASSERT_EQ(RunShell("bash -c :").status, 0);
   const Outcome run = Script(
       "./split 100 & $folded -F 499 -- bash -c './fork_storm 100 200 >/dev/null; times >cpu'; kill $!");
   EXPECT_THAT(run.err, HasSubstr("moved to per-CPU events"));
