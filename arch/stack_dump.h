@@ -15,16 +15,22 @@ struct StackDump {
   uint8_t word_size = 8;
   bool foreign_byte_order = false;
 
+  bool HasWord(uint64_t address) const {
+    const uint64_t offset = address - start;
+    return offset < bytes.size() && bytes.size() - offset >= word_size;
+  }
+  // The dump must have it.
+  uint64_t WordAt(uint64_t address) const {
+    return word_size == 8 ? Load<uint64_t>(address) : Load<uint32_t>(address);
+  }
   std::optional<uint64_t> Word(uint64_t address) const {
-    return word_size == 8 ? Read<uint64_t>(address) : Read<uint32_t>(address);
+    return HasWord(address) ? std::optional(WordAt(address)) : std::nullopt;
   }
 
   template <typename Integer>
-  std::optional<uint64_t> Read(uint64_t address) const {
-    const uint64_t offset = address - start;
-    if (offset >= bytes.size() || bytes.size() - offset < sizeof(Integer)) return std::nullopt;
+  Integer Load(uint64_t address) const {
     Integer value;
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
+    std::memcpy(&value, bytes.data() + (address - start), sizeof value);
     return foreign_byte_order ? ByteSwap(value) : value;
   }
 };

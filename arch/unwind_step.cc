@@ -47,8 +47,8 @@ void FrameCursor::StoreIn(const Architecture& architecture, Registers& registers
 
 CompactRule CompactRule::Of(const Architecture& architecture, const FrameRule& rule) {
   const bool from_sp = rule.cfa_register == architecture.stack_pointer;
-  bool fits = rule.cfa_expression.empty() && !rule.signal_frame && std::in_range<int32_t>(rule.cfa_offset) &&
-              (from_sp || rule.cfa_register == architecture.frame_pointer);
+  bool fits = rule.cfa_expression.empty() && !rule.signal_frame && rule.cfa_offset >= 0 &&
+              rule.cfa_offset < 1 << 23 && (from_sp || rule.cfa_register == architecture.frame_pointer);
   CompactRule compact{.cfa_offset = static_cast<int32_t>(rule.cfa_offset),
                       .kind = from_sp ? Kind::kFromSp : Kind::kFromFp};
   for (const RegisterRule& saved : rule.registers) {
@@ -120,9 +120,9 @@ bool FramePointerStep(const Architecture& architecture, const StackDump& dump, F
   }
   const int16_t word = architecture.word_size;
   return CompactStep({.cfa_offset = 2 * word,
+                      .kind = CompactRule::Kind::kFromFp,
                       .return_offset = static_cast<int16_t>(-word),
-                      .fp_offset = static_cast<int16_t>(-2 * word),
-                      .kind = CompactRule::Kind::kFromFp},
+                      .fp_offset = static_cast<int16_t>(-2 * word)},
                      dump, cursor);
 }
 

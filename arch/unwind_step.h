@@ -29,26 +29,29 @@ struct CompactRule {
     kGeneral,  // It needs GeneralStep.
     kRoot,
   };
-  int32_t cfa_offset = 0;
+  int32_t cfa_offset : 24 = 0;
+  Kind kind : 8 = Kind::kNone;
   int16_t return_offset = 0;  // From the CFA.
   int16_t fp_offset = 0;      // From the CFA; zero if the frame leaves the register alone.
-  Kind kind = Kind::kNone;
 
   static CompactRule Of(const Architecture& architecture, const FrameRule& rule);
+  bool takes_compact_step() const { return kind == Kind::kFromSp || kind == Kind::kFromFp; }
   // Whether the frame pointer points at this frame's saved frame pointer and return address.
   bool KeepsFrameRecord(const Architecture& architecture) const;
 };
 
 // Each step moves to the caller and returns true, or changes nothing.
 
-inline bool CompactStep(const CompactRule& rule, const StackDump& dump, FrameCursor& cursor) {
+[[gnu::always_inline]] inline bool CompactStep(const CompactRule& rule, const StackDump& dump,
+                                               FrameCursor& cursor) {
   const uint64_t cfa = (rule.kind == CompactRule::Kind::kFromSp ? cursor.sp : cursor.fp) + rule.cfa_offset;
-  const std::optional<uint64_t> return_address = dump.Word(cfa + rule.return_offset);
-  if (!return_address || cfa <= cursor.sp) return false;
+  const uint64_t return_slot = cfa + rule.return_offset;
+  if (!dump.HasWord(return_slot) || cfa <= cursor.sp) return false;
   // In an epilogue the rule still names the slot that was just popped, and the register is already right.
   const uint64_t fp_slot = cfa + rule.fp_offset;
-  if (rule.fp_offset != 0 && fp_slot >= cursor.sp) cursor.fp = dump.Word(fp_slot).value_or(0);
-  cursor.pc = *return_address;
+  if (rule.fp_offset != 0 && fp_slot >= cursor.sp)
+    cursor.fp = dump.HasWord(fp_slot) ? dump.WordAt(fp_slot) : 0;
+  cursor.pc = dump.WordAt(return_slot);
   cursor.sp = cfa;
   return true;
 }

@@ -9,7 +9,7 @@
 namespace ptop {
 namespace {
 
-constexpr size_t kMostSpareBlocks = 16;
+constexpr size_t kMostSpareBlocks = 40;
 constexpr size_t kMostUnpublishedBytes = 8 * BlockQueue::kBlockBytes;
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <libiberty/demangle.h>
 
 #include <algorithm>
+#include <csetjmp>
 
 #include "base/safe_text.h"
 
@@ -12,28 +13,29 @@ namespace {
 
 // Back-references let a short hostile symbol expand exponentially, so the demanglers' output is cut off.
 constexpr size_t kMaxDemangledBytes = 16384;
-struct DemangledTooLong {};
+
+struct DemangledText {
+  std::string text;
+  // An exception could not pass through libiberty, which has no unwind tables on 32-bit ARM.
+  std::jmp_buf too_long;
+};
 
 void AppendDemangled(const char* piece, size_t size, void* output) {
-  auto& text = *static_cast<std::string*>(output);
-  if (text.size() + size > kMaxDemangledBytes) throw DemangledTooLong();
-  text.append(piece, size);
+  auto& demangled = *static_cast<DemangledText*>(output);
+  if (demangled.text.size() + size > kMaxDemangledBytes) {
+    demangled.text += "...";
+    std::longjmp(demangled.too_long, 1);
+  }
+  demangled.text.append(piece, size);
 }
 
-// Empty if `mangled` is neither Rust nor C++.
-std::string Demangle(const std::string& mangled, NameStyle style) {
-  const bool full = style == NameStyle::kFull;
-  std::string text;
-  try {
-    // Legacy Rust names are valid C++ names too, so Rust goes first.
-    if (rust_demangle_callback(mangled.c_str(), full ? DMGL_VERBOSE : 0, AppendDemangled, &text)) return text;
-    text.clear();
-    const int options = full ? DMGL_PARAMS | DMGL_ANSI : 0;
-    if (cplus_demangle_v3_callback(mangled.c_str(), options, AppendDemangled, &text)) return text;
-  } catch (const DemangledTooLong&) {
-    return text + "...";
-  }
-  return "";
+// Returns false if `mangled` is neither Rust nor C++.
+bool Demangle(const char* mangled, bool full, DemangledText& demangled) {
+  if (setjmp(demangled.too_long) != 0) return true;
+  // Legacy Rust names are valid C++ names too, so Rust goes first.
+  if (rust_demangle_callback(mangled, full ? DMGL_VERBOSE : 0, AppendDemangled, &demangled)) return true;
+  demangled.text.clear();
+  return cplus_demangle_v3_callback(mangled, full ? DMGL_PARAMS | DMGL_ANSI : 0, AppendDemangled, &demangled);
 }
 
 // Where the part that compilers and linkers append begins. Legacy Rust has dots inside its names.
@@ -50,8 +52,10 @@ std::string DisplayName(std::string_view symbol, NameStyle style) {
   if (style == NameStyle::kRaw || !(symbol.starts_with("_Z") || symbol.starts_with("_R")))
     return SafeText(symbol);
   const size_t suffix = SuffixStart(symbol);
-  const std::string name = Demangle(std::string(symbol.substr(0, suffix)), style);
-  return name.empty() ? SafeText(symbol) : SafeText(name + std::string(symbol.substr(suffix)));
+  DemangledText demangled;
+  if (!Demangle(std::string(symbol.substr(0, suffix)).c_str(), style == NameStyle::kFull, demangled))
+    return SafeText(symbol);
+  return SafeText(demangled.text.append(symbol.substr(suffix)));
 }
 
 }  // namespace ptop

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "base/prefetch.h"
 #include "hists/names.h"
 #include "hists/stack_store.h"
 
@@ -14,10 +15,10 @@ inline void ReadAhead(const StackStore& store, const StackStore::Stack& stack, c
   const auto& stacks = store.stacks();
   const size_t index = &stack - stacks.data();
   if (index + 2 * kLead >= stacks.size()) return;
-  __builtin_prefetch(&names[store.FramesOf(stacks[index + 2 * kLead]).front()]);
+  PrefetchLine(&names[store.FramesOf(stacks[index + 2 * kLead]).front()]);
   const Function& function = names.FunctionOf(store.FramesOf(stacks[index + kLead]).front());
-  __builtin_prefetch(&function);
-  __builtin_prefetch(&function + 1);  // Its hash.
+  PrefetchLine(&function);
+  PrefetchLine(&function + 1);  // Its hash.
 }
 
 }  // namespace ptop

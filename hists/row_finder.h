@@ -45,6 +45,9 @@ class RowFinder {
     return answer.row;
   }
 
+  // For fetching ahead: the row that a frame had last time, which may be stale or kNoRow.
+  uint32_t LastRowOf(FrameId frame) const { return answers_[IndexOf(frame)].row; }
+
   // When rows have new numbers.
   void Forget() { answers_.clear(); }
 

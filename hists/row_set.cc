@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/prefetch.h"
+
 #include "hists/read_ahead.h"
 
 namespace ptop {
@@ -65,6 +67,10 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
   bool pruned = false;
   uint32_t callers = 0;
   finder_.Start(reading.subject);
+  // With no branch that depends on them, these cache misses overlap.
+  for (const FrameId frame : reading.frames) {
+    PrefetchLine(counters_.data() + std::min<size_t>(finder_.LastRowOf(frame), counters_.size()));
+  }
   for (auto frame = reading.frames.rbegin(); frame != reading.frames.rend(); ++frame, ++callers) {
     pruned |= *frame == kPrunedFrame;
     const uint32_t row = finder_.Find(*frame, number);
@@ -106,6 +112,8 @@ void RowSet::CountWaiting() {
 }
 
 void RowSet::Replay(const StackStore& store) {
+  // Growing by doubling would copy them all, more than once. What stays unused costs no memory.
+  counters_.reserve(std::min(names_.frame_count(), max_bytes_ / BytesPerRow()));
   for (const StackStore::Stack& stack : store.stacks()) {
     ReadAhead(store, stack, names_);
     Tally ended = stack.tally;

@@ -4,9 +4,13 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/prefetch.h"
 
 namespace ptop {
 namespace {
+
+// Of the next record: its fields, and the top of its stack.
+constexpr size_t kReadAheadBytes = 1024;
 
 class LeafOnlySink : public RecordSink {
  public:
@@ -55,6 +59,8 @@ void RecordQueue::Consume(RecordDecoder& decoder, RecordSink& sink) {
     std::memcpy(&entry, rest.data(), sizeof entry);
     const Bytes record = rest.subspan(sizeof entry, entry.record_bytes);
     rest = rest.subspan(sizeof entry + record.size());
+    for (size_t at = 0; at < std::min<size_t>(rest.size(), kReadAheadBytes); at += 64)
+      PrefetchLine(&rest[at]);
     if (record.empty()) {
       RunNextCall();
       continue;

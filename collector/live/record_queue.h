@@ -7,6 +7,7 @@
 
 #include "base/block_queue.h"
 #include "collector/records/record_decoder.h"
+#include "collector/records/stack_tops.h"
 
 namespace ptop {
 
@@ -29,6 +30,9 @@ class RecordQueue {
   size_t unpublished() const { return blocks_.unpublished(); }
   bool FullerThan(size_t percent) const { return blocks_.backlog() > capacity_ / 100 * percent; }
 
+  // Both threads.
+  StackTops& stack_tops() { return stack_tops_; }
+
   // Resolver thread. Returns once the queue is closed and empty.
   void Consume(RecordDecoder& decoder, RecordSink& sink);
 
@@ -43,6 +47,7 @@ class RecordQueue {
 
   const size_t capacity_;
   BlockQueue blocks_;
+  StackTops stack_tops_;
   std::mutex calls_mutex_;
   std::deque<std::function<void()>> calls_;
 };

@@ -1,7 +1,9 @@
 #include "collector/live/record_reader.h"
 
+#include <bit>
 #include <cstring>
 
+#include "arch/architecture.h"
 #include "collector/records/raw_record.h"
 
 namespace ptop {
@@ -13,6 +15,14 @@ constexpr size_t kKeepLeavesAt = 80;
 constexpr size_t kDropSamplesAt = 100;
 constexpr size_t kStopReadingAt = 125;
 constexpr size_t kTrimmedStackBytes = 4096;
+
+uint64_t StackPointerOf(const RawSample& sample, const perf_event_attr& attr) {
+  static const uint64_t earlier_registers =
+      (uint64_t{1} << *ArchitectureOf(HostArch()).PerfRegisterNamed("sp")) - 1;
+  ByteReader registers(sample.user_registers.values);
+  registers.Take(std::popcount(attr.sample_regs_user & earlier_registers), sizeof(uint64_t));
+  return registers.U64();
+}
 
 bool IsAboutATask(uint32_t type) {
   return type != PERF_RECORD_KSYMBOL && type != PERF_RECORD_CGROUP && type != PERF_RECORD_THROTTLE &&
@@ -65,8 +75,10 @@ void RecordReader::QueueSample(const RingRecord& record, size_t event) {
     ++tallies_[event].dropped;
     return;
   }
-  size_t stack_limit = leaf_only ? 0 : SIZE_MAX;
-  if (!leaf_only && sample.stack.size() > kTrimmedStackBytes && queue_.FullerThan(kTrimStacksAt)) {
+  const uint64_t unused =
+      queue_.stack_tops().UnusedBytes(record.pid, StackPointerOf(sample, attr) + sample.stack.size());
+  size_t stack_limit = leaf_only ? 0 : sample.stack.size() - (unused < sample.stack.size() ? unused : 0);
+  if (stack_limit > kTrimmedStackBytes && queue_.FullerThan(kTrimStacksAt)) {
     portion = StackPortion::kTrimmed;
     stack_limit = kTrimmedStackBytes;
   }
@@ -88,6 +100,7 @@ void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
   const uint32_t type = record.header.type;
   pass.saw_tasks |= record.kind == RingKind::kTasks;
   if (type == PERF_RECORD_UNTHROTTLE || (IsAboutATask(type) && !Admits(record, 0))) return;
+  if (type == PERF_RECORD_COMM) queue_.stack_tops().Forget(record.pid);
   pass.saw_mappings |= type == PERF_RECORD_MMAP2 || type == PERF_RECORD_MMAP;
   QueueWhole(record.bytes);
 }

@@ -17,7 +17,9 @@ ResolverStage::ResolverStage(std::vector<RecordedEvent> events, bool off_cpu, co
     : histograms_(histograms),
       queue_(queue_capacity),
       decoder_(std::move(events)),
-      resolver_(options, {.live = true, .arch = HostArch(), .this_machine = true}, histograms),
+      resolver_(options,
+                {.live = true, .arch = HostArch(), .this_machine = true, .stack_tops = &queue_.stack_tops()},
+                histograms),
       ended_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (off_cpu) off_cpu_.emplace(resolver_, [this](int tid) { return blocked_stacks_.Of(tid); });
   latest_.lost.resize(decoder_.events().size());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/byte_reader.h"
+#include "base/prefetch.h"
 
 namespace ptop {
 
@@ -65,6 +66,9 @@ class Ring {
   // The kernel writes to the control page for every record, so this does so only now and then.
   void Skip(uint64_t bytes) {
     tail_ += bytes;
+    // Another CPU wrote the next record. If it is like this one, the size of its stack is at its far end.
+    PrefetchLine(data_.data() + ((tail_ + bytes - 8) & (size() - 1)));
+    PrefetchLine(data_.data() + ((tail_ + bytes + 8) & (size() - 1)));
     if (tail_ - released_ >= size() / 16) Release();
   }
   // Lets the kernel reuse all that was skipped.

@@ -20,6 +20,19 @@ class CodeMap {
     if (address - start_ >= length_ && !Enter(address, /*code_only=*/true)) return nullptr;
     return &module_->SiteAt(PositionOf(address));
   }
+  // For the hot loops: the sites that the current mapping already has. Valid until the next call of SiteAt.
+  struct KnownSites {
+    uint64_t start, length, to_position;
+    SiteTable::View table;
+
+    const Site* Find(uint64_t address) const {
+      return address - start < length ? table.Find(address + to_position) : nullptr;
+    }
+    void Prefetch(uint64_t address) const {
+      if (address - start < length) table.Prefetch(address + to_position);
+    }
+  };
+  KnownSites known_sites() const { return {start_, length_, to_position_, module_->sites().view()}; }
   // Makes the mapping that holds the address the current one, if there is one.
   bool Enter(uint64_t address, bool code_only);
 

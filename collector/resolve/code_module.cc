@@ -7,10 +7,7 @@ void CodeModule::ForgetSites() {
   id_.reset();
 }
 
-const Site& CodeModule::AddSite(uint64_t position) {
-  const Site site = Describe(position);
-  return sites_.emplace(position, site).first->second;
-}
+const Site& CodeModule::AddSite(uint64_t position) { return sites_.Insert(position, Describe(position)); }
 
 Site CodeModule::NamedSite(const NamedCode& code, const Module* other) {
   Names& names = environment_.histograms.names();

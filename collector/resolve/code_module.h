@@ -1,37 +1,16 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "arch/code_shapes.h"
-#include "arch/unwind_step.h"
+#include "collector/resolve/site_table.h"
 #include "hists/histograms.h"
 #include "hists/names.h"
 
 namespace ptop {
-
-// All that a stack walk needs to know about one address, so that a frame costs one probe.
-struct Site {
-  const FrameRule* rule = nullptr;
-  FrameId frame{};
-  CompactRule compact;
-  LeafShape leaf_shape = LeafShape::kFramed;  // Where there is no rule.
-  bool nameless : 1 = false;
-  // A thread starts here or in the C library just above, so a frame-pointer chain that ends here is whole.
-  bool starts_thread : 1 = false;
-  bool is_main : 1 = false;
-  // An interpreter's loop, in which the program's own functions do not show.
-  bool interprets_python : 1 = false;
-  // Interrupt work for a device, which is not idle time even on an idle CPU.
-  bool serves_device : 1 = false;
-  // Generated code and Go keep a frame pointer whatever their unwind data says.
-  bool keeps_frame_pointer : 1 = false;
-};
 
 // What the modules of one resolver share.
 struct ModuleEnvironment {
@@ -60,9 +39,10 @@ class CodeModule {
 
   // Valid until the next call.
   const Site& SiteAt(uint64_t position) {
-    const auto found = sites_.find(position);
-    return found != sites_.end() ? found->second : AddSite(position);
+    const Site* const found = sites_.view().Find(position);
+    return found != nullptr ? *found : AddSite(position);
   }
+  const SiteTable& sites() const { return sites_; }
   // In the space that its functions' starts are in. Zero if there is no code to show.
   virtual ElfAddress InstructionAt(uint64_t position) { return {position}; }
   // For when Names was replaced, or the module has learnt more.
@@ -70,7 +50,7 @@ class CodeModule {
 
   const Module& description() const { return description_; }
   bool has_sites() const { return !sites_.empty(); }
-  size_t site_bytes() const { return sites_.capacity() * sizeof(decltype(sites_)::value_type); }
+  size_t site_bytes() const { return sites_.bytes(); }
   Tally& tally() { return tally_; }
   const Tally& tally() const { return tally_; }
 
@@ -95,7 +75,7 @@ class CodeModule {
   const ModuleEnvironment& environment_;
   Module description_;
   std::optional<ModuleId> id_;
-  absl::flat_hash_map<uint64_t, Site> sites_;
+  SiteTable sites_;
   Tally tally_;
 };
 

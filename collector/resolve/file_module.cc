@@ -50,9 +50,11 @@ Site FileModule::Describe(uint64_t position) {
                          .start = function.start,
                          .size = function.size,
                          .address = keeps_address ? *address : ElfAddress()});
+  site.is_entry_point = function.start == binary_->entry_point();
   site.is_main = function.symbol == "main";
   site.interprets_python = function.symbol.starts_with("_PyEval_EvalFrame");
-  site.keeps_frame_pointer = binary_->is_go();
+  if (!is_go_) is_go_ = binary_->is_go();
+  site.keeps_frame_pointer = *is_go_;
   site.starts_thread =
       IsThreadRoot(*address, function) ||
       IsOneOf(function.symbol, {"__libc_start_call_main", "__libc_start_main", "start_thread"});

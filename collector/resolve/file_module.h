@@ -53,6 +53,7 @@ class FileModule : public CodeModule {
   RuleSet rules_;
   absl::flat_hash_map<uint64_t, CallShape> calls_;
   uint64_t last_used_ = 0;
+  std::optional<bool> is_go_;
   bool retired_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "arch/architecture.h"
+#include "collector/records/stack_tops.h"
 #include "hists/sample.h"
 
 namespace ptop {
@@ -34,6 +35,7 @@ struct RecordOrigin {
   bool this_machine = false;
   // When a recording was last written, or zero. A file that changed later is not the one that ran.
   int64_t written_epoch_nanos = 0;
+  StackTops* stack_tops = nullptr;  // Shared with a live reader.
   // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
   std::map<std::string, std::string, std::less<>> build_ids;
 };

@@ -53,6 +53,9 @@ class Resolver::State {
   void Resolve(const SampleRecord& record);
   void HandOver();
   void KeepHouse();
+  void ForgetStackTop(int pid) const {
+    if (origin.stack_tops != nullptr) origin.stack_tops->Forget(pid);
+  }
 
   ResolveOptions options;
   RecordOrigin origin;
@@ -220,8 +223,16 @@ void Resolver::OnMmap(const MmapRecord& mmap) {
   }
 }
 
-void Resolver::OnComm(const CommRecord& comm) { state_->processes.OnComm(comm); }
-void Resolver::OnFork(const TaskRecord& task) { state_->processes.OnFork(task); }
+void Resolver::OnComm(const CommRecord& comm) {
+  if (comm.exec) state_->ForgetStackTop(comm.pid);
+  state_->processes.OnComm(comm);
+}
+
+void Resolver::OnFork(const TaskRecord& task) {
+  if (task.pid == task.tid) state_->ForgetStackTop(task.pid);
+  state_->processes.OnFork(task);
+}
+
 void Resolver::OnExit(const TaskRecord& task) { state_->processes.OnExit(task); }
 void Resolver::OnKsymbol(const KsymbolRecord& symbol) { state_->kernel.OnKsymbol(symbol); }
 void Resolver::OnCgroup(uint64_t id, std::string_view path) { state_->cgroups.Add(id, path); }

@@ -7,6 +7,9 @@
 namespace ptop {
 namespace {
 
+constexpr uint64_t kSmallestPage = 4096;
+constexpr uint64_t kKeptAboveEntry = 64;
+
 // The addresses between a context marker and the next.
 std::span<const uint64_t> ChainPart(std::span<const uint64_t> chain, uint64_t marker) {
   const auto first = std::find(chain.begin(), chain.end(), marker);
@@ -116,7 +119,15 @@ bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint
                   .bytes = sample.user_stack,
                   .word_size = architecture.word_size,
                   .foreign_byte_order = origin_.foreign_byte_order};
-    return StackWalk(code, state, options_.unwinder, frames_, skipped_rules_).Run();
+    StackWalk walk(code, state, options_.unwinder, frames_, skipped_rules_);
+    const bool whole = walk.Run();
+    const uint64_t end = state.dump.start + state.dump.bytes.size();
+    // Only a dump that ran into the end of the stack ends at the same place next time.
+    if (origin_.stack_tops != nullptr && walk.entry_sp() && end % kSmallestPage == 0 &&
+        end > *walk.entry_sp() + kKeptAboveEntry) {
+      origin_.stack_tops->Note(sample.pid, end, end - *walk.entry_sp() - kKeptAboveEntry);
+    }
+    return whole;
   }
   if (sample.branches_are_callers && !sample.branches.empty()) {
     branch_callers_.assign(1, chain.empty() ? sample.branches.front().to : chain.front());

@@ -1,5 +1,7 @@
 #include "collector/resolve/stack_walk.h"
 
+#include <array>
+
 #include "arch/dwarf_expression.h"
 
 namespace ptop {
@@ -9,6 +11,7 @@ using RuleKind = CompactRule::Kind;
 
 // More than the largest dump can hold; only crafted signal frames, which may loop, get here.
 constexpr size_t kMaxWalkedFrames = 16384;
+constexpr size_t kLookAheadBytes = 768;
 // The kernel's default perf_event_max_stack.
 constexpr size_t kKernelChainLimit = 127;
 
@@ -29,13 +32,29 @@ StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwin
   if (architecture_.arch == Arch::kArm) return_address_mask_ = ~uint64_t{1};  // The Thumb bit.
 }
 
+// Each step waits for a site that is seldom in the CPU's cache, and only then knows where the next is. So the
+// sites of all words that could be return addresses are fetched at once. That pays only near the leaf: the
+// frames further out are the same few in every sample.
+void StackWalk::FetchSitesAhead() const {
+  const CodeMap::KnownSites sites = code_.known_sites();
+  const StackDump dump = state_.dump;
+  for (uint64_t at = dump.start; at < dump.start + kLookAheadBytes && dump.HasWord(at);
+       at += dump.word_size) {
+    sites.Prefetch(dump.WordAt(at) - 1);
+  }
+}
+
 bool StackWalk::Run() {
-  for (size_t depth = 0; depth < kMaxWalkedFrames; ++depth) {
+  if (code_.SiteAt(cursor_.pc) != nullptr) FetchSitesAhead();
+  while (frames_.size() < kMaxWalkedFrames) {
     const Site* const found = code_.SiteAt(LookupAddress());
     if (found == nullptr) return false;
     const Site site = *found;
     frames_.push_back(site.frame);
-    if (site.compact.kind == RuleKind::kRoot) return true;
+    if (site.compact.kind == RuleKind::kRoot) {
+      if (site.is_entry_point) entry_sp_ = cursor_.sp;
+      return true;
+    }
     CodeModule& module = code_.module();
     if (!Step(site)) {
       const bool whole = (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
@@ -45,8 +64,37 @@ bool StackWalk::Run() {
     cursor_.pc &= return_address_mask_;
     // Start-up code with no better way marks the root with a null return address.
     if (cursor_.pc == 0) return site.starts_thread;
+    if (!interrupted_ && sp_is_exact_ && unwinder_ == UnwinderChoice::kRuleCache) CrossOrdinaryFrames();
   }
   return false;
+}
+
+// The hot loop: frames of the current mapping whose compact rule is already cached. It works on copies, which
+// stay in registers, and leaves any other frame to Run.
+void StackWalk::CrossOrdinaryFrames() {
+  const CodeMap::KnownSites sites = code_.known_sites();
+  const StackDump dump = state_.dump;
+  const uint64_t mask = return_address_mask_;
+  FrameCursor cursor = cursor_;
+  std::array<FrameId, 64> frames;
+  std::array<const FrameRule*, 64> rules;
+  size_t count = 0;
+  do {
+    for (count = 0; count < frames.size(); ++count) {
+      // The reader thread wrote the dump, most likely on another CPU.
+      if (dump.HasWord(cursor.sp + kLookAheadBytes))
+        PrefetchLine(&dump.bytes[cursor.sp + kLookAheadBytes - dump.start]);
+      const Site* const site = sites.Find(cursor.pc - 1);
+      if (site == nullptr || !site->compact.takes_compact_step() || !CompactStep(site->compact, dump, cursor))
+        break;
+      cursor.pc &= mask;
+      frames[count] = site->frame;
+      rules[count] = site->rule;
+    }
+    frames_.insert(frames_.end(), frames.begin(), frames.begin() + count);
+    skipped_rules_.insert(skipped_rules_.end(), rules.begin(), rules.begin() + count);
+  } while (count == frames.size());
+  cursor_ = cursor;
 }
 
 bool StackWalk::Step(const Site& site) {
@@ -65,7 +113,7 @@ bool StackWalk::Step(const Site& site) {
 }
 
 bool StackWalk::StepByRule(const Site& site) {
-  if (site.compact.kind != RuleKind::kGeneral) {
+  if (site.compact.takes_compact_step()) {
     if (!CompactStep(site.compact, state_.dump, cursor_)) return false;
     skipped_rules_.push_back(site.rule);
     return true;
@@ -186,6 +234,10 @@ bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<Frame
     if (site == nullptr) break;
     frames.push_back(site->frame);
     reached_start = reached_start || site->starts_thread || site->is_main;
+    if (depth == 0) {
+      const CodeMap::KnownSites sites = code.known_sites();
+      for (const uint64_t caller : chain) sites.Prefetch(caller - 1);
+    }
     can_tell = code.file() == nullptr || code.file()->binary() != nullptr;
   }
   return reached_start || (!can_tell && chain.size() < kKernelChainLimit);

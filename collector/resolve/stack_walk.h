@@ -30,9 +30,13 @@ class StackWalk {
 
   // Appends the frames, leaf first. Returns whether it reached the thread's root.
   bool Run();
+  // The stack pointer at the program's entry point, if the walk ended there.
+  std::optional<uint64_t> entry_sp() const { return entry_sp_; }
 
  private:
   uint64_t LookupAddress() const { return cursor_.pc - (interrupted_ ? 0 : 1); }
+  void FetchSitesAhead() const;
+  void CrossOrdinaryFrames();
   bool Step(const Site& site);
   bool StepByRule(const Site& site);
   bool StepByLibunwind();
@@ -55,6 +59,7 @@ class StackWalk {
   // The frame was stopped in mid-flight, so its pc is not a return address.
   bool interrupted_ = true;
   bool sp_is_exact_ = true;
+  std::optional<uint64_t> entry_sp_;
 };
 
 // Appends the frames of a chain that was walked before it got here, up to the first address that is not code.

@@ -37,7 +37,7 @@ def run(bench: Bench) -> None:
         ours = view([bench.ptop, *our_options], workload, environment)
         theirs = view([perf, "top", *their_options], workload, environment)
         bench.report_ratio(f"live: {name}", ours.cost, "perf top", theirs.cost, least)
-        shed = [int(count) for count in re.findall(r"(?:lost|dropped) +(\d+)", ours.last_screen)]
+        shed = [int(count) for count in re.findall(r"(\d+) +(?:lost|dropped)", ours.last_screen)]
         first = ours.first_rows_seconds or SECONDS
         bench.report("  first rows, memory, samples lost or dropped",
                      f"{first:.2f} s, {ours.cost.peak_megabytes:.0f} MB, {sum(shed) if shed else 'unknown'}",

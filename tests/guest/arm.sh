@@ -17,7 +17,7 @@ uname -mr
 result=0
 for test in /build/tests/*_test; do
   echo "$test"
-  "$test" --gtest_brief=1 --gtest_color=no --gtest_filter="$(cat /filter)" || result=1
+  "$test" --gtest_color=no --gtest_filter="$(cat /filter)" || result=1
 done
 echo "RESULT $result"
 poweroff -f

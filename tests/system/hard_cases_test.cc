@@ -148,6 +148,13 @@ std::vector<HardCase> FileCases() {
       Plain("fork_storm", "fork_storm 1", ";main;short_job", 0.5),
       Plain("fork_no_exec", "fork_no_exec 1", ";main;daemonize;spin$"),
       Plain("reexec", "reexec 0.6", kIsArm32 ? ";compare$|^\\[truncated\\]" : ";main;sort_for_a_while", 0.9),
+      // The same process and end of stack, but the root frame moves.
+      {.name = "exec_with_less_environment",
+       .script = "export LONG=$(seq 3000); exec setarch -R sh -c \"i=0; while [ \\$i -lt 100000 ]; do "
+                 "i=\\$((i+1)); "
+                 "done; unset LONG; exec $P/pie 1\"",
+       .shares = {{kRoot + ".", 0.95}, {kChain, 0.1}},
+       .program = "i386"},
       Plain("thread_names", "thread_names 1", kRoot + ";main;spin"),
       Attached("main_exits", "exec $P/main_thread_exits 60", "grep -q zombie /proc/$1/status",
                ";worker;spin$"),

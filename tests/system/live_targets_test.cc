@@ -52,6 +52,10 @@ class LiveTargets : public testing::Test {
   // $folded prints stacks, $stranger runs a command as a user who has no other processes, `await` waits for a
   // condition, and `busy` for a process to have run that many ticks more.
   Outcome Script(const std::string& script) const {
+    // Without these a script would wait for ever.
+    if (script.find("$stranger") != std::string::npos) {
+      EXPECT_EQ(RunShell("getconf PAGESIZE && setpriv --version").status, 0);
+    }
     return RunShell(fmt::format(R"sh(
         folded='./ptop -g -e cpu-clock --format folded'
         uid={}; stranger="setpriv --reuid=$uid --regid=$uid --clear-groups"
