@@ -121,7 +121,7 @@ TEST_F(ViewLiveTest, AttachHasATimelineWhoseKeysLeadIntoThePast) {
   Expect("\\[ Earlier");
   for (const std::string key : {"[", "}", "{"}) {
     Press({key});
-    Expect("━ [0-9:]{8} \\+[0-9]+s ━");
+    Expect(" [0-9:]{8} \\+[0-9]+s ");
     Expect("spin");
     Press({key == "[" ? "]" : ".", key == "[" ? "]" : "."});
     Expect(" live ━");
