@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # The ARM guests' init: runs the tests that /filter selects. Those that need a tool of the host's skip themselves.
 /bin/busybox --install -s /bin
+rm /bin/setpriv # It lacks the options that tests use.
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
