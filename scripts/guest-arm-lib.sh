@@ -43,6 +43,8 @@ arm_files() {
   cp -a "$output"/tests/*_test "$output/tests/programs" "$files/build/tests"
   cp -a "$root/packaging" "$root/docs" "$files/source"
   cp -a "$root/tests/programs" "$files/source/tests"
+  # Debug info names the sources where they were compiled.
+  mkdir -p "$files$root/tests" && cp -a "$root/tests/programs" "$files$root/tests"
   install "$root/tests/guest/arm.sh" "$files/init"
 }
 

@@ -104,7 +104,9 @@ bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint
   const Architecture& kernel = ArchitectureOf(origin_.arch);
   const Architecture& architecture =
       sampled.abi == PERF_SAMPLE_REGS_ABI_32 ? ArchitectureOf(kernel.compat) : kernel;
-  if (!sampled.values.empty() && (chain.empty() || !sample.user_stack.empty())) {
+  // A recorder that unwinds by itself leaves the registers, its chain and no dump. Live, an empty dump only
+  // means that the top of the stack was never touched.
+  if (!sampled.values.empty() && (origin_.live || chain.empty() || !sample.user_stack.empty())) {
     UserState state{.architecture = architecture,
                     .registers = Registers::FromPerf(architecture, sampled.mask, sampled.values),
                     .kernel_chain = chain};

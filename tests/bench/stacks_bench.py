@@ -14,6 +14,7 @@ import workloads
 from harness import PROGRAMS, Bench, Command, running
 
 SECONDS = 3
+COMPILER_SECONDS = 15  # It works in phases, and only its garbage collector has very deep stacks.
 ROOTS = re.compile(r"\b(_start|_dl_start_user|_*clone3?|runtime\.(goexit|mstart|mcall|morestack)(\.abi0)?)\b")
 QUERY = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
            SELECT count(DISTINCT i * 7919 % 100003), max(CAST(i AS text) || 'x') FROM n;"""
@@ -25,8 +26,8 @@ NODE = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 for (;;) { fib(25); JSON.parse(JSON.stringify(Array.from({length: 5000}, (_, i) => ({k: 'x' + i})))).sort(); }"""
 
 
-def ptop_share(bench: Bench, pid: int) -> float:
-    report = subprocess.run([bench.ptop, "-g", "--duration", str(SECONDS), "--format", "json", "-p", str(pid)],
+def ptop_share(bench: Bench, pid: int, seconds: int) -> float:
+    report = subprocess.run([bench.ptop, "-g", "--duration", str(seconds), "--format", "json", "-p", str(pid)],
                             check=True, capture_output=True)
     event = json.loads(report.stdout)["events"][0]
     return float(100 * (1 - event["truncated"] / event["samples"]))
@@ -86,12 +87,12 @@ def run(bench: Bench) -> None:
         "Rust": started([scratch / "busy_rust"]),
         "Go": started([scratch / "busy_go"]),
         "Java with frame pointers": started(["java", "-XX:+PreserveFramePointer", "-cp", scratch, "Busy"]),
-        "cc1plus": started(workloads.cc1plus(bench, 10 * SECONDS)),
+        "cc1plus": started(workloads.cc1plus(bench, 2 * COMPILER_SECONDS)),
     }
     for name, target in targets.items():
         with target as pid:
             time.sleep(0.5)
-            ours = ptop_share(bench, pid)
+            ours = ptop_share(bench, pid, COMPILER_SECONDS if name == "cc1plus" else SECONDS)
             peers = f"perf -g {perf_share(bench, pid, 'fp'):.0f}%, dwarf {perf_share(bench, pid, 'dwarf'):.0f}%"
         least = 95 if name == "cc1plus" else 97
         bench.report(f"whole stacks: {name}", f"{ours:.1f}%", peers, f"{least}%", ours >= least)

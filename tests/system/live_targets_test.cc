@@ -134,7 +134,7 @@ TEST_F(UnprivilegedLiveTargets, OnesOwnLaterProcessesAreFollowed) {
 
 TEST_F(LiveTargets, ACgroupCoversItsDescendantsAndNothingElse) {
   const Outcome run = Script(R"(
-      group=$(findmnt -fn -t cgroup2 -o TARGET)/ptop-test-$$
+      group=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)/ptop-test-$$
       grep -qE '^perf_event\s+0' /proc/cgroups && mkdir -p $group/inner || exit 77
       ./chain 100 & other=$!
       $folded -G ptop-test-$$ -- sh -c "echo \$\$ >$group/inner/cgroup.procs; ./fork_storm 100 20 >/dev/null"
