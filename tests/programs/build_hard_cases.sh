@@ -48,7 +48,7 @@ build debuglink chain && split_debug debuglink
   build frame_pointer_only chain $no_eh_frame -g0 -fno-omit-frame-pointer
   build debuglink_debug_frame chain $no_eh_frame && split_debug debuglink_debug_frame
 }
-build minidebuginfo chain
+build minidebuginfo chain -funwind-tables
 "$objcopy" --only-keep-debug minidebuginfo mini
 "$objcopy" --strip-debug mini
 xz -f mini

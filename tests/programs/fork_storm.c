@@ -23,7 +23,8 @@ NOINLINE void spin(void) {
 }
 
 NOINLINE void short_job(void) {
-  while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < 0.005) spin();
+  const double end = seconds_on(CLOCK_PROCESS_CPUTIME_ID) + 0.005;
+  while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < end) spin();
 }
 
 int main(int argc, char** argv) {

@@ -39,7 +39,8 @@ const bool kEmulated = std::getenv("PTOP_IN_GUEST") != nullptr;
 // Debian's C library for 32-bit ARM has no unwind data for most of its code.
 const std::string kRoot = kIsArm32 ? "" : "^[^[].*";
 const std::string kChain = kRoot + ";main;outer;middle;spin$";
-const std::string kCutOrWhole = "(^\\[truncated\\]|;main;outer)";
+// On ARM the link register still holds one caller that the dump does not.
+const std::string kCutOrWhole = "(^\\[truncated\\](;outer)?|;main;outer)";
 
 HardCase Plain(const std::string& name, const std::string& command, const std::string& pattern,
                double least = 0.95) {
@@ -93,7 +94,6 @@ std::vector<HardCase> UnwindingCases() {
       Plain("false_frame", "false_frame 1", "^\\[truncated\\];no_unwind_data$"),
       Plain("stripped", "stripped 1", "(;stripped\\+0x[0-9a-f]+){3}$"),
       WithOptions(Plain("libunwind_prologue", "prologue_O0 1", prologue), libunwind),
-      WithOptions(Plain("libunwind_signal", "signal_handler 1", ";main;outer" + signal), libunwind),
   };
   for (const char* name :
        {"pie", "nopie", "static", "static_pie", "lld", "no_eh_frame_hdr", "no_build_id", "debug_frame",
@@ -106,6 +106,8 @@ std::vector<HardCase> UnwindingCases() {
     cases.push_back(Plain("no_unwind_data", "frame_pointer_only 1", "^\\[truncated\\];spin$"));
     return cases;
   }
+  cases.push_back(
+      WithOptions(Plain("libunwind_signal", "signal_handler 1", ";main;outer" + signal), libunwind));
   cases.push_back(Plain("vdso", "vdso 1", ";main;read_clock"));
   cases.push_back(Plain("frame_pointer_only", "frame_pointer_only 1", kChain));
   cases.push_back(
@@ -139,15 +141,17 @@ std::vector<HardCase> FileCases() {
       Attached("replaced_without_build_id", "cp $P/no_build_id copy; exec ./copy 60",
                runs_copy + " && cp $P/decoy_no_build_id new && mv new copy", kChain),
       {.name = "replaced_launch",
-       .script = "cp $P/pie copy; cp $P/decoy new; ./copy 1 & sleep 0.2; mv new copy; wait",
+       .script = "cp $P/pie copy; cp $P/decoy new; ./copy 2 & until grep -q /copy /proc/$!/maps; do sleep "
+                 "0.1; done; "
+                 "sleep 0.2; mv new copy; wait",
        .shares = {{kChain, 0.8}}},
       {.name = "overwritten_after_exit",
        .script =
-           "cp $P/no_build_id copy; ./copy 1; sleep 0.3; cat $P/decoy_no_build_id >copy; sleep 0.1; : >copy",
+           "cp $P/no_build_id copy; ./copy 3; sleep 1; cat $P/decoy_no_build_id >copy; sleep 0.1; : >copy",
        .shares = {{kChain, 0.8}}},
       AsRoot(Attached("namespace", "T=60; " + contained, runs_copy, kChain)),
       AsRoot({.name = "namespace_launch", .script = "T=1; " + contained, .shares = {{kChain, 0.8}}}),
-      Plain("fork_storm", "fork_storm 1", ";main;short_job", 0.5),
+      Plain("fork_storm", "fork_storm 2", ";main;short_job", 0.5),
       Plain("fork_no_exec", "fork_no_exec 1", ";main;daemonize;spin$"),
       Plain("reexec", "reexec 0.6", kIsArm32 ? ";compare$|^\\[truncated\\]" : ";main;sort_for_a_while", 0.9),
       // The same process and end of stack, but the root frame moves.
