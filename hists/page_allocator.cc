@@ -8,7 +8,6 @@ namespace ptop {
 namespace {
 
 constexpr size_t kSmallestMappedBlock = size_t{256} << 10;
-constexpr size_t kSmallestHugeBlock = size_t{4} << 20;
 
 }  // namespace
 
@@ -16,8 +15,6 @@ void* AllocatePages(size_t bytes) {
   if (bytes < kSmallestMappedBlock) return ::operator new(bytes);
   void* const block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) throw std::bad_alloc();
-  // Filling a large array is mostly page faults, and a key press can be waiting for it.
-  if (bytes >= kSmallestHugeBlock) madvise(block, bytes, MADV_HUGEPAGE);
   return block;
 }
 
