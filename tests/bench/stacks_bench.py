@@ -15,7 +15,8 @@ from harness import PROGRAMS, Bench, Command, running
 
 SECONDS = 3
 COMPILER_SECONDS = 15  # It works in phases, and only its garbage collector has very deep stacks.
-ROOTS = re.compile(r"\b(_start|_dl_start_user|_*clone3?|runtime\.(goexit|mstart|mcall|morestack)(\.abi0)?)\b")
+# In a stripped program _start has no name, so the function that it calls stands for it.
+ROOTS = re.compile(r"\b(_start|__libc_start_main(_impl)?|_dl_start_user|_*clone3?|runtime\.(goexit|mstart|mcall|morestack)(\.abi0)?)\b")
 QUERY = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
            SELECT count(DISTINCT i * 7919 % 100003), max(CAST(i AS text) || 'x') FROM n;"""
 PYTHON = """import json, re
