@@ -6,6 +6,8 @@ rm /bin/setpriv # It lacks the options that tests use.
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
+# New cgroups get the perf_event controller only once some controller has been enabled, as systemd does.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mount -t devtmpfs devtmpfs /dev
 ln -s /proc/self/fd /dev/fd
 ip link set lo up
