@@ -183,7 +183,8 @@ TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
       Script(R"(./blocking deadlock >ready & await "[ -s ready ] && grep -q sleeping /proc/$!/status"
       ./ptop --off-cpu -g --format folded --duration 0.3 -p $!; kill $!)");
   EXPECT_GE(FoldedSeconds(attached.out, "[blocked before attach]"), 0.28) << attached.out << attached.err;
-  if (ReadFile("/proc/self/stack").ok()) {
+  // 32-bit ARM kernels show no stack but the reader's own.
+  if (!ReadFile(fmt::format("/proc/{}/stack", getppid())).value_or("").empty()) {
     EXPECT_THAT(attached.out, HasSubstr("pipe_read_[k]"));
   }
   const Outcome launched = Script(R"(./ptop --off-cpu -g -o out.folded -- ./blocking deadlock >started &

@@ -132,7 +132,7 @@ TEST(SymAnnotateTest, PrintsTheListingAsText) {
   const Outcome run =
       RunPtop({"-e", "cpu-clock", "--stdio", "--sym-annotate", "spin", "--", ProgramPath("split"), "1"});
   EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(run.out, testing::ContainsRegex("spin +in split.*%\\).*19 +for \\(int i.*% .*ret"));
+  EXPECT_THAT(run.out, testing::ContainsRegex("spin +in split.*%\\).*19 +for \\(int i.*% .*(ret|bx)"));
 }
 
 }  // namespace
