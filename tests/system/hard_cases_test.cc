@@ -153,7 +153,8 @@ std::vector<HardCase> FileCases() {
       AsRoot({.name = "namespace_launch", .script = "T=1; " + contained, .shares = {{kChain, 0.8}}}),
       Plain("fork_storm", "fork_storm 2", ";main;short_job", 0.5),
       Plain("fork_no_exec", "fork_no_exec 1", ";main;daemonize;spin$"),
-      Plain("reexec", "reexec 0.6", kIsArm32 ? ";compare$|^\\[truncated\\]" : ";main;sort_for_a_while", 0.9),
+      Plain("reexec", "reexec 0.6",
+            kIsArm32 ? ";main;sort_for_a_while|^\\[truncated\\]" : ";main;sort_for_a_while", 0.9),
       // The same process and end of stack, but the root frame moves.
       {.name = "exec_with_less_environment",
        .script = "export LONG=$(seq 3000); exec setarch -R sh -c \"i=0; while [ \\$i -lt 100000 ]; do "
