@@ -94,9 +94,12 @@ TEST_F(DaemonCommands, ServeEveryFormatLiveAndPast) {
 TEST_F(DaemonCommands, CompareWithAnEarlierWindow) {
   Start();
   ASSERT_TRUE(Samples("1m"));
-  const std::string earlier = Moment();
-  ASSERT_TRUE(Samples(Moment(NowNanos(CLOCK_REALTIME) + 400 * kNanosPerMilli)));
-  const Outcome compared = Attach({"--since", Moment(), "--baseline", earlier, "--stdio"});
+  const uint64_t earlier = NowNanos(CLOCK_REALTIME);
+  ASSERT_TRUE(Samples(Moment(earlier)));
+  const uint64_t later = NowNanos(CLOCK_REALTIME);
+  // Once the window is as long as that first stretch, both it and its baseline hold samples.
+  ASSERT_TRUE(Samples(Moment(later + (later - earlier))));
+  const Outcome compared = Attach({"--since", Moment(later), "--baseline", Moment(earlier), "--stdio"});
   EXPECT_EQ(compared.status, 0) << compared.err;
   EXPECT_THAT(compared.err, testing::HasSubstr("the baseline is"));
 }
