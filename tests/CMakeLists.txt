@@ -59,6 +59,7 @@ ptop_test_folder(formats ptop_formats)
 ptop_test_folder(ui ptop_ui)
 ptop_test_folder(daemon ptop_daemon)
 ptop_test_folder(cli ptop_cli)
+ptop_test_folder(fuzz ptop_daemon)
 # These drive the ptop binary, as a user does.
 ptop_test_folder(system ptop_formats ptop_arch)
 if(TARGET system_test)
@@ -70,5 +71,14 @@ add_executable(ring_replay EXCLUDE_FROM_ALL bench/ring_replay.cc support/record_
 target_link_libraries(ring_replay PRIVATE ptop_collector)
 target_compile_definitions(ring_replay PRIVATE OWN_STACK_LIBRARY="${PTOP_TEST_PROGRAMS}/own_stack.so")
 add_dependencies(ring_replay program_own_stack.so)
+
+# For scripts/fuzz: the targets of fuzz_test, driven by libFuzzer.
+if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc support/*_builder.cc support/paths.cc)
+  list(FILTER fuzz_sources EXCLUDE REGEX "_test\\.cc$")
+  add_executable(fuzzer ${fuzz_sources})
+  target_link_libraries(fuzzer PRIVATE ptop_daemon -fsanitize=fuzzer)
+  add_dependencies(fuzzer program_chain program_small_stripped program_small_debug_frame)
+endif()
 
 add_test(NAME layering COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layering_test.py)

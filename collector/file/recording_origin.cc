@@ -1,12 +1,12 @@
 #include "collector/file/recording_origin.h"
 
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "collector/file/record_stream.h"
 #include "collector/records/record_decoder.h"
 #include "symbols/kernel_symbols.h"
+#include "symbols/target_file.h"
 
 namespace ptop {
 namespace {
@@ -38,16 +38,17 @@ class MappingWitness : public RecordSink {
           KernelSymbols("/proc/kallsyms", false).AddressOf(mmap.path.substr(kRecordedKernelName.size()));
       other_kernel_ = here && mmap.offset.value != 0 && here->value != mmap.offset.value;
     }
-    struct stat info = {};
-    if (mmap.inode == 0 || !mmap.path.starts_with('/') || stat(std::string(mmap.path).c_str(), &info) != 0)
-      return;
-    same_file_ |= info.st_ino == mmap.inode && info.st_dev == makedev(mmap.device_major, mmap.device_minor);
+    if (mmap.inode == 0 || !mmap.path.starts_with('/') || !host_) return;
+    const StatusOr<std::shared_ptr<TargetFile>> file = TargetFile::Open(host_.get(), std::string(mmap.path));
+    same_file_ |= file.ok() && (*file)->facts().inode == mmap.inode &&
+                  (*file)->facts().device == makedev(mmap.device_major, mmap.device_minor);
   }
 
   bool decided() const { return same_file_ || other_kernel_; }
   bool this_machine() const { return same_file_ && !other_kernel_; }
 
  private:
+  const std::shared_ptr<const TargetRoot> host_ = TargetRoot::Open("/").value_or(nullptr);
   bool kernel_checked_ = false;
   bool other_kernel_ = false;
   bool same_file_ = false;
@@ -83,13 +84,14 @@ Arch RecordedArch(const FileHeader& header) {
   return Arch::kUnknown;
 }
 
-RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files) {
+RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files, const ResolveOptions& options) {
   RecordOrigin origin{
       .arch = RecordedArch(header), .foreign_byte_order = header.swap, .build_ids = header.build_ids};
   origin.written_epoch_nanos = files.written_epoch_nanos();
   const bool header_lost = header.state != FileHeader::State::kWhole && header.machine.empty();
   origin.this_machine =
-      !header.swap && (header_lost ? MappingsShowThisMachine(header, files) : HeaderNamesThisMachine(header));
+      !header.swap && !options.symfs_only &&
+      (header_lost ? MappingsShowThisMachine(header, files) : HeaderNamesThisMachine(header));
   if (origin.this_machine && origin.arch == Arch::kUnknown) origin.arch = HostArch();
   return origin;
 }

@@ -10,6 +10,6 @@ namespace ptop {
 // From the header, or where that is missing from the registers that were sampled.
 Arch RecordedArch(const FileHeader& header);
 
-RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files);
+RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files, const ResolveOptions& options);
 
 }  // namespace ptop

@@ -95,7 +95,7 @@ class RecordingSource : public Source {
   RecordingSource(const FileHeader& header, RecordingFiles& files, ReadOptions& options)
       : header_(header),
         histograms_(RecordedDescriptions(header), std::move(options.histograms)),
-        resolver_(std::move(options.resolve), OriginOf(header, files), histograms_),
+        resolver_(options.resolve, OriginOf(header, files, options.resolve), histograms_),
         state_{.title = files.name()} {}
 
   Status Load(RecordingFiles& files, const TimeWindow& window, const ReadOptions& options) {

@@ -96,7 +96,7 @@ class BinaryFinder::Attempts {
 
 BinaryFinder::BinaryFinder(const ResolveOptions& options, const RecordOrigin& origin)
     : origin_(origin),
-      host_(RootOrNull("/")),
+      host_(options.symfs_only ? nullptr : RootOrNull("/")),
       symfs_(RootOrNull(options.symfs)),
       build_id_cache_(RootOrNull(options.build_id_directory)) {}
 

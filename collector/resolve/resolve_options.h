@@ -20,6 +20,7 @@ struct ResolveOptions {
   size_t max_stack = 0;  // Zero keeps every frame.
   bool keep_idle = false;
   std::string symfs;
+  bool symfs_only = false;  // No path in the records is tried outside `symfs`, even with a build id.
   std::string kallsyms;
   std::string vmlinux;
   std::string build_id_directory;  // perf's cache.

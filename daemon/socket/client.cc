@@ -24,8 +24,9 @@ std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
   return loads;
 }
 
-// An Aborted error if it is worth asking again.
-StatusOr<DaemonReply> ReadReply(Connection& connection, const std::string& path) {
+}  // namespace
+
+StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string& path) {
   using protocol::Kind;
   DaemonReply reply;
   const Status garbled = Failure("what answers at {} is not this version of ptop; check --socket", path);
@@ -66,8 +67,6 @@ StatusOr<DaemonReply> ReadReply(Connection& connection, const std::string& path)
   return absl::AbortedError(fmt::format("the daemon at {} hung up", path));
 }
 
-}  // namespace
-
 StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::Request& request) {
   const bool for_view = request.want == protocol::Want::kNews || request.want == protocol::Want::kLoad;
   for (int tries_left = 2;; --tries_left) {
@@ -75,7 +74,7 @@ StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::
     Connection connection(std::move(fd), for_view ? kViewAnswerTime : kFirstAnswerTime);
     connection.Write(
         protocol::TextOf(request));  // A refusal may have come already, and says more than EPIPE.
-    StatusOr<DaemonReply> reply = ReadReply(connection, socket_path);
+    StatusOr<DaemonReply> reply = ReadDaemonReply(connection, socket_path);
     if (!absl::IsAborted(reply.status())) return reply;
     if (tries_left == 0) return absl::UnavailableError(reply.status().message());
   }

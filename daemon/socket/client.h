@@ -19,5 +19,7 @@ struct DaemonReply {
 
 // An Unavailable error if the daemon is not there, or stops answering.
 StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::Request& request);
+// The second half of that. An Aborted error if it is worth asking again.
+StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string& path);
 
 }  // namespace ptop
