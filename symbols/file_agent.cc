@@ -7,48 +7,14 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 
+#include "base/fd_message.h"
 #include "base/files.h"
 
 namespace ptop {
 namespace {
 
 constexpr int kAgentIdleMillis = 10'000;
-
-// One datagram with at most one descriptor.
-class AgentMessage {
- public:
-  AgentMessage(void* data, size_t size) : data_{data, size} {
-    header_.msg_iov = &data_;
-    header_.msg_iovlen = 1;
-    header_.msg_control = control_.data();
-    header_.msg_controllen = control_.size();
-  }
-
-  bool Send(int socket, int fd) {
-    cmsghdr* rights = CMSG_FIRSTHDR(&header_);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof fd);
-    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-    if (fd < 0) header_.msg_controllen = 0;
-    return TEMP_FAILURE_RETRY(sendmsg(socket, &header_, MSG_NOSIGNAL)) > 0;
-  }
-
-  bool Receive(int socket, UniqueFd& received) {
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &header_, MSG_CMSG_CLOEXEC)) <= 0) return false;
-    int fd = -1;
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&header_)) std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-    received.Reset(fd);
-    return true;
-  }
-
- private:
-  iovec data_;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
-  msghdr header_{};
-};
 
 bool AgentSocketReady(int socket, int millis) {
   pollfd wanted{.fd = socket, .events = POLLIN};
@@ -64,9 +30,9 @@ bool AgentSocketReady(int socket, int millis) {
     FileRequest request;
     UniqueFd fd;
     UniqueFd found;
-    if (!AgentMessage(&request, sizeof request).Receive(0, fd)) break;
-    FileReply reply = PerformFileRequest(fd.get(), request, buffer, found);
-    if (!AgentMessage(&reply, sizeof reply).Send(0, found.get())) break;
+    if (!ReceiveWithFds(0, BytesOfObject(request), {&fd, 1})) break;
+    const FileReply reply = PerformFileRequest(fd.get(), request, buffer, found);
+    if (!SendWithFds(0, BytesOfObject(reply), std::array{found.get()})) break;
   }
   _exit(0);
 }
@@ -103,15 +69,15 @@ FileAgent::~FileAgent() {
 FileAgent::Outcome FileAgent::Ask(int fd, const FileRequest& request, std::chrono::milliseconds patience,
                                   FileReply& reply, UniqueFd& found) {
   constexpr int kMostExtensions = 20;
-  FileRequest sent = request;
-  if (!AgentMessage(&sent, sizeof sent).Send(socket_.get(), fd)) return Outcome::kGone;
+  if (!SendWithFds(socket_.get(), BytesOfObject(request), {&fd, 1})) return Outcome::kGone;
   busy_ = true;
   for (int extensions = 0; !AgentSocketReady(socket_.get(), static_cast<int>(patience.count()));
        ++extensions) {
     if ((extensions == kMostExtensions || !IsRunnable()) && !HasFinished()) return Outcome::kLate;
   }
   busy_ = false;
-  if (!AgentMessage(&reply, sizeof reply).Receive(socket_.get(), found)) return Outcome::kGone;
+  found.Reset();
+  if (!ReceiveWithFds(socket_.get(), BytesOfObject(reply), {&found, 1})) return Outcome::kGone;
   // The kernel drops a descriptor for which the receiver has no room.
   if (request.kind == FileRequest::Kind::kLookUp && reply.error == 0 && !found.valid()) reply.error = EMFILE;
   return Outcome::kAnswered;

@@ -91,8 +91,7 @@ StatusOr<FileReply> AskThroughAgent(int fd, dev_t device, const FileRequest& req
   return Failure("the process that reads it was killed");
 }
 
-}  // namespace
-
+// Requests to a disk of this machine have no deadline, however slow it is.
 bool IsLocalDisk(dev_t device) {
   if (major(device) == 0) return false;
   // FUSE can serve a block device too.
@@ -100,6 +99,8 @@ bool IsLocalDisk(dev_t device) {
       fmt::format("/sys/fs/fuse/connections/{}", major(device) << 20 | minor(device));
   return access(connection.c_str(), F_OK) != 0;
 }
+
+}  // namespace
 
 StatusOr<FileReply> AskMount(int fd, dev_t device, const FileRequest& request, std::byte* buffer,
                              UniqueFd* found) {

@@ -8,9 +8,6 @@
 
 namespace ptop {
 
-// Whether a device is a disk of this machine. Requests to one have no deadline, however slow it is.
-bool IsLocalDisk(dev_t device);
-
 // Makes a request about `fd`, which is on `device`. Anywhere but on a local disk it has a deadline. A mount
 // that misses it is refused at once, with an `unavailable` status, until that request is answered; then it
 // counts as slow, and gets longer. `buffer` takes request.size bytes, at most FileAgent::kBufferBytes.

@@ -9,10 +9,8 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
-#include <span>
-#include <vector>
 
+#include "base/fd_message.h"
 #include "base/files.h"
 #include "daemon/privilege/capabilities.h"
 #include "daemon/privilege/open_policy.h"
@@ -20,49 +18,11 @@
 namespace ptop {
 namespace {
 
-constexpr size_t kMaxPassedFds = 2;
-
-// One datagram of a fixed size, with descriptors.
-class FdMessage {
- public:
-  FdMessage(void* data, size_t size) : part_{data, size} {}
-
-  bool Send(int socket, std::span<const int> fds) {
-    header_.msg_controllen = fds.empty() ? 0 : CMSG_SPACE(fds.size_bytes());
-    if (cmsghdr* control = CMSG_FIRSTHDR(&header_)) {
-      control->cmsg_level = SOL_SOCKET;
-      control->cmsg_type = SCM_RIGHTS;
-      control->cmsg_len = CMSG_LEN(fds.size_bytes());
-      std::memcpy(CMSG_DATA(control), fds.data(), fds.size_bytes());
-    }
-    return TEMP_FAILURE_RETRY(sendmsg(socket, &header_, MSG_NOSIGNAL)) > 0;
-  }
-
-  // False at the end, and for a datagram of another size.
-  bool Receive(int socket, std::vector<UniqueFd>& fds) {
-    const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &header_, MSG_CMSG_CLOEXEC));
-    if (size <= 0) return false;
-    if (const cmsghdr* control = CMSG_FIRSTHDR(&header_); control && control->cmsg_type == SCM_RIGHTS) {
-      std::array<int, kMaxPassedFds> numbers{};
-      const size_t count = std::min((control->cmsg_len - CMSG_LEN(0)) / sizeof(int), numbers.size());
-      std::memcpy(numbers.data(), CMSG_DATA(control), count * sizeof(int));
-      for (const int number : std::span(numbers).first(count)) fds.emplace_back(number);
-    }
-    return static_cast<size_t>(size) == part_.iov_len && (header_.msg_flags & MSG_TRUNC) == 0;
-  }
-
- private:
-  iovec part_;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxPassedFds * sizeof(int))> control_{};
-  msghdr header_{
-      .msg_iov = &part_, .msg_iovlen = 1, .msg_control = control_.data(), .msg_controllen = control_.size()};
-};
-
 // The numbers in a request only say which descriptors came with it; they never name one of the helper's own.
-int OpenForDaemon(OpenRequest request, const std::vector<UniqueFd>& passed) {
+int OpenForDaemon(OpenRequest request, const std::array<UniqueFd, kMaxPassedFds>& passed) {
   size_t used = 0;
   for (int* fd : {&request.group_fd, &request.cgroup_fd}) {
-    if (*fd >= 0 && used == passed.size()) return -EBADF;
+    if (*fd >= 0 && !passed[used].valid()) return -EBADF;
     *fd = *fd >= 0 ? passed[used++].get() : -1;
   }
   return MayOpen(request) ? OpenEventDirectly(request) : -EPERM;
@@ -78,11 +38,11 @@ int OpenForDaemon(OpenRequest request, const std::vector<UniqueFd>& passed) {
   if (!KeepOnlyCapabilities({CAP_SYS_ADMIN, CAP_PERFMON}).ok()) _exit(1);
   while (true) {
     OpenRequest request;
-    std::vector<UniqueFd> passed;
-    if (!FdMessage(&request, sizeof request).Receive(socket, passed)) _exit(0);
-    int result = OpenForDaemon(request, passed);
+    std::array<UniqueFd, kMaxPassedFds> passed;
+    if (!ReceiveWithFds(socket, BytesOfObject(request), passed)) _exit(0);
+    const int result = OpenForDaemon(request, passed);
     const UniqueFd event(result);
-    if (!FdMessage(&result, sizeof result).Send(socket, std::span(&result, event.valid() ? 1 : 0))) _exit(0);
+    if (!SendWithFds(socket, BytesOfObject(result), {&result, 1})) _exit(0);
   }
 }
 
@@ -107,18 +67,14 @@ EventHelper::~EventHelper() {
 }
 
 int EventHelper::Open(const OpenRequest& request) {
-  std::vector<int> lent;
-  for (const int fd : {request.group_fd, request.cgroup_fd}) {
-    if (fd >= 0) lent.push_back(fd);
-  }
-  OpenRequest copy = request;
   int result = 0;
-  std::vector<UniqueFd> received;
+  UniqueFd event;
   const std::lock_guard lock(mutex_);
-  if (!FdMessage(&copy, sizeof copy).Send(fd(), lent)) return -errno;
-  if (!FdMessage(&result, sizeof result).Receive(fd(), received)) return -EPIPE;
+  if (!SendWithFds(fd(), BytesOfObject(request), std::array{request.group_fd, request.cgroup_fd}))
+    return -errno;
+  if (!ReceiveWithFds(fd(), BytesOfObject(result), {&event, 1})) return -EPIPE;
   if (result < 0) return result;
-  return received.empty() ? -EMFILE : received[0].Release();
+  return event.valid() ? event.Release() : -EMFILE;
 }
 
 StatusOr<std::unique_ptr<EventHelper>> SeparatePrivilege() {
