@@ -38,16 +38,25 @@ CallShape X86CallEnding(std::string_view code) {
   return {};
 }
 
+// The distance of a `b` or `bl`, from its end.
+int64_t Aarch64BranchDistance(uint32_t instruction) {
+  return (static_cast<int32_t>(instruction << 6) >> 4) - 4;
+}
+
+std::string_view AfterEndBranch(std::string_view code) {
+  return code.starts_with("\xf3\x0f\x1e") ? code.substr(std::min<size_t>(4, code.size())) : code;
+}
+
 CallShape Aarch64CallEnding(std::string_view code) {
   if (code.size() < 4) return {};
   const uint32_t instruction = LeadingWord(code.substr(code.size() - 4));
   const bool branch_and_link = (instruction & 0xfc000000) == 0x94000000;
-  if (branch_and_link) return {.is_call = true, .target = (static_cast<int32_t>(instruction << 6) >> 4) - 4};
+  if (branch_and_link) return {.is_call = true, .target = Aarch64BranchDistance(instruction)};
   return {.is_call = (instruction & 0xfefff000) == 0xd63f0000};  // blr, and its authenticating forms.
 }
 
 LeafShape X86LeafShape(std::string_view before, std::string_view after) {
-  if (before.starts_with("\xf3\x0f\x1e")) before.remove_prefix(std::min<size_t>(4, before.size()));  // endbr
+  before = AfterEndBranch(before);
   if (before.empty() || after.starts_with('\xc3')) return LeafShape::kFrameless;
   if (before == "\x55") return LeafShape::kFramePushed;
   // The two encodings of `mov %rsp, %rbp`, less the prefix that 32-bit code lacks.
@@ -81,6 +90,19 @@ FrameRule SavedContextRule(const Architecture& architecture, int64_t offset, std
 CallShape CallEnding(Arch arch, std::string_view code) {
   if (IsX86(arch)) return X86CallEnding(code);
   return arch == Arch::kAarch64 ? Aarch64CallEnding(code) : CallShape();
+}
+
+std::optional<int64_t> SoleJumpDistance(Arch arch, std::string_view function) {
+  if (function.size() > kSoleJumpBytes) return std::nullopt;
+  if (arch == Arch::kAarch64 && function.size() >= 4) {
+    const uint32_t last = LeadingWord(function.substr(function.size() - 4));
+    return last >> 26 == 5 ? std::optional(Aarch64BranchDistance(last)) : std::nullopt;
+  }
+  ByteReader reader(AsBytes(AfterEndBranch(function)));
+  const uint8_t opcode = reader.U8();
+  if (!IsX86(arch) || (opcode != 0xe9 && opcode != 0xeb)) return std::nullopt;
+  const int32_t distance = opcode == 0xe9 ? reader.Read<int32_t>() : int32_t{reader.Read<int8_t>()};
+  return distance - static_cast<int64_t>(reader.rest().size());
 }
 
 LeafShape LeafShapeOf(Arch arch, std::string_view before, std::string_view after) {

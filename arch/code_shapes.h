@@ -23,6 +23,10 @@ struct CallShape {
 // `code` ends at a supposed return address.
 CallShape CallEnding(Arch arch, std::string_view code);
 
+// Where a function goes that is nothing but a jump, from the function's end. None is longer than this.
+inline constexpr size_t kSoleJumpBytes = 12;
+std::optional<int64_t> SoleJumpDistance(Arch arch, std::string_view function);
+
 enum class LeafShape : uint8_t {
   kFramed,          // The frame pointer has been set up, or nothing is known.
   kMaybeFrameless,  // No set-up precedes this point.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "arch/code_shapes.h"
+
 namespace ptop {
 namespace {
 
@@ -26,19 +28,10 @@ bool NarrowToFde(CallFrameInfo* frames, ElfAddress address, AddressRange& range)
 
 // Where a function goes that is nothing but a jump.
 std::optional<ElfAddress> SoleJumpTarget(const ElfFile& elf, AddressRange function) {
-  if (function.size > 12) return std::nullopt;
-  const std::string code = elf.BytesAt(function.start, function.size).value_or("");
-  ByteReader reader(AsBytes(code));
-  if (elf.arch() == Arch::kAarch64) {
-    const uint32_t last = code.size() >= 4 ? ByteReader(AsBytes(code).last(4)).U32() : 0;
-    if (last >> 26 != 5) return std::nullopt;
-    return function.end() - 4 + (static_cast<int32_t>(last << 6) >> 4);
-  }
-  if (code.starts_with("\xf3\x0f\x1e")) reader.Take(4);  // endbr
-  const uint8_t opcode = reader.U8();
-  if (elf.arch() == Arch::kArm || (opcode != 0xe9 && opcode != 0xeb)) return std::nullopt;
-  const int32_t distance = opcode == 0xe9 ? reader.Read<int32_t>() : int32_t{reader.Read<int8_t>()};
-  return function.end() - reader.rest().size() + distance;
+  if (function.size > kSoleJumpBytes) return std::nullopt;
+  const std::optional<int64_t> distance =
+      SoleJumpDistance(elf.arch(), elf.BytesAt(function.start, function.size).value_or(""));
+  return distance ? std::optional(function.end() + *distance) : std::nullopt;
 }
 
 }  // namespace
