@@ -9,8 +9,8 @@
 #include <map>
 #include <mutex>
 #include <thread>
-#include <unordered_set>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/safe_text.h"
 #include "base/text.h"
@@ -23,6 +23,9 @@ namespace {
 
 constexpr size_t kMostWaitingDownloads = 4096;
 constexpr size_t kMostRememberedDownloads = 65536;
+// As long as the library remembers by default that a server lacks a file.
+constexpr uint64_t kDownloadRetryNanos = 600 * kNanosPerSecond;
+constexpr uint64_t kNeverAskAgain = UINT64_MAX;
 // Ignored by default, so nothing else minds it.
 constexpr int kDownloadWakeSignal = SIGURG;
 
@@ -64,9 +67,9 @@ class DebugDownloads::Worker {
   void Want(const std::string& build_id, const std::string& module_name, uint64_t samples) {
     if (build_id.empty() || build_id.find_first_not_of("0123456789abcdef") != std::string::npos) return;
     const std::lock_guard lock(mutex_);
-    if (asked_.contains(build_id) ||
-        (waiting_.size() >= kMostWaitingDownloads && !waiting_.contains(build_id)))
-      return;
+    const auto asked = ask_again_at_.find(build_id);
+    if (asked != ask_again_at_.end() && NowNanos() < asked->second) return;
+    if (waiting_.size() >= kMostWaitingDownloads && !waiting_.contains(build_id)) return;
     Wish& wish = waiting_[build_id];
     wish = {module_name, std::max(wish.samples, samples)};
     if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
@@ -75,6 +78,9 @@ class DebugDownloads::Worker {
 
   std::vector<Download> TakeFinished() {
     const std::lock_guard lock(mutex_);
+    // Their binaries now want nothing, until they are closed and opened again. The library's cache serves
+    // then.
+    for (const std::string& build_id : std::exchange(complete_, {})) ask_again_at_.erase(build_id);
     return std::exchange(finished_, {});
   }
 
@@ -122,8 +128,8 @@ class DebugDownloads::Worker {
         waiting_.extract(std::max_element(waiting_.begin(), waiting_.end(), [](const auto& a, const auto& b) {
           return a.second.samples < b.second.samples;
         }));
-    if (asked_.size() >= kMostRememberedDownloads) asked_.clear();
-    asked_.insert(wish.key());
+    if (ask_again_at_.size() >= kMostRememberedDownloads) ask_again_at_.clear();
+    ask_again_at_[wish.key()] = kNeverAskAgain;
     current_ = wish.mapped().module_name;
     received_ = expected_ = 0;
     return wish.key();
@@ -141,15 +147,24 @@ class DebugDownloads::Worker {
       failure_ = "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " cannot be loaded; install libdebuginfod1";
     }
     while (const std::optional<std::string> build_id = Next()) {
-      Download download{*build_id, client ? Fetch(api, client, *build_id) : nullptr};
-      if (!download.file) continue;
-      const StatusOr<std::shared_ptr<const ElfFile>> elf = ElfFile::Open(download.file);
-      if (const auto link = elf.ok() ? SupplementLinkOf(**elf) : std::nullopt)
-        download.supplement = Fetch(api, client, link->build_id);
-      const std::lock_guard lock(mutex_);
-      finished_.push_back(std::move(download));
+      if (client) Serve(api, client, *build_id);
     }
     if (client) api.debuginfod_end(client);
+  }
+
+  void Serve(const DebuginfodLibrary& api, debuginfod_client* client, const std::string& build_id) {
+    Download download{build_id, Fetch(api, client, build_id)};
+    const std::shared_ptr<const ElfFile> elf =
+        download.file ? ElfFile::Open(download.file).value_or(nullptr) : nullptr;
+    if (const auto link = elf ? SupplementLinkOf(*elf) : std::nullopt)
+      download.supplement = Fetch(api, client, link->build_id);
+    const std::lock_guard lock(mutex_);
+    if (!elf) {
+      ask_again_at_[build_id] = NowNanos() + kDownloadRetryNanos;
+      return;
+    }
+    if (elf->build_id() == build_id && elf->Section(".debug_info")) complete_.push_back(build_id);
+    finished_.push_back(std::move(download));
   }
 
   static std::shared_ptr<TargetFile> Fetch(const DebuginfodLibrary& api, debuginfod_client* client,
@@ -167,11 +182,12 @@ class DebugDownloads::Worker {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::map<std::string, Wish> waiting_;
-  std::unordered_set<std::string> asked_;
+  std::map<std::string, uint64_t> ask_again_at_;
   std::optional<std::string> current_;  // The module's name.
   double received_ = 0;
   double expected_ = 0;
   std::vector<Download> finished_;
+  std::vector<std::string> complete_;  // Those of them that are the right file, with DWARF.
   std::string failure_;
   bool stopping_ = false;
   std::thread thread_;

@@ -25,7 +25,8 @@ class DebugDownloads {
   // Breaks off a download that is under way.
   ~DebugDownloads();
 
-  // Asks for a file, once, or raises its place in the queue: the most samples go first.
+  // Asks for a file, or raises its place in the queue: the most samples go first. One that no server had is
+  // not asked for again for ten minutes.
   void Want(const std::string& build_id, const std::string& module_name, uint64_t samples);
   std::vector<Download> TakeFinished();
   bool busy() const;

@@ -95,11 +95,12 @@ TEST_F(DebugDownloadsTest, FetchesADebugFileAndItsSupplement) {
   const Subprocess server({"env", "-u", "DEBUGINFOD_URLS", "debuginfod", "-v", "-F", "-d", ":memory:", "-p",
                            port_, folder_ / "served"});
   const std::shared_ptr<Binary> binary = Open("app");
+  std::unique_ptr<DebugDownloads> downloads;
   std::vector<DebugDownloads::Download> finished;
   // Until the server has scanned its files it has none, and the cache would remember that.
   ASSERT_TRUE(Eventually([&] {
     Shell("rm -rf cache");
-    const std::unique_ptr<DebugDownloads> downloads = DebugDownloads::FromEnvironment();
+    downloads = DebugDownloads::FromEnvironment();
     downloads->Want(binary->build_id(), "app", 1);
     EXPECT_TRUE(Eventually([&] { return !downloads->busy(); }));
     finished = downloads->TakeFinished();
@@ -109,6 +110,10 @@ TEST_F(DebugDownloadsTest, FetchesADebugFileAndItsSupplement) {
   const ElfAddress middle = StartOf("served/full", "middle");
   EXPECT_EQ(binary->FunctionAt(middle).symbol, "middle");
   EXPECT_EQ(CodeReader(*binary).FramesAt(middle).at(0).symbol, "middle");
+
+  // A binary that was closed, and is opened again, gets its file again.
+  downloads->Want(binary->build_id(), "app", 1);
+  EXPECT_TRUE(Eventually([&] { return !downloads->TakeFinished().empty(); }));
 }
 
 }  // namespace
