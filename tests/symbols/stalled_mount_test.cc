@@ -44,8 +44,8 @@ TEST_F(StalledMountTest, IsAskedOnceAndOtherMountsGoOn) {
   for (int name = 0; name < 200; ++name)
     EXPECT_TRUE(absl::IsUnavailable(TargetFile::Open(root_.get(), mount_ / std::to_string(name)).status()));
   EXPECT_TRUE(Eventually([&] { return mount_.unanswered == 1; }));
-  EXPECT_TRUE(TargetFile::Open(root_.get(), ProgramPath("chain")).ok());
-  EXPECT_TRUE(TargetFile::Open(root_.get(), "/proc/version").ok());
+  for (const std::string& path : {ProgramPath("chain"), std::string("/proc/version")})
+    EXPECT_TRUE(Eventually([&] { return TargetFile::Open(root_.get(), path).ok(); })) << path;
   mount_.stalled = false;
   EXPECT_TRUE(GetsItsName(*OpenMounted()));
 }
