@@ -19,9 +19,9 @@ class EventCatalog {
   // `NAME`, `NAME/TERMS/` or `PMU/TERMS/`, as `name` and `terms`. A glob of tracepoints gives several.
   // NotFound if nothing has that name.
   StatusOr<std::vector<EventSpec>> Find(std::string_view name, std::optional<std::string_view> terms);
-  const std::vector<Pmu>& pmus();
 
  private:
+  const std::vector<Pmu>& pmus();
   StatusOr<std::vector<EventSpec>> FindNamed(std::string_view name);
   StatusOr<std::vector<EventSpec>> FindInTracefs(std::string_view pattern) const;
   StatusOr<EventSpec> FindAlias(std::string_view name);

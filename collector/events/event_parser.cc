@@ -132,7 +132,8 @@ Status AppendEventItem(std::string_view item, EventCatalog& catalog, std::vector
   for (const std::string_view member : members) {
     ASSIGN_OR_RETURN(const std::vector<EventSpec> parsed, ParseOneEvent(member, modifiers, catalog));
     events.insert(events.end(), parsed.begin(), parsed.end());
-    if (events.size() > kMaxEvents) return UsageError("'{}' makes more than {} events", member, kMaxEvents);
+    if (events.size() > kMaxEvents)
+      return UsageError("'{}' makes more than {} events; choose fewer from `ptop list`", member, kMaxEvents);
   }
   if (open != item.npos) FormEventGroup(events, leader, item.substr(0, open));
   return OkStatus();

@@ -8,6 +8,8 @@
 #include <cerrno>
 
 #include "base/files.h"
+#include "base/safe_text.h"
+#include "collector/live/cgroups.h"
 
 namespace ptop {
 namespace {
@@ -138,11 +140,20 @@ Status Attachment::OpenCpu(int cpu) {
 }
 
 Status Attachment::OpenOnCpu(EventSet& events, int cpu) {
-  OpenFailure failure = scope_.cgroups.empty() ? events.Open({.cpu = cpu}) : OpenFailure();
-  for (const Scope::Cgroup& cgroup : scope_.cgroups) {
-    if (!failure) failure = events.Open({.cpu = cpu, .cgroup_fd = cgroup.fd.get()});
+  if (scope_.cgroups.empty()) {
+    const OpenFailure failure = events.Open({.cpu = cpu});
+    return failure ? Explain(failure, -1) : OkStatus();
   }
-  return failure ? Explain(failure, -1) : OkStatus();
+  for (const Scope::Cgroup& cgroup : scope_.cgroups) {
+    if (!cgroup.fd.valid()) continue;
+    const OpenFailure failure = events.Open({.cpu = cpu, .cgroup_fd = cgroup.fd.get()});
+    // The tracking event has been tried out, so only the cgroup can be to blame.
+    if (&events == &tracking_ &&
+        (failure.error == ENOENT || failure.error == EBADF || failure.error == EINVAL))
+      return ExplainRefusedCgroup(cgroup);
+    if (failure) return Explain(failure, -1);
+  }
+  return OkStatus();
 }
 
 // A thread whose creator had no events yet has inherited none, so look again until no more turn up.
@@ -275,6 +286,20 @@ void Attachment::CloseCpu(int cpu) {
     return descriptor.place.cpu == cpu && descriptor.place.tid < 0;
   });
   cpus_.erase(cpu);
+}
+
+// A service that restarts gets a new cgroup of the same name, which the old one's events do not see.
+Status Attachment::FollowCgroups() {
+  Status outcome;
+  for (Scope::Cgroup& cgroup : scope_.cgroups) {
+    if (ReopenIfReplaced(cgroup)) {
+      for (const int cpu : std::set(cpus_)) CloseCpu(cpu);
+    }
+    if (!cgroup.fd.valid())
+      outcome =
+          Failure("the cgroup {} is gone; sampling resumes if it comes back", SafeText(cgroup.directory));
+  }
+  return outcome;
 }
 
 Status Attachment::FollowCpus() {

@@ -39,7 +39,8 @@ class Attachment {
   Status SamplePerCpu(uint64_t frequency = 0);
   // Or why not.
   Status CanSamplePerCpu() const;
-  // These two cost more than a Read.
+  // These cost more than a Read. FollowCpus opens again what FollowCgroups closes.
+  Status FollowCgroups();
   Status FollowCpus();
   Status FollowNewProcesses();
 
@@ -71,7 +72,7 @@ class Attachment {
   void Close(absl::FunctionRef<bool(const EventDescriptor&)> condition);
   void ForgetIds(const std::vector<uint64_t>& ids);
 
-  const Scope scope_;
+  Scope scope_;
   SamplingPlan plan_;
   const KernelAccess access_;
   const EventOpener open_event_;

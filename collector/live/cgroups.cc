@@ -1,46 +1,46 @@
 #include "collector/live/cgroups.h"
 
 #include <fcntl.h>
-#include <mntent.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <memory>
 
+#include <sys/stat.h>
 #include "base/text.h"
 #include "collector/events/kernel_files.h"
+#include "collector/resolve/cgroup_mount.h"
+#include "collector/resolve/task_status.h"
 
 namespace ptop {
 namespace {
 
-// Version 1's, where that has the controller, else the unified one.
-StatusOr<std::string> PerfCgroupMount() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
-  std::string unified;
-  while (const mntent* mount = mounts ? getmntent(mounts.get()) : nullptr) {
-    const std::string_view type = mount->mnt_type;
-    if (type == "cgroup" && hasmntopt(mount, "perf_event")) return std::string(mount->mnt_dir);
-    if (type == "cgroup2" && unified.empty()) unified = mount->mnt_dir;
-  }
-  if (unified.empty())
-    return Failure("no cgroup hierarchy is mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup");
-  return unified;
+UniqueFd OpenCgroupDirectory(const std::string& directory) {
+  return UniqueFd(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+// Zero for none. The kernel does not give a removed cgroup's number to the next.
+ino_t CgroupNumber(const UniqueFd& directory) {
+  struct stat facts {};
+  return fstat(directory.get(), &facts) == 0 ? facts.st_ino : 0;
 }
 
 }  // namespace
 
 StatusOr<std::vector<Scope::Cgroup>> OpenCgroups(const std::vector<std::string>& names) {
-  ASSIGN_OR_RETURN(const std::string mount, PerfCgroupMount());
+  const std::optional<CgroupMount> mount = FindPerfCgroupMount();
+  if (!mount)
+    return Failure("no cgroup hierarchy is mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup");
   std::vector<std::string> directories;
   for (const std::string& name : names) {
-    const std::string path = name.starts_with(mount) ? name : fmt::format("{}/{}", mount, name);
+    const bool is_directory = name.starts_with(mount->directory) || name.starts_with("/sys/fs/cgroup/");
+    const std::string path = is_directory ? name : fmt::format("{}/{}", mount->directory, name);
     directories.push_back(std::filesystem::path(path + "/").lexically_normal());
   }
   std::sort(directories.begin(), directories.end());
   std::vector<Scope::Cgroup> cgroups;
   for (const std::string& directory : directories) {
-    UniqueFd fd(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    UniqueFd fd = OpenCgroupDirectory(directory);
     if (!fd.valid() && errno != ENOENT)
       return Failure("cannot open the cgroup {}: {}", directory, ErrnoText(errno));
     if (!fd.valid()) {
@@ -51,6 +51,22 @@ StatusOr<std::vector<Scope::Cgroup>> OpenCgroups(const std::vector<std::string>&
       cgroups.push_back({directory, std::move(fd)});
   }
   return cgroups;
+}
+
+bool ReopenIfReplaced(Scope::Cgroup& cgroup) {
+  UniqueFd present = OpenCgroupDirectory(cgroup.directory);
+  if (!present.valid() && errno != ENOENT) return false;
+  if (CgroupNumber(present) == CgroupNumber(cgroup.fd)) return false;
+  cgroup.fd = std::move(present);
+  return true;
+}
+
+Status ExplainRefusedCgroup(const Scope::Cgroup& cgroup) {
+  return Failure(
+      "perf events cannot follow {}: it is not a cgroup of the hierarchy that has the perf_event controller; "
+      "give "
+      "a path from that line of /proc/PID/cgroup, or else from its line 0::, or use -p",
+      cgroup.directory);
 }
 
 std::vector<TaskId> TasksInCgroup(const std::string& directory) {

@@ -8,7 +8,7 @@
 #include "collector/events/model_events.h"
 #include "collector/events/tracepoints.h"
 #include "collector/live/online_cpus.h"
-#include "collector/live/sampling_plan.h"
+#include "collector/live/planner.h"
 
 namespace ptop {
 namespace {

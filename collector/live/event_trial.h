@@ -2,7 +2,7 @@
 
 #include "base/status.h"
 #include "collector/events/event_spec.h"
-#include "collector/live/sampling_plan.h"
+#include "collector/live/planner.h"
 
 namespace ptop {
 

@@ -1,7 +1,5 @@
 #include "collector/live/exit_watch.h"
 
-#include <poll.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -23,38 +21,29 @@ std::string HowCommandEnded(int pid) {
 
 }  // namespace
 
-ExitWatch::Watched ExitWatch::WatchProcess(int pid) {
-  return {pid, false, UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))};
-}
-
-bool ExitWatch::Watched::IsAlive() const {
-  if (!pidfd.valid()) return thread ? IsThreadAlive(id) : IsProcessAlive(id);
-  pollfd look{.fd = pidfd.get(), .events = POLLIN};
-  return poll(&look, 1, 0) <= 0;
-}
-
 ExitWatch::ExitWatch(const Scope& scope, int command, const std::string& program)
     : program_(SafeText(BaseName(program))) {
-  if (command > 0) command_ = WatchProcess(command);
+  if (command > 0) command_ = TaskHandle::OfProcess(command);
   if (scope.kind != Scope::Kind::kTasks) return;
-  for (const int pid : scope.pids) targets_.push_back(WatchProcess(pid));
-  for (const TaskId thread : scope.threads) targets_.push_back({thread.tid, true});
-  targets_ending_ = targets_.size() > 1
-                        ? fmt::format("all {} targets exited", targets_.size())
-                        : fmt::format("{} {} exited", targets_[0].thread ? "thread" : "pid", targets_[0].id);
+  for (const int pid : scope.pids) targets_.push_back(TaskHandle::OfProcess(pid));
+  for (const TaskId thread : scope.threads) targets_.push_back(TaskHandle::OfThread(thread.tid));
+  targets_ending_ =
+      targets_.size() > 1
+          ? fmt::format("all {} targets exited", targets_.size())
+          : fmt::format("{} {} exited", targets_[0].is_thread() ? "thread" : "pid", targets_[0].id());
 }
 
 std::vector<int> ExitWatch::descriptors() const {
   std::vector<int> fds;
-  if (command_ && command_->pidfd.valid()) fds.push_back(command_->pidfd.get());
-  for (const Watched& target : targets_) {
-    if (target.pidfd.valid()) fds.push_back(target.pidfd.get());
+  if (command_ && command_->pidfd() >= 0) fds.push_back(command_->pidfd());
+  for (const TaskHandle& target : targets_) {
+    if (target.pidfd() >= 0) fds.push_back(target.pidfd());
   }
   return fds;
 }
 
 std::optional<std::string> ExitWatch::Ending() {
-  if (command_ && !command_->IsAlive()) return program_ + " " + HowCommandEnded(command_->id);
+  if (command_ && !command_->IsAlive()) return program_ + " " + HowCommandEnded(command_->id());
   while (!targets_.empty() && !targets_.back().IsAlive()) targets_.pop_back();
   if (targets_.empty() && !targets_ending_.empty()) return targets_ending_;
   return std::nullopt;

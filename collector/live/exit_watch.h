@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/unique_fd.h"
 #include "collector/live/scope.h"
+#include "collector/live/task_handle.h"
 
 namespace ptop {
 
@@ -21,19 +21,9 @@ class ExitWatch {
   std::optional<std::string> Ending();
 
  private:
-  struct Watched {
-    int id = -1;
-    bool thread = false;
-    UniqueFd pidfd;
-
-    bool IsAlive() const;
-  };
-
-  static Watched WatchProcess(int pid);
-
-  std::vector<Watched> targets_;
+  std::vector<TaskHandle> targets_;
   std::string targets_ending_;
-  std::optional<Watched> command_;
+  std::optional<TaskHandle> command_;
   std::string program_;
 };
 

@@ -9,9 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <vector>
 
 #include "base/clock.h"
+#include "collector/live/process_tree.h"
 
 namespace ptop {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 constexpr uint64_t kCommandPatienceNanos = 2 * kNanosPerSecond;
 
 // Between fork and exec, so only what is safe in a signal handler.
-[[noreturn]] void BecomeCommand(char* const* arguments, std::array<int, 3> streams, int channel) {
+[[noreturn]] void BecomeCommand(char* const* arguments, int input, int output, int channel) {
   // The C library would refuse the two signals that it keeps for itself, and posix_spawn leaves those
   // ignored.
   const std::array<uint64_t, 8> default_action{};
@@ -28,9 +28,8 @@ constexpr uint64_t kCommandPatienceNanos = 2 * kNanosPerSecond;
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (int standard = 0; standard < 3; ++standard) {
-    if (streams[standard] >= 0) dup2(streams[standard], standard);
-  }
+  if (input >= 0) dup2(input, STDIN_FILENO);
+  if (output >= 0) dup2(output, STDOUT_FILENO);
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
     execvp(arguments[0], arguments);
@@ -56,8 +55,8 @@ Status ExplainExecError(const std::string& program, int error) {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<LaunchedCommand>> LaunchedCommand::Fork(const LiveOptions& options) {
-  std::vector<std::string> words = options.target.command;
+StatusOr<std::unique_ptr<LaunchedCommand>> LaunchedCommand::Fork(std::vector<std::string> words, int input,
+                                                                 int output) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
@@ -76,8 +75,7 @@ StatusOr<std::unique_ptr<LaunchedCommand>> LaunchedCommand::Fork(const LiveOptio
   if (pid < 0) return Failure("cannot start {}: {}", words[0], ErrnoText(errno));
   if (pid == 0) {
     ours.Reset();
-    BecomeCommand(arguments.data(), {options.command_input, options.command_output, options.command_error},
-                  theirs.get());
+    BecomeCommand(arguments.data(), input, output, theirs.get());
   }
   return std::unique_ptr<LaunchedCommand>(new LaunchedCommand(words[0], pid, std::move(ours)));
 }
@@ -99,13 +97,8 @@ bool LaunchedCommand::Reap(int flags) {
 
 int LaunchedCommand::End() {
   if (!Reap(WNOHANG)) {
-    kill(pid_, SIGTERM);
-    kill(pid_, SIGCONT);
-    const uint64_t deadline = NowNanos() + kCommandPatienceNanos;
-    while (!Reap(WNOHANG) && NowNanos() < deadline) usleep(2000);
-  }
-  if (!status_) {
-    kill(pid_, SIGKILL);
+    // It shares our process group, so that it can read the terminal and gets Ctrl-C.
+    EndProcessTree(pid_, kCommandPatienceNanos);
     Reap(0);
   }
   return status_.value_or(0);

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "collector/live/live_source.h"
 
 namespace ptop {
 
@@ -16,14 +16,17 @@ namespace ptop {
 // when this goes away. Main thread only.
 class LaunchedCommand {
  public:
-  static StatusOr<std::unique_ptr<LaunchedCommand>> Fork(const LiveOptions& options);
+  // A negative `input` or `output` leaves it ptop's own.
+  static StatusOr<std::unique_ptr<LaunchedCommand>> Fork(std::vector<std::string> words, int input,
+                                                         int output);
   LaunchedCommand(const LaunchedCommand&) = delete;
   ~LaunchedCommand() { End(); }
 
   pid_t pid() const { return pid_; }
   // Lets it go on, and waits for its exec.
   Status Run();
-  // Asks it to end if it still runs, then insists. Gives its exit status as a shell would.
+  // If it still runs, asks it and its descendants to end, then insists. Gives its exit status as a shell
+  // would.
   int End();
 
  private:

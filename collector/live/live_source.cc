@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "collector/live/launched_command.h"
 #include "collector/live/machine_load.h"
+#include "collector/live/planner.h"
 #include "collector/live/sampler.h"
 
 namespace ptop {
@@ -57,9 +58,9 @@ uint64_t StartingFrequency(const Scope& scope, size_t cpus, uint64_t sample_budg
   return std::min(kDefaultFrequency, sample_budget / std::clamp<uint64_t>(RunnableTasks(), 1, cpus) | 1);
 }
 
-// Some twenty samples' time: a process that is gone sooner hardly shows.
-uint64_t MappingDelay(const LiveOptions& options, const Scope& scope, const SamplingPlan& plan) {
-  if (options.mapping_delay_nanos != 0) return options.mapping_delay_nanos;
+// How long a new mapping may wait before its file is opened. A process that ends sooner loses its names if
+// its binary goes too, but in some twenty samples' time it hardly shows.
+uint64_t MappingDelay(const Scope& scope, const SamplingPlan& plan) {
   if (scope.kind == Scope::Kind::kCommand) return 4 * kNanosPerMilli;
   return std::clamp(20 * plan.NanosPerSample(), 10 * kNanosPerMilli, kLazyMappingDelayNanos);
 }
@@ -71,7 +72,8 @@ class RunningLiveSource : public LiveSource {
   Status Launch(const LiveOptions& options) {
     // Before the limits are raised, so that the command has the user's own.
     if (!options.target.command.empty()) {
-      ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options));
+      ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options.target.command, options.command_input,
+                                                       options.command_output));
     }
     RaiseSoftLimits();
     const std::vector<int> online = OnlineCpus().Read();
@@ -155,7 +157,7 @@ class RunningLiveSource : public LiveSource {
 
   Status Attach(const LiveOptions& options, const KernelAccess& access, Scope scope, SamplingPlan plan,
                 const std::vector<int>& cpus) {
-    const uint64_t mapping_delay = MappingDelay(options, scope, plan);
+    const uint64_t mapping_delay = MappingDelay(scope, plan);
     const BufferSizer sizer(options.sampling, plan.SamplesPerSecond(), cpus.size(), options.buffer_bytes);
     ASSIGN_OR_RETURN(RingSet rings, RingSet::Create(access, options.open_event, sizer, cpus,
                                                     mapping_delay < kLazyMappingDelayNanos));

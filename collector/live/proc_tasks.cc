@@ -6,33 +6,9 @@
 #include <array>
 
 #include "base/files.h"
-#include "base/text.h"
+#include "collector/resolve/task_status.h"
 
 namespace ptop {
-namespace {
-
-std::string TaskStatusText(int tid) { return ReadFile(fmt::format("/proc/{}/status", tid)).value_or(""); }
-
-std::string_view FieldOfTaskStatus(std::string_view text, std::string_view key) {
-  for (const std::string_view line : Split(text, '\n')) {
-    if (line.substr(0, line.find(':')) == key) return Trim(line.substr(key.size() + 1));
-  }
-  return {};
-}
-
-}  // namespace
-
-std::optional<TaskStatus> ReadTaskStatus(int tid) {
-  const std::string text = TaskStatusText(tid);
-  const std::optional<int> pid = ParseInteger<int>(FieldOfTaskStatus(text, "Tgid"));
-  const std::string_view state = FieldOfTaskStatus(text, "State");
-  if (!pid || state.empty()) return std::nullopt;
-  return TaskStatus{*pid, state[0], std::string(FieldOfTaskStatus(text, "Name"))};
-}
-
-std::string TaskStatusField(int tid, std::string_view key) {
-  return std::string(FieldOfTaskStatus(TaskStatusText(tid), key));
-}
 
 std::vector<TaskId> ThreadsOf(int pid) {
   std::vector<TaskId> threads;
@@ -46,7 +22,8 @@ bool IsThreadAlive(int tid) {
 }
 
 bool IsProcessAlive(int pid) {
-  return IsThreadAlive(pid) || ParseInteger<int>(TaskStatusField(pid, "Threads")).value_or(0) > 1;
+  const std::optional<TaskStatus> status = ReadTaskStatus(pid);
+  return status && (!status->exited() || status->threads > 1);
 }
 
 std::optional<uid_t> ProcessOwner(int pid) {

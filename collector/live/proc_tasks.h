@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace ptop {
@@ -18,17 +17,6 @@ struct TaskId {
   bool operator==(const TaskId&) const = default;
 };
 
-struct TaskStatus {
-  int pid = -1;
-  char state = '?';  // As ps shows it.
-  std::string name;
-
-  bool exited() const { return state == 'Z' || state == 'X'; }
-};
-
-std::optional<TaskStatus> ReadTaskStatus(int tid);
-// One line of /proc/TID/status, without its key.
-std::string TaskStatusField(int tid, std::string_view key);
 // With a leader that has exited, while others live.
 std::vector<TaskId> ThreadsOf(int pid);
 bool IsThreadAlive(int tid);

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <set>
+#include "collector/resolve/task_status.h"
 
 namespace ptop {
 namespace {

@@ -128,6 +128,7 @@ void Sampler::Tick(uint64_t now) {
   tick_nanos_ = std::min(tick_nanos_ * 2, kSteadyTickNanos);
   if (now >= next_survey_) {
     next_survey_ = now + kSurveyNanos;
+    NoteFailure(Topic::kCgroups, attachment_->FollowCgroups());
     NoteFailure(Topic::kCpus, attachment_->FollowCpus());
     NoteFailure(Topic::kProcesses, attachment_->FollowNewProcesses());
     LimitRate(now);

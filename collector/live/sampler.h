@@ -39,7 +39,7 @@ class Sampler {
 
  private:
   // The order of their notes.
-  enum class Topic { kCpus, kProcesses, kCoverage, kRate };
+  enum class Topic { kCgroups, kCpus, kProcesses, kCoverage, kRate };
 
   void Wake() const;
   uint64_t Deadline(uint64_t now) const;

@@ -4,15 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/status.h"
 #include "collector/events/event_spec.h"
-#include "collector/live/kernel_access.h"
-#include "collector/live/live_source.h"
 #include "collector/records/records.h"
 
 namespace ptop {
-
-inline constexpr uint64_t kDefaultFrequency = 997;
 
 // The events to sample, complete but for what depends on the target and on the rings.
 struct SamplingPlan {
@@ -33,17 +28,5 @@ struct SamplingPlan {
   void SetStackDump(uint32_t bytes);
   void SetFrequency(uint64_t frequency);
 };
-
-struct PlanningContext {
-  const KernelAccess& access;
-  const EventOpener& open_event;
-  std::vector<int> cpus;  // Online, and wanted.
-  uint64_t default_frequency = kDefaultFrequency;
-  EventDirectories directories;
-};
-
-// Tries each event out, so that a refusal is explained before anything starts.
-StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
-                                    const PlanningContext& context);
 
 }  // namespace ptop

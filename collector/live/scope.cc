@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/safe_text.h"
 #include "collector/live/cgroups.h"
+#include "collector/resolve/task_status.h"
 
 namespace ptop {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "collector/live/kernel_access.h"
-#include "collector/live/live_source.h"
 #include "collector/live/proc_tasks.h"
+#include "collector/live/sampling_options.h"
 
 namespace ptop {
 
@@ -18,7 +18,7 @@ struct Scope {
   enum class Kind { kMachine, kCgroups, kUser, kTasks, kCommand };
   struct Cgroup {
     std::string directory;
-    UniqueFd fd;
+    UniqueFd fd;  // Invalid while it is gone.
   };
 
   Kind kind = Kind::kMachine;

@@ -1,24 +1,17 @@
 #include "collector/resolve/cgroup_paths.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/clock.h"
+#include "collector/resolve/cgroup_mount.h"
 #include "collector/resolve/proc_files.h"
 
 namespace ptop {
 namespace {
 
 constexpr uint64_t kHierarchyPauseNanos = 10 * kNanosPerSecond;
-
-// Samples carry ids from the unified hierarchy unless perf_event is mounted by itself, and then they say
-// little.
-std::string UnifiedHierarchy() {
-  if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0) return "/sys/fs/cgroup";
-  return access("/sys/fs/cgroup/perf_event", F_OK) == 0 ? "" : "/sys/fs/cgroup/unified";
-}
 
 }  // namespace
 
@@ -32,7 +25,10 @@ void CgroupPaths::Add(uint64_t id, std::string_view path) {
 
 void CgroupPaths::ReadHierarchy() {
   read_at_ = NowNanos();
-  const std::string top = UnifiedHierarchy();
+  // Where perf_event is mounted by itself, its cgroups say little.
+  const std::optional<CgroupMount> mount = FindPerfCgroupMount();
+  if (!mount || !mount->unified) return;
+  const std::string& top = mount->directory;
   const auto add = [&](const std::string& directory) {
     // A cgroup's id is its directory's inode number.
     struct stat facts {};

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "collector/resolve/task_status.h"
 
 namespace ptop {
 namespace {
@@ -83,18 +84,9 @@ std::optional<std::string> ReadTaskCgroup(int tid) {
 }
 
 std::optional<ProcessIdentity> ReadProcessIdentity(int pid) {
-  const std::string text = ReadTaskFile(pid, "status");
-  std::optional<uid_t> owner;
-  std::optional<int> inner_pid;
-  for (const std::string_view line : Split(text, '\n')) {
-    // The last user id is the one that new files get, and the last process id is the innermost.
-    const std::string_view last = line.substr(line.rfind('\t') + 1);
-    if (line.starts_with("Uid:")) owner = ParseInteger<uid_t>(last);
-    if (line.starts_with("NStgid:")) inner_pid = ParseInteger<int>(last);
-  }
-  if (!owner) return std::nullopt;
-  return ProcessIdentity{
-      .owner = *owner, .inner_pid = inner_pid.value_or(pid), .started_epoch_nanos = StartEpochNanos(pid)};
+  const std::optional<TaskStatus> status = ReadTaskStatus(pid);
+  if (!status) return std::nullopt;
+  return ProcessIdentity{status->file_owner, status->inner_pid, StartEpochNanos(pid)};
 }
 
 }  // namespace ptop

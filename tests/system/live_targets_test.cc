@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "tests/support/paths.h"
@@ -49,8 +50,9 @@ class LiveTargets : public testing::Test {
     ASSERT_EQ(copied.status, 0) << copied.err;
   }
 
-  // $folded prints stacks, $stranger runs a command as a user who has no other processes, `await` waits for a
-  // condition, and `busy` for a process to have run that many ticks more.
+  // $folded prints stacks, and $stranger runs a command as a user who has no other processes. `await` waits
+  // for a condition, `busy` for a process to have run that many ticks more, `sampling` for a ptop to have
+  // begun, and `opened` for it to have found a program.
   Outcome Script(const std::string& script) const {
     // Without these a script would wait for ever.
     if (script.find("$stranger") != std::string::npos) {
@@ -59,10 +61,14 @@ class LiveTargets : public testing::Test {
     return RunShell(fmt::format(R"sh(
         folded='./ptop -g -e cpu-clock --format folded'
         uid={}; stranger="setpriv --reuid=$uid --regid=$uid --clear-groups"
-        await() {{ until eval "$1"; do sleep 0.02; done; }}
+        await() {{
+          tries=3000
+          until eval "$1"; do [ $((tries -= 1)) != 0 ] || {{ echo "never: $1" >&2; exit 1; }}; sleep 0.02; done
+        }}
         ticks() {{ awk '{{ print $14 + $15 }}' /proc/$1/stat; }}
         busy() {{ goal=$(($(ticks $1) + $2)); await "[ \$(ticks $1) -ge $goal ]"; }}
         sampling() {{ await "grep -qs resolver /proc/$1/task/*/comm"; }}
+        opened() {{ await "ls -l /proc/$1/fd 2>&1 | grep -q '/$2$'"; }}
         {})sh",
                                 2'000'000 + getpid(), script),
                     folder_.path());
@@ -111,36 +117,65 @@ TEST_F(LiveTargets, ChildrenBornAfterTheAttachAreFollowedUnlessThatIsTurnedOff) 
 TEST_F(LiveTargets, OneThreadIsSampledWithoutItsSiblings) {
   const Outcome run = Script(R"(
       ./blocking ping_pong 100 & target=$!; await "[ \$(ls /proc/$target/task | wc -l) = 2 ]"
-      $folded -t $(ls /proc/$target/task | grep -vx $target) & sampling $!; busy $target 15; kill $target; wait)");
+      $folded -t $(ls /proc/$target/task | grep -vx $target) & opened $! blocking
+      busy $target 15; kill $target; wait)");
   EXPECT_THAT(run.out, AllOf(HasSubstr(";answer"), Not(HasSubstr(";ask"))));
   EXPECT_THAT(run.err, HasSubstr("exited"));
 }
 
 constexpr std::string_view kLaterProcessOfAUser = R"(
     ./chain 100 & other=$!; $as $folded -u $uid & ptop=$!; sampling $ptop
-    $stranger ./split 100 & own=$!; await "$attached"; busy $own 15; kill -TERM $ptop; wait $ptop; kill $own $other)";
+    $stranger ./split 100 & own=$!; opened $ptop split; busy $own 15; kill -TERM $ptop; wait $ptop; kill $own $other)";
 
 TEST_F(LiveTargets, AUsersLaterProcessesAreFollowed) {
-  const Outcome run = Script("attached=true" + std::string(kLaterProcessOfAUser));
+  const Outcome run = Script(std::string(kLaterProcessOfAUser));
   EXPECT_THAT(run.out, AllOf(HasSubstr(";main;parse"), Not(HasSubstr("chain;_start")))) << run.err;
 }
 
 TEST_F(UnprivilegedLiveTargets, OnesOwnLaterProcessesAreFollowed) {
-  const Outcome run = Script(
-      R"(as=$stranger; attached='[ $(ls -l /proc/$ptop/fd | grep -c perf_event) -ge $((4 * $(getconf _NPROCESSORS_ONLN))) ]')" +
-      std::string(kLaterProcessOfAUser));
+  const Outcome run = Script("as=$stranger" + std::string(kLaterProcessOfAUser));
   EXPECT_THAT(run.out, AllOf(HasSubstr(";main;parse"), Not(HasSubstr("chain;_start")))) << run.err;
 }
 
+constexpr std::string_view kMakeCgroup = R"(
+    group=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)/ptop-test-$$
+    grep -qE '^perf_event\s+0' /proc/cgroups && mkdir -p $group/inner || exit 77)";
+
 TEST_F(LiveTargets, ACgroupCoversItsDescendantsAndNothingElse) {
-  const Outcome run = Script(R"(
-      group=$(awk '$3 == "cgroup2" { print $2; exit }' /proc/mounts)/ptop-test-$$
-      grep -qE '^perf_event\s+0' /proc/cgroups && mkdir -p $group/inner || exit 77
+  const Outcome run = Script(std::string(kMakeCgroup) + R"(
       ./chain 100 & other=$!
       $folded -G ptop-test-$$ -- sh -c "echo \$\$ >$group/inner/cgroup.procs; ./fork_storm 100 20 >/dev/null"
       kill $other; rmdir $group/inner $group)");
   if (run.status == 77) GTEST_SKIP() << "cannot make a cgroup";
   EXPECT_THAT(run.out, AllOf(HasSubstr(";short_job"), Not(HasSubstr("chain;_start")))) << run.err;
+}
+
+TEST_F(LiveTargets, ACgroupThatIsMadeAgainIsFollowed) {
+  const Outcome run = Script(std::string(kMakeCgroup) + R"(
+      ./ptop -e cpu-clock --stdio -d 0.1 -G $group >out 2>&1 & ptop=$!; sampling $ptop
+      rmdir $group/inner $group; await 'grep -q "is gone" out'; mkdir $group
+      sh -c "echo \$\$ >$group/cgroup.procs; exec ./split 100" & target=$!
+      (await 'grep -q " spin" out'); found=$?; kill $ptop $target; wait; rmdir $group; exit $found)");
+  if (run.status == 77) GTEST_SKIP() << "cannot make a cgroup";
+  EXPECT_EQ(run.status, 0) << run.err;
+}
+
+TEST_F(LiveTargets, ACommandThatIsCutShortTakesItsDescendantsAlong) {
+  folder_.Write("tree", R"(
+      sh -c 'sleep 100 & echo $! >>pids; wait' & echo $! >>pids
+      sh -c 'trap "" TERM; echo $$ >>pids; exec sleep 100' &
+      sh -c 'trap "echo >asked; exit" TERM; echo $$ >>pids; sleep 100 & wait' &
+      wait)");
+  const Outcome run = Script(R"(
+      : >pids; ./ptop -o out.json -- sh tree & await '[ $(wc -l <pids) = 4 ]'; kill $!; wait
+      for pid in $(cat pids); do await "! grep -qs sleeping /proc/$pid/status"; done; ls asked)");
+  EXPECT_EQ(run.status, 0) << run.err;
+}
+
+TEST_F(LiveTargets, ACommandThatEndsByItselfKeepsWhatItStarted) {
+  const Outcome run = Script(R"(./ptop -o out.json -- sh -c 'sleep 100 & echo $! >pid'
+      await "grep -q sleeping /proc/$(cat pid)/status")");
+  EXPECT_EQ(run.status, 0) << run.err;
 }
 
 TEST_F(LiveTargets, ACommandGetsDefaultSignalsAndTheUsersOwnLimit) {
@@ -152,7 +187,7 @@ TEST_F(LiveTargets, ACommandGetsDefaultSignalsAndTheUsersOwnLimit) {
 TEST_F(LiveTargets, SamplesThatTheKernelLostAreCounted) {
   // The command stops ptop, so that a small ring overflows.
   const Outcome run = Script(R"(./ptop -e cpu-clock -F 4000 -g -m 16 --format json -- sh -c '
-      kill -STOP $PPID; ./fork_storm 100 20 >/dev/null; kill -CONT $PPID')");
+      kill -STOP $PPID; ./fork_storm 100 40 >/dev/null; kill -CONT $PPID')");
   EXPECT_GT(JsonEventCount(run.out, "cpu-clock", "lost"), 200) << run.out << run.err;
 }
 
@@ -173,9 +208,10 @@ TEST_F(LiveTargets, AFixedPeriodAndLeaderSamplingCountTheSameFaults) {
 }
 
 TEST_F(LiveTargets, OffCpuTimeOfASleep) {
+  const uint64_t start = NowNanos();
   const Outcome run = Script("./ptop --off-cpu -g --format folded -- sleep 1");
   EXPECT_GE(FoldedSeconds(run.out, "nanosleep"), 0.95) << run.out << run.err;
-  EXPECT_LT(FoldedSeconds(run.out, "nanosleep"), 1.9);
+  EXPECT_LT(FoldedSeconds(run.out), static_cast<double>(NowNanos() - start) / kNanosPerSecond);
 }
 
 TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
@@ -187,8 +223,9 @@ TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
   if (!ReadFile(fmt::format("/proc/{}/stack", getppid())).value_or("").empty()) {
     EXPECT_THAT(attached.out, HasSubstr("pipe_read_[k]"));
   }
-  const Outcome launched = Script(R"(./ptop --off-cpu -g -o out.folded -- ./blocking deadlock >started &
-      await "[ -s started ]"; sleep 0.3; kill $!; wait; cat out.folded)");
+  const Outcome launched = Script(R"(
+      ./ptop --off-cpu -g -o out.folded -- sh -c 'echo $$ >pid; exec ./blocking deadlock' >started &
+      await '[ -s started ] && grep -q sleeping /proc/$(cat pid)/status'; kill $!; wait; cat out.folded)");
   EXPECT_GT(FoldedSeconds(launched.out, ";main;await_byte"), 0) << launched.out << launched.err;
 }
 
@@ -196,7 +233,11 @@ TEST_F(UnprivilegedLiveTargets, GetStacksOfTheirOwnProgramsAndHearWhatIsHidden) 
   const Outcome run = Script("ulimit -l 64; $stranger $folded -- ./fork_storm 100 20");
   EXPECT_THAT(run.out, AllOf(HasSubstr(";main;short_job"), Not(HasSubstr("_[k]"))));
   EXPECT_THAT(run.err, HasSubstr("kernel time is hidden"));
-  EXPECT_THAT(Script("$stranger $folded -- ./late_threads 1 500").err, HasSubstr("go partly unsampled"));
+  const Outcome churning = Script(R"(
+      $stranger ./late_threads 100 500 & target=$!; await "grep -q late_threads /proc/$target/comm"
+      $stranger ./ptop -e cpu-clock --stdio -d 0.1 -p $target >/dev/null 2>notes &
+      await 'grep -qs "go partly unsampled" notes'; kill $target; wait)");
+  EXPECT_EQ(churning.status, 0) << churning.err << ReadFile(folder_ / "notes").value_or("");
   EXPECT_THAT(Script("$stranger $folded --duration 0.1").err, HasSubstr("only your own processes"));
 }
 
@@ -205,7 +246,8 @@ TEST_F(UnprivilegedLiveTargets, AttachToMoreThreadsThanTheSoftLimitAllows) {
       [ $(ulimit -Hn) -gt $((250 * $(getconf _NPROCESSORS_ONLN))) ] || exit 77
       $stranger ./many_threads 100 100 & target=$!; await "[ \$(ls /proc/$target/task | wc -l) = 101 ]"
       (ulimit -n 100; $stranger $folded -p $target)
-      ulimit -Sn 100; $stranger $folded -F 4000 -p $target & sampling $!; busy $target 30; kill $target; wait)");
+      ulimit -Sn 100; $stranger $folded -F 4000 -p $target & opened $! many_threads
+      busy $target 30; kill $target; wait)");
   if (run.status == 77) GTEST_SKIP() << "the hard limit of descriptors is too low";
   EXPECT_THAT(run.out, HasSubstr(";worker;spin"));
   EXPECT_THAT(run.err, AllOf(HasSubstr("100 open files is too low"), HasSubstr("--nofile=")));

@@ -8,8 +8,10 @@
 #include <csignal>
 #include <mutex>
 
+#include "base/clock.h"
 #include "base/unique_fd.h"
-#include "collector/live/proc_tasks.h"
+#include "collector/resolve/cgroup_mount.h"
+#include "collector/resolve/task_status.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 
@@ -33,8 +35,13 @@ class LiveSourceTest : public testing::Test {
     ASSERT_TRUE(started.ok()) << MessageOf(started.status());
     source_ = *std::move(started);
   }
+  // Of all samples so far. A refresh gives up on a resolver that is two seconds behind, and a quicker one did
+  // not.
   EventCounts Counts() {
-    EXPECT_TRUE(source_->Refresh().ok());
+    EXPECT_TRUE(Eventually([&] {
+      const uint64_t start = NowNanos();
+      return source_->Refresh().ok() && NowNanos() - start < kNanosPerSecond;
+    }));
     return source_->histograms().Snapshot(0, options_.histograms.query).events[0].counts;
   }
   bool GetsMoreSamples() {
@@ -58,23 +65,30 @@ TEST_F(LiveSourceTest, APauseTakesNoSamples) {
     kill(busy_.pid(), SIGSTOP);
     return Eventually([&] { return ReadTaskStatus(busy_.pid()).value().state == 'T'; });
   };
-  const auto let_time_pass = [&] {
-    const uint64_t progress = source_->Progress();
-    return Eventually([&] { return source_->Progress() > progress + 1; });
-  };
+  clockid_t target_clock = 0;
+  ASSERT_EQ(clock_getcpuclockid(busy_.pid(), &target_clock), 0);
   ASSERT_NO_FATAL_FAILURE(Start());
   ASSERT_TRUE(GetsMoreSamples());
   ASSERT_TRUE(stop_target());
   const uint64_t at_pause = Counts().samples;
   source_->SetPaused(true);
-  ASSERT_TRUE(let_time_pass());
+  Counts();  // The reader has paused by the time that it answers.
+  const uint64_t goal = NowNanos(target_clock) + 50 * kNanosPerMilli;
   kill(busy_.pid(), SIGCONT);
-  ASSERT_TRUE(let_time_pass());
+  ASSERT_TRUE(Eventually([&] { return NowNanos(target_clock) > goal; }));
   ASSERT_TRUE(stop_target());
   source_->SetPaused(false);
   EXPECT_LT(Counts().samples, at_pause + 5);
   kill(busy_.pid(), SIGCONT);
   EXPECT_TRUE(GetsMoreSamples());
+}
+
+TEST_F(LiveSourceTest, ProgressGoesOnWithoutSamples) {
+  ASSERT_NO_FATAL_FAILURE(Start());
+  source_->SetPaused(true);
+  Counts();
+  const uint64_t progress = source_->Progress();
+  EXPECT_TRUE(Eventually([&] { return source_->Progress() > progress + 1; }));
 }
 
 TEST_F(LiveSourceTest, TheTargetsExitWakesTheViewOnce) {
@@ -110,6 +124,15 @@ TEST_F(LiveSourceTest, EventsThatTheKernelStoppedAreReopenedThroughTheOpener) {
   }
   EXPECT_TRUE(GetsMoreSamples());
   source_.reset();
+}
+
+TEST_F(LiveSourceTest, ACgroupWithoutTheControllerIsExplained) {
+  if (!FindPerfCgroupMount()) GTEST_SKIP() << "no cgroup hierarchy is mounted";
+  options_.target = {.cgroups = {"/"}};
+  options_.open_event = [](const OpenRequest& request) {
+    return request.cgroup_fd >= 0 ? -ENOENT : OpenEventDirectly(request);
+  };
+  EXPECT_THAT(MessageOf(LiveSource::Start(options_).status()), HasSubstr("perf_event controller"));
 }
 
 TEST_F(LiveSourceTest, TheDefaultRateIsLoweredToTheBudget) {

@@ -1,4 +1,4 @@
-#include "collector/live/sampling_plan.h"
+#include "collector/live/planner.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -106,6 +106,9 @@ TEST_F(SamplingPlanTest, Rates) {
   EXPECT_FALSE(Plan({.frequency = 997})->default_rate);
   EXPECT_FALSE(Plan({.events = {"faults"}, .period = 10})->attr(0).sample_type & PERF_SAMPLE_PERIOD);
   EXPECT_THAT(Refusal({.events = {"cpu-clock"}, .period = 100}), HasSubstr("nanoseconds"));
+  policy_.max_sample_rate = 1'000'000;
+  EXPECT_EQ(Plan({.events = {"cpu-clock"}, .max_frequency = true})->attr(0).sample_freq, 100'000U);
+  EXPECT_EQ(Plan({.max_frequency = true})->attr(0).sample_freq, 1'000'000U);
   policy_.max_sample_rate = 500;
   EXPECT_EQ(Plan({})->attr(0).sample_freq, 500U);
   EXPECT_EQ(Plan({.max_frequency = true})->attr(0).sample_freq, 500U);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "base/status.h"
+#include "collector/live/kernel_access.h"
+#include "collector/live/sampling_options.h"
+#include "collector/live/sampling_plan.h"
+#include "collector/resolve/resolve_options.h"
+
+namespace ptop {
+
+inline constexpr uint64_t kDefaultFrequency = 997;
+
+struct PlanningContext {
+  const KernelAccess& access;
+  const EventOpener& open_event;
+  std::vector<int> cpus;  // Online, and wanted.
+  uint64_t default_frequency = kDefaultFrequency;
+  EventDirectories directories;
+};
+
+// Tries each event out, so that a refusal is explained before anything starts.
+StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
+                                    const PlanningContext& context);
+
+}  // namespace ptop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ptop {
+
+// With nothing set, the whole machine.
+struct Target {
+  std::vector<int> pids;
+  std::vector<int> tids;
+  std::optional<uid_t> user;
+  std::vector<int> cpus;
+  std::vector<std::string> cgroups;
+  std::vector<std::string> command;
+  bool all_cpus = false;  // -a: the whole machine even with a command, and no falling back to less.
+  bool inherit = true;
+};
+
+enum class StackCollection { kNone, kUnwind, kFramePointer };
+
+struct SamplingOptions {
+  std::vector<std::string> events;  // As typed after each -e. Empty for the default.
+  bool group = false;
+  uint64_t frequency = 0;  // Zero for the default.
+  bool max_frequency = false;
+  uint64_t period = 0;
+  uint64_t ring_bytes = 0;  // Zero to size rings to the allowance.
+  StackCollection stacks = StackCollection::kNone;
+  bool user_stacks_only = false;  // A sample in the kernel keeps its leaf, but no callers there.
+  uint32_t stack_dump_bytes = 0;  // Zero for as much as the rings allow.
+  // -I. An empty list means all of them.
+  std::optional<std::vector<std::string>> interrupt_registers;
+  std::string branch_filter;  // -j; `any` for -b.
+  bool off_cpu = false;
+  int realtime_priority = 0;
+  // Samples a second, over all CPUs, beyond which the default frequency is lowered.
+  uint64_t sample_budget = 20'000;
+};
+
+}  // namespace ptop

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace ptop {
+
+struct CgroupMount {
+  std::string directory;
+  bool unified = false;
+};
+
+// The hierarchy that perf events use: version 1's, where that has the controller, else the unified one.
+std::optional<CgroupMount> FindPerfCgroupMount();
+
+}  // namespace ptop
