@@ -12,8 +12,9 @@ namespace ptop {
 namespace {
 
 bool IsUnderCgroup(std::string_view cgroup, std::string_view ancestor) {
-  if (ancestor.starts_with("/sys/fs/cgroup/"))
-    ancestor.remove_prefix(std::string_view("/sys/fs/cgroup").size());
+  for (const std::string_view mount : {"/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"}) {
+    if (ancestor.starts_with(mount)) ancestor.remove_prefix(mount.size());
+  }
   const std::vector<std::string_view> parts = Split(cgroup, '/'), wanted = Split(ancestor, '/');
   return wanted.size() <= parts.size() && std::equal(wanted.begin(), wanted.end(), parts.begin());
 }

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 namespace ptop {
 
@@ -40,6 +41,14 @@ StatusOr<StateDirectory> StateDirectory::Lock(const std::string& path) {
 }
 
 StatusOr<std::string> StateDirectory::SetDatabaseAside() const {
+  // A disk that damages one store after another must not be filled with them.
+  size_t kept = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(path_, error), end; file != end; file.increment(error))
+    kept += file->path().extension() == ".db" && file->path().filename().string().starts_with("damaged-");
+  if (kept >= kMostDamagedStores)
+    return Failure("it is damaged, as {} were before it; check the disk, and remove {}/damaged-*", kept,
+                   path_);
   const std::string stem = fmt::format("{}/damaged-{}", path_,
                                        absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone()));
   std::string aside = stem + ".db";

@@ -10,11 +10,13 @@ namespace ptop {
 // The directory that holds history, locked against other daemons for as long as this lives.
 class StateDirectory {
  public:
+  static constexpr size_t kMostDamagedStores = 8;
+
   // Makes it, private, if it is not there.
   static StatusOr<StateDirectory> Lock(const std::string& path);
 
   std::string DatabasePath() const { return path_ + "/history.db"; }
-  // Renames the database and its log, and gives the new path.
+  // Renames the database and its log, and gives the new path. An error once too many are kept.
   StatusOr<std::string> SetDatabaseAside() const;
 
  private:

@@ -1,11 +1,10 @@
 #include <gmock/gmock.h>
-#include <grp.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <list>
 #include <random>
 
+#include <sys/syscall.h>
 #include "daemon/attach_source.h"
 #include "daemon/socket/attach_server.h"
 #include "tests/daemon/fixtures.h"
@@ -18,6 +17,17 @@ using testing::Contains;
 using testing::HasSubstr;
 
 constexpr gid_t kTestGroup = 61'234;
+
+// The C library would change every thread's credentials.
+bool MakeThreadAStranger(gid_t group, const std::vector<gid_t>& others) {
+#ifdef SYS_setgroups32
+  constexpr long kSetGroups = SYS_setgroups32;
+#else
+  constexpr long kSetGroups = SYS_setgroups;
+#endif
+  return syscall(kSetGroups, others.size(), others.data()) == 0 && syscall(SYS_setgid, group) == 0 &&
+         syscall(SYS_setuid, 61'000) == 0;
+}
 
 class AttachTest : public testing::Test {
  protected:
@@ -126,9 +136,13 @@ TEST_F(AttachTest, StuckAndGarbledClientsHoldUpNobody) {
   }
   EXPECT_TRUE(Eventually(
       [&] { return AskDaemon(socket_, {.want = protocol::Want::kWindow, .range = kAllTime}).ok(); }));
-  EXPECT_THAT(MessageOf(AskDaemon(socket_, {.want = protocol::Want::kLoad, .steps = 5000}).status()),
-              HasSubstr("at most 4096"));
-  EXPECT_THAT(MessageOf(AskDaemon(socket_, {.greeting = 1}).status()), HasSubstr("another version"));
+  // While displaced handlers are still ending, a newcomer may be turned away.
+  const auto is_refused = [&](const protocol::Request& request, const std::string& reason) {
+    return Eventually(
+        [&] { return testing::Value(MessageOf(AskDaemon(socket_, request).status()), HasSubstr(reason)); });
+  };
+  EXPECT_TRUE(is_refused({.want = protocol::Want::kLoad, .steps = 5000}, "at most 4096"));
+  EXPECT_TRUE(is_refused({.greeting = 1}, "another version"));
 }
 
 TEST_F(AttachTest, AdmitsByCredentialsWhateverTheMode) {
@@ -138,20 +152,19 @@ TEST_F(AttachTest, AdmitsByCredentialsWhateverTheMode) {
   if (geteuid() != 0) GTEST_SKIP() << "becoming other users needs root";
   chmod(directory_.path().c_str(), 0755);
   chmod(socket_.c_str(), 0666);
-  const auto admitted = [&](gid_t group, std::vector<gid_t> others) {
-    const pid_t child = fork();
-    if (child == 0) {
-      if (setgroups(others.size(), others.data()) != 0 || setgid(group) != 0 || setuid(61'000) != 0) _exit(2);
-      _exit(AskDaemon(socket_, {.want = protocol::Want::kLoad}).ok());
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    return WEXITSTATUS(status);
+  const auto admitted = [&](gid_t group, const std::vector<gid_t>& others) {
+    Status answer;
+    std::thread([&] {
+      ASSERT_TRUE(MakeThreadAStranger(group, others));
+      answer = AskDaemon(socket_, {.want = protocol::Want::kWindow}).status();
+    }).join();
+    EXPECT_TRUE(answer.ok() || testing::Value(MessageOf(answer), HasSubstr("only for root"))) << answer;
+    return answer.ok();
   };
-  EXPECT_EQ(admitted(61'000, {}), 0);
-  EXPECT_EQ(admitted(61'000, {5, 6}), 0);
-  EXPECT_EQ(admitted(kTestGroup, {}), 1);
-  EXPECT_EQ(admitted(61'000, {5, kTestGroup}), 1);
+  EXPECT_FALSE(admitted(61'000, {}));
+  EXPECT_FALSE(admitted(61'000, {5, 6}));
+  EXPECT_TRUE(admitted(kTestGroup, {}));
+  EXPECT_TRUE(admitted(61'000, {5, kTestGroup}));
 }
 
 TEST_F(AttachTest, TakesNoPathThatIsInUse) {

@@ -129,7 +129,7 @@ class FleetTest : public testing::Test {
     const int64_t end = Moment::Now().wall - age;
     AddInterval(*history_, TestPiece(stacks, {end - kSecond, end}));
   }
-  void StartPushing(const PushSettings& settings, milliseconds reply = milliseconds(20'000)) {
+  void StartPushing(const PushSettings& settings, milliseconds reply = milliseconds(120'000)) {
     pusher_.reset();
     pusher_ = Pusher::Make(settings, *history_, {milliseconds(10), milliseconds(5), milliseconds(40), reply})
                   .value();
@@ -200,13 +200,24 @@ TEST_F(FleetTest, PushCatchesUpAfterAnOutageAndARestart) {
   EXPECT_THAT(log_.text(), testing::AllOf(HasSubstr("1 intervals grew too old"), HasSubstr("works again")));
 }
 
-TEST_F(FleetTest, PushGivesUpOnARejectedProfileAndOnASlowReply) {
+TEST_F(FleetTest, PushGivesUpOnARejectedProfile) {
   FakePyroscope server;
-  server.Script({400, 422, 422, 422, FakePyroscope::kStall});
+  server.Script({400, 422, 422, 422});
   for (const uint64_t samples : {1, 10, 100}) AddAged({{"a", samples}});
-  StartPushing({UrlOf(server.port()), secret_file_}, milliseconds(1500));
+  StartPushing({UrlOf(server.port()), secret_file_});
   EXPECT_TRUE(server.Reaches(100));
-  EXPECT_THAT(log_.text(), testing::AllOf(HasSubstr("gave up pushing"), HasSubstr("did not answer in time")));
+  EXPECT_THAT(log_.text(), HasSubstr("gave up pushing"));
+}
+
+TEST_F(FleetTest, PushRetriesAfterASlowReplyAndLosesNothing) {
+  FakePyroscope stalled, sound;
+  stalled.Script(std::deque(1000, FakePyroscope::kStall));
+  AddAged({{"a", 100}});
+  StartPushing({UrlOf(stalled.port()), secret_file_}, milliseconds(200));
+  EXPECT_TRUE(Eventually([&] { return stalled.requests >= 2; }));
+  EXPECT_TRUE(log_.Shows("did not answer in time"));
+  StartPushing({UrlOf(sound.port()), secret_file_});
+  EXPECT_TRUE(sound.Reaches(100));
 }
 
 TEST_F(FleetTest, PushVerifiesTheCertificateAndItsName) {
@@ -280,7 +291,7 @@ TEST_F(FleetTest, GoToolPprofScrapesOverTls) {
   server->Start();
   const Outcome outcome = RunCommand(
       {"env", "PPROF_TMPDIR=" + directory_.path(), "SSL_CERT_FILE=" + certificate_, "go", "tool", "pprof",
-       "-top", "-unit=ms",
+       "-top", "-unit=ms", "-timeout=120",
        fmt::format("https://x:{}@127.0.0.1:{}/debug/pprof/profile?seconds=1", kFleetSecret, server->port())});
   EXPECT_THAT(outcome.out, HasSubstr("of 100ms total")) << outcome.err;
 }

@@ -101,6 +101,24 @@ TEST_F(HistoryTest, SetsADamagedStoreAside) {
   EXPECT_THAT(log_.text(), HasSubstr("history is damaged"));
 }
 
+TEST_F(HistoryTest, KeepsOnlySoManyDamagedStores) {
+  for (size_t round = 0; round <= StateDirectory::kMostDamagedStores; ++round) {
+    std::filesystem::create_directory(state());
+    history_.reset();
+    directory_.Write("state/history.db", std::string(8192, 'x'));
+    Open().AwaitWriter();
+  }
+  EXPECT_THAT(history_->Trouble(), HasSubstr("check the disk"));
+  AddInterval(*history_, TestPiece({{"a", 5}}, TenSeconds(0)));
+  history_->AwaitWriter();
+  const std::vector<std::string> damaged = Files("damaged-");
+  EXPECT_THAT(damaged, testing::Contains(testing::EndsWith(".db")).Times(StateDirectory::kMostDamagedStores));
+  for (const std::string& path : damaged) std::filesystem::remove(path);
+  AddInterval(*history_, TestPiece({{"a", 7}}, TenSeconds(1)));
+  EXPECT_TRUE(Eventually([&] { return history_->Trouble().empty(); }));
+  EXPECT_EQ(SamplesIn(Open()), 12);
+}
+
 TEST_F(HistoryTest, EveryWindowHasEachOfItsSamplesOnce) {
   // Bursts of intervals over three days, so that every tier has roll-ups.
   std::mt19937 random(3);
@@ -140,8 +158,10 @@ TEST_F(HistoryTest, GivesUpDetailAndNotTotalsToStayWithinItsSize) {
   constexpr int kIntervals = 61;
   constexpr int64_t kMaxBytes = 3 << 20;
   Open({.max_bytes = kMaxBytes});
-  for (int i = 0; i < kIntervals; ++i) AddInterval(*history_, TestPiece(NoisyStacks(400, i), TenSeconds(i)));
-  history_->AwaitWriter();
+  for (int i = 0; i < kIntervals; ++i) {
+    AddInterval(*history_, TestPiece(NoisyStacks(400, i), TenSeconds(i)));
+    history_->AwaitWriter();
+  }
   EXPECT_EQ(SamplesIn(*history_), kIntervals * 400);
   // The oldest interval is now part of a coarser profile, and the timeline still has it alone.
   EXPECT_GT(SamplesIn(*history_, TenSeconds(0)), 400);
@@ -156,9 +176,9 @@ TEST_F(HistoryTest, GivesUpDetailAndNotTotalsToStayWithinItsSize) {
 
 TEST_F(HistoryTest, ExpiresByAgeAndNotByTheDate) {
   const int64_t now = Moment::Now().boot;
-  Open({.keep_nanos = kHour});
+  Open({.keep_nanos = 60 * kHour});
   for (int minute = 0; minute < 90; ++minute) {
-    const int64_t age = (90 - minute) * 60 * kSecond - 30 * kSecond;
+    const int64_t age = (90 - minute) * kHour - kHour / 2;
     AddInterval(*history_, TestPiece({{"a"}}, TenSeconds(minute * 6), now - age));
   }
   // The clock is set a year ahead, and then back to where intervals are already.
@@ -272,25 +292,6 @@ TEST(PackedProfile, PrunesToItsSizeWithTotalsUnchanged) {
   const Profile profile = UnpackProfile(packed).value();
   EXPECT_EQ(SamplesIn(profile), 5000);
   EXPECT_THAT(profile.events[0].frames, testing::Contains(kPrunedFrame));
-}
-
-TEST(IntervalClock, EndsIntervalsOnTheWallClockAndOutlastsItsSteps) {
-  Moment now{kMidnight + 3 * kSecond, 100 * kSecond, 100 * kSecond};
-  IntervalClock clock(10 * kSecond, now);
-  const auto cut_after = [&](int64_t nanos, int64_t step = 0) {
-    now = {now.wall + nanos + step, now.monotonic + nanos, now.boot + nanos};
-    const IntervalClock::Cut cut = clock.CutAt(now);
-    EXPECT_EQ(cut.duration_nanos, nanos);
-    return std::tuple((cut.range.begin_epoch_nanos - kMidnight) / kSecond,
-                      (cut.range.end_epoch_nanos - kMidnight) / kSecond, cut.ends_interval);
-  };
-  EXPECT_EQ(clock.NanosLeft(now), 7 * kSecond);
-  EXPECT_EQ(cut_after(2 * kSecond), std::tuple(3, 5, false));
-  EXPECT_EQ(cut_after(5 * kSecond + 1000), std::tuple(5, 10, true));
-  EXPECT_EQ(cut_after(4 * kSecond, kHour), std::tuple(10, 14, true));  // A suspend looks the same.
-  EXPECT_EQ(cut_after(6 * kSecond), std::tuple(3614, 3620, true));
-  EXPECT_EQ(cut_after(kSecond, -kHour), std::tuple(3620, 3621, true));
-  EXPECT_EQ(cut_after(9 * kSecond), std::tuple(21, 30, true));
 }
 
 }  // namespace

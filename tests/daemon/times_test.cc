@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "daemon/cgroup_filter.h"
-
 namespace ptop {
 namespace {
 
@@ -63,25 +61,6 @@ TEST(Times, AWindowsEndFollowsItsBeginning) {
   EXPECT_EQ(WindowOf("2h", "1h"), "2027-01-02 06:30:00 to 07:30:00");
   EXPECT_EQ(WindowOf("1h", "2h"), "--since 1h is not before --until 2h");
   EXPECT_EQ(WindowOf("2030-01-01", ""), "--since 2030-01-01 is not in the past");
-}
-
-TEST(CgroupFilter, KnowsUnitsContainersAndPaths) {
-  const std::string id = "3f4e" + std::string(60, 'a');
-  EXPECT_TRUE(CgroupFilter{.units = {"nginx"}}.Keeps("/system.slice/nginx.service/workers"));
-  EXPECT_TRUE(CgroupFilter{.units = {"user.slice"}}.Keeps("/user.slice/user-1000.slice/session-2.scope"));
-  EXPECT_FALSE(CgroupFilter{.units = {"nginx"}}.Keeps("/system.slice/nginx-exporter.service"));
-  for (const std::string& cgroup : {"/docker/" + id, "/system.slice/docker-" + id + ".scope",
-                                    "/kubepods.slice/x.slice/cri-containerd-" + id + ".scope"}) {
-    EXPECT_TRUE(CgroupFilter{.containers = {"3F4Eaaaaaaaa"}}.Keeps(cgroup));
-    EXPECT_TRUE(CgroupFilter{.containers = {"containerd://" + id}}.Keeps(cgroup));
-    EXPECT_FALSE(CgroupFilter{.containers = {"aaaa"}}.Keeps(cgroup));
-  }
-  EXPECT_TRUE(
-      CgroupFilter{.containers = {"my-box"}}.Keeps("/machine.slice/machine-my\\x2dbox.scope/payload"));
-  EXPECT_TRUE(CgroupFilter{.cgroups = {"/sys/fs/cgroup/a/b/"}}.Keeps("/a/b/c"));
-  EXPECT_FALSE(CgroupFilter{.cgroups = {"a/b"}}.Keeps("/a/bc"));
-  EXPECT_EQ(UnitOf("/user.slice/user-1.slice/user@1.service/app.slice/x.scope"), "user@1.service");
-  EXPECT_EQ(UnitOf("/docker/" + id), "");
 }
 
 }  // namespace

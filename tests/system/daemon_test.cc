@@ -60,6 +60,7 @@ class DaemonCommands : public testing::Test {
     return fmt::format("@{}.{:09}", nanos / kNanosPerSecond, nanos % kNanosPerSecond);
   }
 
+  const std::string began_ = Moment();
   TempDir directory_;
   const std::string socket_ = directory_ / "socket";
   Subprocess work_{{ProgramPath("split"), "170"}};
@@ -69,23 +70,23 @@ class DaemonCommands : public testing::Test {
 TEST_F(DaemonCommands, ServeEveryFormatLiveAndPast) {
   using testing::HasSubstr;
   Start();
-  ASSERT_TRUE(Samples("1m"));
+  ASSERT_TRUE(Samples(began_));
   EXPECT_TRUE(Eventually([&] { return NanosUnder("main;parse;spin", {"--duration", "0.3"}) > 0; }));
   EXPECT_EQ(Split(Attach({"--format", "json", "-d", "0.1", "--iterations", "3"}).out, '\n').size(), 3);
-  EXPECT_THAT(Attach({"--since", "1m", "-s", "pid,sym"}).out,
+  EXPECT_THAT(Attach({"--since", began_, "-s", "pid,sym"}).out,
               HasSubstr(fmt::format("{}:split", work_.pid())));
-  EXPECT_THAT(Attach({"--since", "1m", "--format", "html"}).out, HasSubstr("</html>"));
-  EXPECT_EQ(NanosUnder("spin", {"--since", "1m", "--unit", "no-such-unit"}), 0);
+  EXPECT_THAT(Attach({"--since", began_, "--format", "html"}).out, HasSubstr("</html>"));
+  EXPECT_EQ(NanosUnder("spin", {"--since", began_, "--unit", "no-such-unit"}), 0);
 
   const std::string end =
       Moment(NowNanos(CLOCK_REALTIME) / kNanosPerSecond * kNanosPerSecond + kNanosPerSecond);
   ASSERT_TRUE(Samples(end));
-  const uint64_t total = NanosUnder("", {"--since", "1m", "--until", end});
-  ASSERT_EQ(Attach({"--since", "1m", "--until", end, "-o", "window.pb.gz"}).status, 0);
+  const uint64_t total = NanosUnder("", {"--since", began_, "--until", end});
+  ASSERT_EQ(Attach({"--since", began_, "--until", end, "-o", "window.pb.gz"}).status, 0);
   EXPECT_THAT(RunCommand({"go", "tool", "pprof", "-top", "-unit=ns", directory_ / "window.pb.gz"}).out,
               HasSubstr(fmt::format("of {}ns total", total)));
 
-  const Outcome refused = Attach({"--since", "1m", "-s", "tid"});
+  const Outcome refused = Attach({"--since", began_, "-s", "tid"});
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("does not keep tid"));
   EXPECT_THAT(Attach({"--since", "3h", "--until", "2h"}).err, HasSubstr("history runs from"));
@@ -93,7 +94,7 @@ TEST_F(DaemonCommands, ServeEveryFormatLiveAndPast) {
 
 TEST_F(DaemonCommands, CompareWithAnEarlierWindow) {
   Start();
-  ASSERT_TRUE(Samples("1m"));
+  ASSERT_TRUE(Samples(began_));
   const uint64_t earlier = NowNanos(CLOCK_REALTIME);
   ASSERT_TRUE(Samples(Moment(earlier)));
   const uint64_t later = NowNanos(CLOCK_REALTIME);
@@ -106,23 +107,23 @@ TEST_F(DaemonCommands, CompareWithAnEarlierWindow) {
 
 TEST_F(DaemonCommands, FlushOnSigtermAndKeepClosedIntervalsOnSigkill) {
   Start("interval = 1h\n");
-  ASSERT_TRUE(Samples("1m"));
-  const uint64_t seen = NanosUnder("", {"--since", "1m"});
+  ASSERT_TRUE(Samples(began_));
+  const uint64_t seen = NanosUnder("", {"--since", began_});
   EXPECT_THAT(RunCommand(DaemonCommandLine()).err, testing::HasSubstr("another ptop daemon"));
   EXPECT_EQ(Stop(SIGTERM).status, 0);
   const std::string stopped = Moment();
   EXPECT_THAT(Attach({}).err, testing::HasSubstr("no ptop daemon answers"));
 
   Start();
-  EXPECT_GE(NanosUnder("", {"--since", "10m", "--until", stopped}), seen);
+  EXPECT_GE(NanosUnder("", {"--since", began_, "--until", stopped}), seen);
   ASSERT_TRUE(Samples(stopped));
   ASSERT_TRUE(Logs("ends at "));
   const std::string log = daemon_->err();
   const std::string closed = Moment(std::stoull(log.substr(log.rfind("ends at ") + 8)));
-  const uint64_t before = NanosUnder("", {"--since", "10m", "--until", closed});
+  const uint64_t before = NanosUnder("", {"--since", began_, "--until", closed});
   Stop(SIGKILL);
   Start();
-  EXPECT_EQ(NanosUnder("", {"--since", "10m", "--until", closed}), before);
+  EXPECT_EQ(NanosUnder("", {"--since", began_, "--until", closed}), before);
 }
 
 TEST_F(DaemonCommands, ReloadOnlyAGoodConfig) {
@@ -148,12 +149,14 @@ TEST_F(DaemonCommands, ReloadOnlyAGoodConfig) {
           secret + "\"\r\n");
   kill(daemon_->pid(), SIGHUP);
   ASSERT_TRUE(Logs("reloaded the configuration")) << daemon_->err();
-  EXPECT_THAT(Attach({"--duration", "0.2", "--format", "json"}).out, testing::HasSubstr("task-clock"));
+  EXPECT_TRUE(Eventually([&] {
+    return Attach({"--duration", "0.2", "--format", "json"}).out.find("task-clock") != std::string::npos;
+  }));
   const std::string log = daemon_->err();
   const std::string url =
       "http://x:hunter2@" + std::string(Split(log.substr(log.find("http://") + 7), '\n')[0]);
   EXPECT_THAT(RunCommand({"env", "PPROF_TMPDIR=" + directory_.path(), "go", "tool", "pprof", "-top",
-                          url + "?seconds=1"})
+                          "-timeout=120", url + "?seconds=1"})
                   .out,
               testing::HasSubstr("spin"));
 }
@@ -183,7 +186,7 @@ TEST_F(DaemonCommands, KeepOffCpuTime) {
   daemon_.emplace(std::vector<std::string>{PtopPath(), "daemon", "--config", "/dev/null", "--socket", socket_,
                                            "--state-dir", directory_ / "state", "--off-cpu", "-p",
                                            std::to_string(napper.pid())});
-  EXPECT_TRUE(Eventually([&] { return NanosUnder("nanosleep", {"--since", "1m"}) > 0; })) << daemon_->err();
+  EXPECT_TRUE(Eventually([&] { return NanosUnder("nanosleep", {"--since", began_}) > 0; })) << daemon_->err();
 }
 
 TEST_F(DaemonCommands, RunWithoutPrivilege) {
@@ -197,7 +200,7 @@ TEST_F(DaemonCommands, RunWithoutPrivilege) {
           "setpriv", "--reuid=61000", "--regid=61000", "--clear-groups", "sh", "-c",
           "./split 170 & exec ./ptop daemon --config /dev/null --state-dir state --socket socket -p $!"},
       directory_.path());
-  EXPECT_TRUE(Samples("1m")) << daemon_->err();
+  EXPECT_TRUE(Samples(began_)) << daemon_->err();
 }
 
 TEST(DaemonUnit, IsHardened) {
