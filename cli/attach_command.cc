@@ -26,8 +26,7 @@ class AttachCommand : public Command {
         .summary = "show a daemon's present or past",
         .description =
             "Shows what ptop daemon samples, in the same views and formats: live, or any window of its "
-            "history. "
-            "It needs no privilege but to be root, the daemon's user or in the group ptop.\n"
+            "history. It needs no privilege but to be root, the daemon's user or in the group ptop.\n"
             "TIME is an age such as 10m, 2h or 3d; a time of day such as 03:12; today or yesterday, with or "
             "without one; or ISO 8601. A window grows to the edges of the profiles that are stored.",
         .examples = {
@@ -69,7 +68,8 @@ class AttachCommand : public Command {
             OutputOptions(settings_)};
   }
 
-  Status ReadConfig(const Arguments&) override {
+  Status ReadConfig(const Arguments& arguments) override {
+    settings_.verbose = arguments.Last("verbose") == "true";
     ResolveOptions unused;
     return ReadPerfConfig(settings_, unused);
   }

@@ -1,6 +1,7 @@
 #include "cli/attach_command.h"
 #include "cli/command.h"
 #include "cli/daemon_command.h"
+#include "cli/diff_command.h"
 #include "cli/help/help_command.h"
 #include "cli/list_command.h"
 #include "cli/live_command.h"

@@ -68,12 +68,6 @@ OptionGroup StorableEventOptions(SamplingOptions& sampling) {
   return group;
 }
 
-Status SetFromFile(const Option& option, std::string_view value) {
-  if (option.kind != Option::Kind::kSwitch) return option.set(value);
-  ASSIGN_OR_RETURN(const bool on, ParseBoolean(value));
-  return option.set(on ? "true" : "false");
-}
-
 }  // namespace
 
 OptionGroup DaemonConfig::ServiceOptions() {
@@ -128,7 +122,7 @@ Status DaemonConfig::ReadFile(const Arguments& arguments, const std::vector<Opti
           "lists those of [pull] and [push]");
     }
     // A list on the command line replaces the file's.
-    return arguments.Last(option->name) ? OkStatus() : SetFromFile(*option, value);
+    return arguments.Last(option->name) ? OkStatus() : option->set(value);
   });
 }
 

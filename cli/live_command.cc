@@ -46,8 +46,7 @@ class LiveCommand : public Command {
         .operand_style = OperandStyle::kCommandLine,
         .description =
             "Samples the whole machine, a part of it, or a command and all that it starts. It takes the "
-            "options "
-            "of perf top.\n"
+            "options of perf top.\n"
             "On a terminal it shows a live view, in which ? lists the keys. With --stdio, --format, -o or no "
             "terminal it prints a table at each refresh, or one report at the end of --duration or of the "
             "command.",

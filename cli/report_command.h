@@ -7,6 +7,5 @@
 namespace ptop {
 
 std::unique_ptr<Command> MakeReportCommand();
-std::unique_ptr<Command> MakeDiffCommand();
 
 }  // namespace ptop

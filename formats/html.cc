@@ -16,9 +16,9 @@ std::string PolicySourceOf(const char* sha256_in_hex) {
 
 }  // namespace
 
-std::string ToHtml(const Profile& profile, const std::string& title, const Profile* baseline) {
+std::string ToHtml(const Profile& profile, const PageOptions& options) {
   // Without a `<`, no name can end the script element or open a comment in it.
-  const std::string data = absl::StrReplaceAll(PageData(profile, title, baseline), {{"<", "\\u003c"}});
+  const std::string data = absl::StrReplaceAll(PageData(profile, options), {{"<", "\\u003c"}});
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

@@ -2,11 +2,20 @@
 
 #include <string>
 
+#include "base/demangle.h"
 #include "hists/profile.h"
 
 namespace ptop {
 
-// One page that needs no network. With a baseline it shows the change from that.
-std::string ToHtml(const Profile& profile, const std::string& title, const Profile* baseline = nullptr);
+struct PageOptions {
+  std::string title;
+  const Profile* baseline = nullptr;  // With one, the page shows the change from it.
+  NameStyle name_style = NameStyle::kPlain;
+  // In each event's tree. Past this the lightest branches are shortened, so that a browser can open the page.
+  size_t most_frames = 600'000;
+};
+
+// One page that needs no network.
+std::string ToHtml(const Profile& profile, const PageOptions& options);
 
 }  // namespace ptop

@@ -1,10 +1,12 @@
 #include "formats/json.h"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "base/safe_text.h"
@@ -34,13 +36,12 @@ class JsonObject {
   void Flag(std::string_view name, bool value) { Member(name) += value ? "true" : "false"; }
   void Count(std::string_view name, uint64_t value) { Member(name) += fmt::format_int(value).c_str(); }
   void Decimal(std::string_view name, double value) {
-    constexpr uint64_t kMillion = 1'000'000;
-    const uint64_t whole = WholeCount(std::floor(std::abs(value) + 0.5 / kMillion));
-    const uint64_t millionths =
-        std::min(WholeCount((std::abs(value) - static_cast<double>(whole)) * kMillion), kMillion - 1);
-    const bool negative = value < 0 && (whole != 0 || millionths != 0);
-    fmt::format_to(std::back_inserter(Member(name)), FMT_COMPILE("{}{}.{:06}"), negative ? "-" : "", whole,
-                   millionths);
+    constexpr int kDecimals = 6;
+    if (std::abs(value) < 0.5e-6 || !std::isfinite(value)) value = 0;  // Never -0.0.
+    std::array<char, std::numeric_limits<double>::max_exponent10 + kDecimals + 3> digits;
+    char* const first = digits.data();
+    Member(name).append(
+        first, std::to_chars(first, first + digits.size(), value, std::chars_format::fixed, kDecimals).ptr);
     while (out_.back() == '0' && out_[out_.size() - 2] != '.') out_.pop_back();
   }
 

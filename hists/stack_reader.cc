@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "base/search.h"
 
 namespace ptop {
 namespace {
@@ -139,7 +140,7 @@ uint8_t StackReader::FindTraits(FunctionId id) const {
   const bool shown = !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
                      AllowsModule(filter.dsos, names_[function.module]) &&
                      (Allows(filter.symbols, name) || IsListed(filter.symbols, names_[function.symbol])) &&
-                     name.find(filter.symbol_substring) != std::string::npos;
+                     HoldsTyped(name, filter.symbol_substring);
   return kKnown | (shown ? 0 : kHidden) | (named && parent_.Matches(name) ? kIsParent : 0) |
          (named && ignore_callees_.Matches(name) ? kHidesCallees : 0);
 }

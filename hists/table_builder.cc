@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/search.h"
 #include "hists/change.h"
 #include "hists/ranking.h"
 
@@ -11,11 +12,11 @@ namespace ptop {
 bool NameSearch::Contains(const Names& names, FunctionId function, const std::string& substring) {
   const std::string_view symbol = names[names[function].symbol];
   const bool reads_as_it_is = !symbol.empty() && !symbol.starts_with("_Z") && !symbol.starts_with("_R");
-  if (reads_as_it_is) return symbol.find(substring) != std::string_view::npos;
+  if (reads_as_it_is) return HoldsTyped(symbol, substring);
   if (IndexOf(function) >= demangled_.size()) demangled_.resize(IndexOf(function) + 1);
   std::string& name = demangled_[IndexOf(function)];
   if (name.empty()) name = FunctionName(names, function);
-  return name.find(substring) != std::string::npos;
+  return HoldsTyped(name, substring);
 }
 
 TableBuilder::TableBuilder(Table table)

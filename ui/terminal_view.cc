@@ -33,6 +33,10 @@ class ViewLoop {
   bool Refreshes() const {
     return !model_.paused() && (model_.state().live || !model_.state().progress.empty());
   }
+  // A source that has ended will never reach the count.
+  bool HasRunItsIterations() const {
+    return options_.iterations > 0 && (iterations_ >= options_.iterations || !model_.state().ending.empty());
+  }
   double NextRefresh() const;
   int MillisToSleep() const;
   Status RefreshIfDue(bool woken);
@@ -105,6 +109,7 @@ bool ViewLoop::AnswerKeys() {
 
 StatusOr<Lines> ViewLoop::Run() {
   while (true) {
+    if (HasRunItsIterations()) return browser_.Draw(terminal_.size());
     terminal_.Show(browser_.Draw(terminal_.size()));
     pollfd waits[] = {{signals_.fd(), POLLIN},
                       {terminal_.input_fd(), POLLIN},
@@ -117,8 +122,7 @@ StatusOr<Lines> ViewLoop::Run() {
     if ((waits[1].revents != 0 || keys_wait_) && !AnswerKeys()) return Lines();
     const bool time_is_up = options_.duration_seconds > 0 && Now() >= options_.duration_seconds;
     RETURN_IF_ERROR(RefreshIfDue(time_is_up || waits[2].revents != 0));
-    if (time_is_up || (options_.iterations > 0 && iterations_ >= options_.iterations))
-      return browser_.Draw(terminal_.size());
+    if (time_is_up) return browser_.Draw(terminal_.size());
   }
 }
 
@@ -130,7 +134,7 @@ Status RunTerminalView(Source& source, const ViewOptions& options) {
   std::string last_screen;
   {
     ViewSignals signals;
-    ASSIGN_OR_RETURN(const std::unique_ptr<Terminal> terminal, Terminal::Open(signals));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Terminal> terminal, Terminal::Open(signals, options.colors));
     ASSIGN_OR_RETURN(Lines lines, ViewLoop(model, options, signals, *terminal).Run());
     if (!lines.empty()) lines.pop_back();  // The keys.
     std::erase_if(lines, [](const Line& line) { return line.Text().empty(); });

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "hists/query.h"
 #include "hists/source.h"
+#include "ui/terminal/color_scheme.h"
 
 namespace ptop {
 
@@ -33,6 +34,8 @@ struct ViewOptions {
   CallGraphStyle call_graph;
   AnnotateStyle annotate;
   SavePlace save;
+  ColorScheme colors;
+  std::shared_ptr<const Profile> baseline;  // The one that the source's histograms start with, if any.
   double refresh_seconds = 1;
   double duration_seconds = 0;  // Zero for no end, as for iterations.
   int iterations = 0;
@@ -42,7 +45,7 @@ struct ViewOptions {
 // every way out. When the duration or the iterations end it, the last screen stays behind as plain text.
 Status RunTerminalView(Source& source, const ViewOptions& options);
 
-// --sym-annotate: the hottest function of that name, as text.
+// --sym-annotate: the hottest function of that name, as text, once for each event that has it.
 StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol);
 
 }  // namespace ptop

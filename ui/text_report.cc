@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ui/table_shape.h"
 #include "ui/text/chain_text.h"
 #include "ui/text/preamble.h"
 #include "ui/text/table_text.h"
@@ -9,19 +10,14 @@
 namespace ptop {
 namespace {
 
-// The event of a group whose stacks are drawn: the one that ranks the rows.
-size_t EventOfChains(const Table& table) {
-  return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
-}
-
 // The places of the rows that are heavy enough to have a branch.
 std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& style) {
   const Query& query = table.query;
-  const size_t event = EventOfChains(table);
+  const size_t event = RankingEvent(table);
   std::vector<size_t> rows;
   if (style.drawing == CallGraphStyle::Drawing::kNone || !table.events[event].description.has_stacks)
     return rows;
-  const Measure measure = query.children ? Measure::kChildren : Measure::kOverhead;
+  const Measure measure = MainMeasure(query);
   const double least =
       style.drawing == CallGraphStyle::Drawing::kFractal ? 0 : style.min_percent * (1 - 1e-9);
   for (size_t i = 0; i < table.rows.size(); ++i) {
@@ -48,7 +44,7 @@ void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle
     for (; rows_written < end; ++rows_written) text.AppendRow(rows_written, out);
   };
   ChainText chains(style.call_graph);
-  histograms.VisitTreesUnder(table.events[EventOfChains(table)].index, table.query, ids, style.call_graph,
+  histograms.VisitTreesUnder(table.events[RankingEvent(table)].index, table.query, ids, style.call_graph,
                              [&](size_t i, const CallTree& tree) {
                                write_rows_up_to(with_chains[i] + 1);
                                chains.Append(tree, out);

@@ -1,5 +1,6 @@
 #include "cli/options/ini_file.h"
 
+#include <absl/strings/str_replace.h>
 #include <ini.h>
 
 #include <algorithm>
@@ -87,7 +88,8 @@ class IniReading {
 }  // namespace
 
 Status ReadIniFile(const std::string& path, const IniHandler& handle) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kIniFileLimit));
+  ASSIGN_OR_RETURN(std::string text, ReadFile(path, kIniFileLimit));
+  absl::StrReplaceAll({{"\u00a0", " "}}, &text);  // No-break spaces come with what is pasted from a web page.
   IniReading reading(text, handle);
   const Status status = reading.Run();
   return status.ok() ? status : Failure("{}:{}: {}", path, reading.line(), MessageOf(status));

@@ -1,12 +1,14 @@
 #include "cli/options/perf_config.h"
 
+#include <absl/strings/str_replace.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <map>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/environment.h"
+#include "cli/options/color_names.h"
 #include "cli/options/ini_file.h"
 #include "cli/options/values.h"
 
@@ -36,6 +38,11 @@ PerfConfigKeys KeysFor(ViewSettings& settings, ResolveOptions& resolve) {
       {"buildid.dir", StoreText(resolve.build_id_directory)},
       {"annotate.hide-src-code", Store(settings.view.annotate.source, ParseOpposite)},
       {"annotate.disassembler-style", StoreDisassemblerStyle(settings)},
+      {"colors.top", Store(settings.view.colors.top, ParseColorPair)},
+      {"colors.medium", Store(settings.view.colors.medium, ParseColorPair)},
+      {"colors.normal", Store(settings.view.colors.normal, ParseColorPair)},
+      {"colors.selected", Store(settings.view.colors.selected, ParseColorPair)},
+      {"colors.root", Store(settings.view.colors.root, ParseColorPair)},
   };
   if (settings.dialect == Dialect::kTop) {
     keys.insert({{"top.children", Store(settings.children, ParseBoolean)},
@@ -58,6 +65,12 @@ PerfConfigKeys KeysFor(ViewSettings& settings, ResolveOptions& resolve) {
   return keys;
 }
 
+// The file is perf's too, so what is right for perf must not stop ptop.
+bool IsOnlyForPerf(std::string_view key, std::string_view value) {
+  const std::string word = Lowercase(value);
+  return key.find("call-graph") != std::string_view::npos && (word == "lbr" || word == "branch");
+}
+
 Status ReadUsualPerfConfig(const std::string& path, ViewSettings& settings, ResolveOptions& resolve) {
   struct stat file {};
   if (stat(path.c_str(), &file) != 0) return OkStatus();
@@ -70,10 +83,12 @@ Status ReadUsualPerfConfig(const std::string& path, ViewSettings& settings, Reso
 
 Status ReadPerfConfigFile(const std::string& path, ViewSettings& settings, ResolveOptions& resolve) {
   const PerfConfigKeys keys = KeysFor(settings, resolve);
-  return ReadIniFile(path, [&keys](std::string key, std::string_view value) {
-    std::replace(key.begin(), key.end(), '_', '-');
-    const auto known = keys.find(key);
-    return known == keys.end() ? OkStatus() : known->second(value);
+  return ReadIniFile(path, [&](const std::string& key, std::string_view value) {
+    const auto known = keys.find(absl::StrReplaceAll(key, {{"_", "-"}}));
+    if (known != keys.end() && !IsOnlyForPerf(key, value)) return known->second(value);
+    if (known != keys.end() || settings.verbose)
+      Log(LogLevel::kWarning, "{}: ignoring {} = {}", path, key, value);
+    return OkStatus();
   });
 }
 

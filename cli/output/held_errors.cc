@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/plural.h"
 #include "cli/environment.h"
 
 namespace ptop {
@@ -95,8 +96,8 @@ void HeldErrors::Replay() {
   }
   WriteAll(STDERR_FILENO, tail_).IgnoreError();
   if (skipped_bytes_ == 0) return;
-  Log(LogLevel::kWarning, "there was no room for {} bytes of the command's output; 2>FILE keeps all of it",
-      skipped_bytes_);
+  Log(LogLevel::kWarning, "there was no room for {} of the command's output; 2>FILE keeps all of it",
+      Quantity(skipped_bytes_, "byte"));
 }
 
 }  // namespace ptop

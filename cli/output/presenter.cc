@@ -50,10 +50,11 @@ StatusOr<std::unique_ptr<Presenter>> Presenter::Open(const ViewSettings& setting
 }
 
 Status Presenter::Present(Source& source, const Extras& extras) {
-  RETURN_IF_ERROR(source.CanServe(plan_.view.query));
+  RETURN_IF_ERROR(CheckRenderable(source, plan_));
   if (extras.baseline) source.histograms().SetBaseline(extras.baseline);
   if (plan_.kind == ViewPlan::Kind::kTerminalView) {
     if (!held_errors_) held_errors_.emplace();
+    plan_.view.baseline = extras.baseline;
     Status status = interrupted() ? OkStatus() : RunTerminalView(source, plan_.view);
     if (extras.stop) extras.stop();
     held_errors_.reset();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/plural.h"
 #include "cli/profile_source.h"
 #include "formats/folded.h"
 #include "formats/html.h"
@@ -44,36 +45,64 @@ std::string JsonOfSource(Source& source, const Query& query) {
   return ToJson(tables);
 }
 
-StatusOr<std::string> FoldedOfProfile(const Profile& profile, const ViewPlan& plan) {
+std::string EventNamesOf(Source& source) {
   std::vector<std::string_view> names;
-  std::vector<size_t> candidates;
-  for (size_t i = 0; i < profile.events.size(); ++i) {
-    const Profile::Event& event = profile.events[i];
-    names.push_back(event.description.name);
-    if (plan.folded_event.empty() ? !event.stacks.empty() : plan.folded_event == names.back()) {
-      candidates.push_back(i);
-    }
+  for (const EventDescription& event : source.histograms().events()) names.push_back(event.name);
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+// For the formats that other tools draw, which show no losses.
+void WarnOfLosses(const Profile::Event& event) {
+  const EventCounts& counts = event.counts;
+  if (counts.lost == 0 && counts.dropped == 0) return;
+  Log(LogLevel::kWarning, "{}: {} written; the kernel lost {} more, and ptop dropped {}",
+      event.description.name, Quantity(counts.samples, "sample"), counts.lost, counts.dropped);
+}
+
+std::string FoldedOfSource(Source& source, const ViewPlan& plan) {
+  const Profile profile = source.histograms().Export(plan.view.query);
+  const auto is_wanted = [&plan](const Profile::Event& event) {
+    return plan.folded_event.empty() ? !event.stacks.empty() : plan.folded_event == event.description.name;
+  };
+  const auto event = std::find_if(profile.events.begin(), profile.events.end(), is_wanted);
+  if (event == profile.events.end()) {
+    std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
+    return "";
   }
-  if (candidates.empty() && plan.folded_event.empty()) return std::string();
-  if (candidates.empty()) {
-    return UsageError("--folded-event: '{}' is not one of {}", plan.folded_event, fmt::join(names, ", "));
-  }
-  if (candidates.size() > 1 && plan.folded_event.empty()) {
+  if (plan.folded_event.empty() && std::any_of(event + 1, profile.events.end(), is_wanted)) {
     Log(LogLevel::kWarning, "the folded format holds one event, here {}; --folded-event chooses among {}",
-        names[candidates.front()], fmt::join(names, ", "));
+        event->description.name, EventNamesOf(source));
   }
-  return ToFolded(profile, candidates.front(), plan.view.query.name_style);
+  WarnOfLosses(*event);
+  return ToFolded(profile, event - profile.events.begin(), plan.view.query.name_style);
+}
+
+StatusOr<std::string> PprofOfSource(Source& source, const Query& query) {
+  const Profile profile = source.histograms().Export(query);
+  std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
+  return ToPprof(profile);
 }
 
 std::string HtmlOfSource(Source& source, const ViewPlan& plan, const Profile* baseline) {
   const Query& query = plan.view.query;
-  const Profile profile = source.histograms().Export(query);
-  if (baseline == nullptr) return ToHtml(profile, source.State().title);
-  const Profile filtered = ProfileSource(*baseline, {}, plan.histograms).histograms().Export(query);
-  return ToHtml(profile, source.State().title, &filtered);
+  std::optional<Profile> filtered;
+  if (baseline != nullptr)
+    filtered = ProfileSource(*baseline, {}, plan.histograms).histograms().Export(query);
+  return ToHtml(source.histograms().Export(query), {.title = source.State().title,
+                                                    .baseline = filtered ? &*filtered : nullptr,
+                                                    .name_style = query.name_style});
 }
 
 }  // namespace
+
+Status CheckRenderable(Source& source, const ViewPlan& plan) {
+  const std::vector<EventDescription>& events = source.histograms().events();
+  const auto is_folded = [&plan](const EventDescription& event) { return event.name == plan.folded_event; };
+  if (!plan.folded_event.empty() && std::none_of(events.begin(), events.end(), is_folded)) {
+    return UsageError("--folded-event: '{}' is not one of {}", plan.folded_event, EventNamesOf(source));
+  }
+  return source.CanServe(plan.view.query);
+}
 
 StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline) {
   const Query& query = plan.view.query;
@@ -81,9 +110,9 @@ StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const P
     case OutputFormat::kJson:
       return JsonOfSource(source, query);
     case OutputFormat::kFolded:
-      return FoldedOfProfile(source.histograms().Export(query), plan);
+      return FoldedOfSource(source, plan);
     case OutputFormat::kPprof:
-      return ToPprof(source.histograms().Export(query));
+      return PprofOfSource(source, query);
     case OutputFormat::kHtml:
       return HtmlOfSource(source, plan, baseline);
     case OutputFormat::kText:

@@ -8,6 +8,9 @@
 
 namespace ptop {
 
+// Finds at the start of sampling what would otherwise fail at its end.
+Status CheckRenderable(Source& source, const ViewPlan& plan);
+
 // The source as it is now, in the plan's format. `baseline` may be null.
 StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline);
 

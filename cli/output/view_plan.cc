@@ -33,8 +33,7 @@ StatusOr<OutputFormat> FormatOfPath(const std::string& path) {
   if (name.ends_with(".data") || name.ends_with(".svg") || name.ends_with(".gz")) {
     return UsageError(
         "ptop has no format for {}: use .pb.gz for a profile that ptop report reads, .html for a flame "
-        "graph, "
-        "or --format",
+        "graph, or --format",
         path);
   }
   return OutputFormat::kText;

@@ -84,7 +84,7 @@ function timeText(nanos) {
 }
 
 function periodText(stacks, period) {
-  return stacks.event.period_is_time ? timeText(period) : `${roundNumbers.format(period)} events`;
+  return stacks.event.period_is_time ? timeText(period) : `${roundNumbers.format(period)} event${period === 1 ? '' : 's'}`;
 }
 
 function changeText(stacks, change) {

@@ -14,6 +14,13 @@ function figuresAt(all, at) {
   return [all[first], all[first + 1], all[first + 2], all[first + 3]];
 }
 
+// The page's data has an array for each figure, which may leave out zeros at its end.
+function figuresFromColumns(columns, count) {
+  const all = new Float64Array(count * FIGURES);
+  columns.forEach((column, k) => column.forEach((value, at) => all[at * FIGURES + k] = value));
+  return all;
+}
+
 // One event's stacks, merged from the root. Node 0 is the root, and a parent comes before its children.
 class Stacks {
   constructor(event, functions) {
@@ -24,8 +31,7 @@ class Stacks {
     this.parent = new Int32Array(event.up).map((up, node) => node - up);
     this.firstChild = new Int32Array(count);
     this.nextSibling = new Int32Array(count);
-    this.self = new Float64Array(count * FIGURES);
-    event.self.forEach((column, k) => column.forEach((value, node) => this.self[node * FIGURES + k] = value));
+    this.self = figuresFromColumns(event.self, count);
     this.total = this.self.slice();
     for (let node = count - 1; node > 0; node--) {
       const parent = this.parent[node];
@@ -34,23 +40,17 @@ class Stacks {
       this.firstChild[parent] = node;
     }
     this.whole = figuresAt(this.total, 0);
-    this.sumFunctions();
+    this.functionSelf = figuresFromColumns(event.function_self, functions.names.length);
+    this.functionTotal = figuresFromColumns(event.function_total, functions.names.length);
+    this.markOutermost();
   }
 
-  // A recursive function counts once in Children: only where it is outermost.
-  sumFunctions() {
-    const count = this.functions.names.length;
-    this.functionSelf = new Float64Array(count * FIGURES);
-    this.functionTotal = new Float64Array(count * FIGURES);
+  // A recursive function counts once in its trees: only where it is outermost.
+  markOutermost() {
     this.outermost = new Uint8Array(this.func.length);
-    const open = new Int32Array(count);
+    const open = new Int32Array(this.functions.names.length);
     for (let node = this.firstChild[0]; node !== 0;) {
-      const func = this.func[node];
-      addFigures(this.functionSelf, func, this.self, node);
-      if (open[func]++ === 0) {
-        this.outermost[node] = 1;
-        addFigures(this.functionTotal, func, this.total, node);
-      }
+      if (open[this.func[node]]++ === 0) this.outermost[node] = 1;
       let next = this.firstChild[node];
       for (; next === 0 && node !== 0; node = this.parent[node]) {
         open[this.func[node]]--;

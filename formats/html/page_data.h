@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "hists/profile.h"
+#include "formats/html.h"
 
 namespace ptop {
 
 // The JSON that the page's script reads: the functions, and each event's stacks merged into one tree.
-std::string PageData(const Profile& profile, const std::string& title, const Profile* baseline);
+std::string PageData(const Profile& profile, const PageOptions& options);
 
 }  // namespace ptop

@@ -36,12 +36,33 @@ TEST(PerfConfig, SetsEachCommandsOwnKeys) {
   EXPECT_EQ(Configured("[report]\npercent-limit = 20")->call_graph.style.min_percent, 20);
 }
 
+TEST(PerfConfig, WhatOnlyPerfCanDoIsNoError) {
+  const StatusOr<ViewSettings> top =
+      Configured("[call-graph]\nrecord-mode = lbr\nsort-key = branch\n", Dialect::kTop);
+  ASSERT_TRUE(top.ok()) << top.status();
+  EXPECT_EQ(top->call_graph.collection, StackCollection::kUnwind);
+}
+
+TEST(PerfConfig, ReadsColours) {
+  const ColorScheme colors =
+      Configured("[colors]\ntop = Red, default\nselected = white,color200\nmedium = blue\n")->view.colors;
+  const auto numbers = [](const std::optional<ColorPair>& pair) {
+    return std::pair<int, int>(pair.value().foreground, pair->background);
+  };
+  EXPECT_EQ(numbers(colors.top), std::pair(1, -1));
+  EXPECT_EQ(numbers(colors.selected), std::pair(15, 200));
+  EXPECT_EQ(numbers(colors.medium), std::pair(4, -1));
+  EXPECT_FALSE(colors.normal);
+  EXPECT_THAT(MessageOf(Configured("[colors]\ntop = pink\n").status()),
+              testing::HasSubstr(":2: colors.top: 'pink' is not one of"));
+}
+
 TEST(PerfConfig, WorksHoweverItWasSaved) {
   for (const std::string& text : std::vector<std::string>{
            "[report]\r\nchildren = false\r\n", "[report]\rchildren=false\r",
            "\xef\xbb\xbf[report]\nchildren=no", "\n\n [ Report ] ; why\n\n  Children = OFF  # because\n",
            "[report] children = \"false\"\n", "report.children = 0\n",
-           "[report]\ngroup\n\tchildren = false\n",
+           "[report]\n\u00a0children\u00a0=\u00a0no\n", "[report]\ngroup\n\tchildren = false\n",
            "#" + std::string(900, 'x') + "\n[report]\nchildren = false\n"}) {
     const StatusOr<ViewSettings> settings = Configured(text);
     ASSERT_TRUE(settings.ok()) << settings.status();

@@ -21,6 +21,7 @@ Browser::Browser() {
   const std::string script = fmt::format(
       "HOME=$PWD exec chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
       "--disable-background-networking --disable-component-update --host-resolver-rules='MAP * ~NOTFOUND' {} "
+      "--allow-pre-commit-input "
       "--user-data-dir=profile --remote-debugging-pipe about:blank 3<commands 4>replies",
       geteuid() == 0 ? "--no-sandbox" : "");
   process_ = std::make_unique<Subprocess>(std::vector<std::string>{"sh", "-c", script}, directory_.path());
@@ -67,6 +68,9 @@ void Browser::Open(const std::string& html) {
   Call("Page.navigate", nlohmann::json{{"url", url}}.dump());
   EXPECT_TRUE(
       Eventually([&] { return Evaluate("location.href + document.readyState") == url + "complete"; }));
+  // Until the page has been painted, the browser may drop input or send it to the page before.
+  Call("Runtime.evaluate", R"js({"awaitPromise": true,
+      "expression": "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"})js");
 }
 
 std::string Browser::Evaluate(const std::string& expression) {

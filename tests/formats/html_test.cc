@@ -139,7 +139,7 @@ class HtmlPage : public testing::Test {
 };
 
 TEST_F(HtmlPage, ZoomsSearchesInvertsSortsAndOpensRows) {
-  browser_->Open(ToHtml(SmallPageProfile(), "small"));
+  browser_->Open(ToHtml(SmallPageProfile(), {"small"}));
   EXPECT_EQ(TextOf("summary"), "cpu-clock · 10,000 samples in 10 s");
   CheckGraphByKeyboardAndMouse();
   CheckSearch();
@@ -153,7 +153,7 @@ TEST_F(HtmlPage, ColoursOnlyChangesThatAreLargerThanNoise) {
                                       {"main;idle", 1490},
                                       {"main;gone", 510}},
                                      "old-build");
-  browser_->Open(ToHtml(SmallPageProfile(), "change", &before));
+  browser_->Open(ToHtml(SmallPageProfile(), {"change", &before}));
   EXPECT_EQ(HueAt(0.5, 2) + HueAt(0.8, 2) + HueAt(0.99, 2) + HueAt(0.5, 1), "redbluegreygrey");
   EXPECT_THAT(Rows("5, 2"), testing::AllOf(testing::HasSubstr("parse ▲ +10.00 (+100 ms/s)"),
                                            testing::HasSubstr("idle +0.10 (+1 ms/s)"),
@@ -164,25 +164,38 @@ TEST_F(HtmlPage, ColoursOnlyChangesThatAreLargerThanNoise) {
 
 TEST_F(HtmlPage, KeepsHostileNamesAsTextAndShowsEmptyAndVeryDeepProfiles) {
   const std::string hostile = "</script><img src=x onerror=\"document.title='owned'\"><!--<script>\\";
-  browser_->Open(ToHtml(PageProfile({{hostile, 2}, {"bad\xff\x1b", 1}}, hostile), hostile));
+  browser_->Open(ToHtml(PageProfile({{hostile, 2}, {"bad\xff\x1b", 1}}, hostile), {hostile}));
   browser_->Press("ArrowDown Enter");
   EXPECT_EQ(Rows("3"), hostile + "|bad\\xff\\x1b");
   EXPECT_EQ(TextOf("title"), hostile);
   EXPECT_EQ(browser_->Evaluate("document.images.length + ' ' + document.scripts.length"), "0 2");
 
-  browser_->Open(ToHtml(Profile{.names = std::make_shared<Names>()}, "empty"));
+  browser_->Open(ToHtml(Profile{.names = std::make_shared<Names>()}, {"empty"}));
   browser_->Press("ArrowDown i n Enter Tab");
   EXPECT_EQ(TextOf("warnings"), "This profile has no samples.");
 
   std::string deep;
   for (int depth = 0; depth < 20000; ++depth) deep += fmt::format("f{};", depth % 150);
-  browser_->Open(ToHtml(PageProfile({{deep, 1}}), "deep"));
+  browser_->Open(ToHtml(PageProfile({{deep, 1}}), {"deep"}));
   EXPECT_THAT(DetailsAfter("i ArrowDown"), testing::StartsWith("f49 (app) · 100.00%"));
   EXPECT_THAT(Rows("3"), testing::EndsWith("|50 more…"));
 }
 
+TEST_F(HtmlPage, ALargeTreeIsThinnedAndSaysSoButKeepsItsHeavyFramesAndItsRows) {
+  std::vector<std::pair<std::string, uint64_t>> stacks = {{"main;serve;hot", 800}};
+  for (int i = 0; i < 200; ++i) stacks.emplace_back(fmt::format("main;serve;f{};lock;wait", i), 1);
+  browser_->Open(ToHtml(PageProfile(stacks), {.title = "large", .most_frames = 30}));
+  EXPECT_THAT(TextOf("warnings"),
+              testing::HasSubstr("[omitted] stands for the lightest frames of 200 samples"));
+  EXPECT_THAT(Rows("3, 0, 1"),
+              testing::HasSubstr("|hot 80.00% 80.00%|lock 20.00% 0.00%|wait 20.00% 20.00%|f"));
+  EXPECT_THAT(DetailsAfter("ArrowDown ArrowDown ArrowDown"), testing::StartsWith("hot (app) · 80.00%"));
+  EXPECT_THAT(DetailsAfter("ArrowRight"), testing::StartsWith("[omitted] · 20.00%"));
+  EXPECT_THAT(DetailsAfter("ArrowDown"), testing::StartsWith("wait (app) · 20.00%"));
+}
+
 TEST(Html, ForbidsEverythingButItsOwnScriptAndStyle) {
-  const std::string page = ToHtml(SmallPageProfile(), "small");
+  const std::string page = ToHtml(SmallPageProfile(), {"small"});
   EXPECT_THAT(page, testing::HasSubstr("default-src 'none'"));
   for (const char* word : {"unsafe-", "http:", "https:", "innerHTML"})
     EXPECT_EQ(page.find(word), std::string::npos) << word;

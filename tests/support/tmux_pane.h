@@ -22,7 +22,7 @@ class TmuxPane {
   // Keys by tmux's names: `a`, `Down`, `Enter`, `C-z`.
   void Press(const std::vector<std::string>& keys);
   void Type(const std::string& text);
-  void Click(int x, int y) { Mouse(0, x, y); }
+  void Click(int x, int y, int button = 0) { Mouse(button, x, y); }
   void Wheel(bool down) { Mouse(down ? 65 : 64, 0, 0); }
   void Resize(int width, int height);
   // Closes the terminal, as a broken connection does.

@@ -3,9 +3,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/pprof.h"
 #include "tests/support/paths.h"
 #include "tests/support/perf_data_builder.h"
 #include "tests/support/subprocess.h"
+#include "tests/ui/shop_profile.h"
 
 namespace ptop {
 namespace {
@@ -75,6 +77,24 @@ TEST_F(FileCommands, ChooseTheFormatByExtension) {
   EXPECT_THAT(*ReadFile(folder_ / "out.json"), testing::StartsWith("{"));
   EXPECT_THAT(*ReadFile(folder_ / "out.folded"), testing::StartsWith("job0;"));
   EXPECT_THAT(Lowercase(*ReadFile(folder_ / "out.html")), testing::StartsWith("<!doctype html>"));
+}
+
+TEST_F(FileCommands, FormatsForOtherToolsWarnOfLosses) {
+  Profile profile = ShopProfile::Usual().profile();
+  profile.events[0].counts.lost = 7;
+  folder_.Write("lossy.pb.gz", ToPprof(profile));
+  for (const std::string output : {"out.folded", "out.pb.gz"}) {
+    EXPECT_EQ(Shell("$ptop report -i lossy.pb.gz -o " + output).err,
+              "ptop: cpu-clock: 1000 samples written; the kernel lost 7 more, and ptop dropped 0\n");
+  }
+}
+
+TEST_F(FileCommands, EveryFormatCanKeepNamesMangled) {
+  folder_.Write("shop.pb.gz", ToPprof(ShopProfile::Usual().profile()));
+  for (const std::string format : {"text", "json", "folded", "html"}) {
+    const std::string out = Shell("$ptop report -i shop.pb.gz --no-demangle --format " + format).out;
+    EXPECT_NE(out.find("_ZN4shop3addEi"), std::string::npos) << format;
+  }
 }
 
 TEST_F(FileCommands, FlagsWinOverPerfconfig) {

@@ -53,7 +53,7 @@ class LiveOutput : public testing::Test {
 };
 
 TEST_F(LiveOutput, ChildrenAreRightAtEveryRefresh) {
-  constexpr int kEnoughSamples = 4000;  // For noise well under three points.
+  constexpr int kEnoughSamples = 8000;  // Three points are then over five standard deviations.
   Subprocess ptop({PtopPath(), "-g", "--children", "-e", "cpu-clock", "-F", "2999", "-d", "0.2", "--format",
                    "json", "-p", StartSplit()});
   const auto has_enough = [&] {
@@ -88,7 +88,7 @@ TEST_F(LiveOutput, IterationsCountTablesAndADurationGivesOne) {
 
 TEST_F(LiveOutput, UserCallchainsLeaveOutTheKernelsCallers) {
   const Outcome outcome =
-      Shell("$ptop -g --user-callchains --format folded dd if=/dev/zero of=/dev/null count=50000");
+      Shell("$ptop -g --user-callchains --format folded --duration 1 dd if=/dev/zero of=/dev/null");
   EXPECT_THAT(outcome.out, testing::HasSubstr("dd;"));
   EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("_[k];")));
 }
@@ -133,6 +133,13 @@ TEST_F(LiveOutput, AnUnwritableFileFailsBeforeTheCommandRuns) {
   EXPECT_EQ(outcome.out + outcome.err, "ptop: cannot write missing/out.html: No such file or directory\n");
 }
 
+TEST_F(LiveOutput, AWrongFoldedEventIsRefusedWithoutWaitingForTheEnd) {
+  const Outcome outcome =
+      RunPtop({"-e", "cpu-clock", "--format=folded", "--folded-event=clock", "sleep", "1000"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("'clock' is not one of cpu-clock"));
+}
+
 TEST_F(LiveOutput, AWordThatIsNoProgramGetsAdvice) {
   EXPECT_THAT(RunPtop({"reprot"}).err, testing::HasSubstr("are: report diff"));
   EXPECT_THAT(RunPtop({"perf.data"}).err, testing::HasSubstr("ptop report -i perf.data"));
@@ -157,15 +164,17 @@ TEST_F(LiveOutput, TheViewHoldsBackACommandsOutputAndKeepsTheKeys) {
   if (Shell("script --version").status != 0) GTEST_SKIP() << "needs script";
   folder_.Write(
       "job",
-      "trap '' TERM; echo first; echo second >/dev/stderr; [ -t 0 ] || echo no keyboard; : >done; exit 3");
+      "trap '' TERM; echo first; echo 2nd line >/dev/stderr; [ -t 0 ] || echo no keyboard; : >done; exit 3");
   const Outcome outcome = Shell(
       "(until [ -e done ]; do sleep 0.1; done; while printf q; do sleep 0.2; done) | "
       "TERM=xterm script -qec \"$ptop sh job\" /dev/null");
   EXPECT_EQ(outcome.status, 3);
   const size_t view_end = outcome.out.rfind("\x1b[?1049l");
   ASSERT_NE(view_end, std::string::npos) << outcome.out;
-  EXPECT_THAT(outcome.out.substr(view_end), testing::HasSubstr("first\r\nsecond\r\nno keyboard\r\n"));
-  EXPECT_THAT(outcome.out.substr(0, view_end), testing::Not(testing::HasSubstr("second")));
+  std::string afterwards = outcome.out.substr(view_end);
+  std::erase(afterwards, 'q');  // The terminal echoes those that come late.
+  EXPECT_THAT(afterwards, testing::ContainsRegex("first\r\n.*2nd line\r\n.*no keyboard\r\n"));
+  EXPECT_THAT(outcome.out.substr(0, view_end), testing::Not(testing::HasSubstr("2nd line")));
 }
 
 }  // namespace

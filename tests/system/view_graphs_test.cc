@@ -32,8 +32,8 @@ TEST_F(ViewGraphsTest, TheFlameGraphMovesZoomsAndInverts) {
 
 TEST_F(ViewGraphsTest, TheFlameGraphSearchesAndLeadsToRows) {
   Report("", 100);
-  Press({"g", "/", "S", "c", "a"});
-  Expect("/Sca: 51.00%");
+  Press({"g", "/", "s", "c", "a"});
+  Expect("/sca: 51.00%");
   Press({"Enter", "n"});
   ExpectSelected("scan 40.0%");
   Press({"n"});
@@ -82,6 +82,10 @@ TEST_F(ViewGraphsTest, ADiffHasChangeColumnsAndMarksFrames) {
   Expect("20.00% +\\+20.00▲ +\\+250ms/s_*render");
   Press({"g"});
   Expect("▲render");
+  Expect("▼parse");
+  Press({"b"});
+  Expect("▏parse");
+  Press({"b"});
   Expect("▼parse");
 }
 

@@ -108,7 +108,7 @@ TEST_F(ViewListTest, TheHierarchyFolds) {
   Press({"Down", "Enter"});
   Expect("15.00% main");
   Press({"F5"});
-  Expect("Children +Self");
+  Expect("Shared Object +Symbol");
 }
 
 TEST_F(ViewListTest, TheFilterWorksAsItIsTyped) {

@@ -16,7 +16,7 @@ class ViewLiveTest : public ViewTest {
   std::string Counts() {
     const std::string screen = pane_->Screen();
     const size_t start = screen.find('\n');
-    return screen.substr(start, screen.find("samples") - start);
+    return screen.substr(start, screen.find(" sample", start) - start);
   }
 };
 
@@ -56,7 +56,7 @@ TEST_F(ViewLiveTest, TheLastViewStaysAndCanBeAnnotated) {
   Press({"/", "c", "a", "l", "l", "Enter"});
   ExpectSelected("→ callq? +spin");
   Press({"Enter"});
-  Expect("spin +in split, [1-9][0-9]* samples");
+  Expect("spin +in split, [1-9][0-9]* samples? of");
   Expect("\\([0-9.]+%\\)_*L19 +for \\(int i");
   Expect("┌(─)*→_*\n(_*\n)*_*└(─)+ _*↑ j");
   ExpectSelected("^ +[0-9.]+%");
@@ -94,10 +94,16 @@ TEST_F(ViewLiveTest, TheLastViewStaysAndCanBeAnnotated) {
 }
 
 TEST_F(ViewLiveTest, AGroupStandsSideBySideAndADurationLeavesTheScreenBehind) {
-  Start(fmt::format("ptop --duration 1 -e '{{cpu-clock,task-clock}}' -- {} 60; echo done; read line",
-                    ProgramPath("split")));
+  Start(fmt::format(
+      "ptop --duration 1 -e '{{cpu-clock,task-clock}}' --percent-limit 20 -- {} 60; echo done; read line",
+      ProgramPath("split")));
   Expect("cpu-clock task-clock\n +Overhead +Overhead_*\n +[0-9.]+% +[0-9.]+%_*spin\n(_*\n)*done");
   EXPECT_EQ(pane_->Ask("#{alternate_on}"), "0");
+}
+
+TEST_F(ViewLiveTest, IterationsEndWhenTheCommandDoes) {
+  Start("ptop --iterations 1000 -- true; echo status $?; read line");
+  Expect("ENDED(_*\n)*status 0");
 }
 
 TEST_F(ViewLiveTest, AStrippedFunctionIsAnnotated) {
@@ -114,25 +120,34 @@ TEST_F(ViewLiveTest, AttachHasATimelineWhoseKeysLeadIntoThePast) {
   const Subprocess daemon({PtopPath(), "daemon", "--config", "/dev/null", "--socket", directory_ / "socket",
                            "--state-dir", directory_ / "state", "--interval", "1", "-p",
                            std::to_string(target.pid())});
-  ASSERT_TRUE(Eventually([this] { return access((directory_ / "socket").c_str(), F_OK) == 0; }))
-      << daemon.err();
+  const auto has_history = [this] {
+    return RunPtop({"attach", "--socket", directory_ / "socket", "--since", "1h"}).out.find("spin") !=
+           std::string::npos;
+  };
+  ASSERT_TRUE(Eventually(has_history)) << daemon.err();
   Start("ptop attach --socket socket", {110, 30});
-  Expect("█_*\n_*peak [0-9.]+ CPUs_* live ━\n");
+  // How high the bars are depends on how much of a CPU the target gets.
+  Expect("(▂|▃|▄|▅|▆|▇|█)_*\n_*peak [0-9.]+ CPUs_* live ━\n");
   Expect("\\[ Earlier");
   for (const std::string key : {"[", "}", "{"}) {
     Press({key});
-    Expect(" [0-9:]{8} \\+[0-9]+s ");
+    Expect(" [0-9:]{8} \\+[0-9]+[ms]");
     Expect("spin");
-    Press({key == "[" ? "]" : ".", key == "[" ? "]" : "."});
-    Expect(" live ━");
+    // History grows meanwhile, so the way back may take any number of steps.
+    ASSERT_TRUE(Eventually([&] {
+      Press({key == "[" ? "]" : "."});
+      return pane_->Screen().find(" live ━") != std::string::npos;
+    })) << pane_->Screen();
   }
 }
 
 TEST(SymAnnotateTest, PrintsTheListingAsText) {
-  const Outcome run =
-      RunPtop({"-e", "cpu-clock", "--stdio", "--sym-annotate", "spin", "--", ProgramPath("split"), "1"});
+  const Outcome run = RunPtop({"-e", "cpu-clock,task-clock", "--comms", "split", "--sym-annotate", "spin",
+                               "--", ProgramPath("split"), "1"});
   EXPECT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, testing::ContainsRegex("spin +in split.*%\\).*19 +for \\(int i.*% .*(ret|bx)"));
+  EXPECT_THAT(run.out, testing::ContainsRegex(
+                           "^# Event 'cpu-clock'\n.*filters do not apply.*\n# Event 'task-clock'\n spin"));
 }
 
 }  // namespace

@@ -108,6 +108,27 @@ TEST_F(ViewTerminalTest, ColoursAreThereUnlessRefused) {
   EXPECT_THAT(pane_->StyledScreen(), Not(testing::ContainsRegex("\033\\[([0-9]+;)*[34][0-8][;m]")));
 }
 
+TEST_F(ViewTerminalTest, PerfconfigChoosesColours) {
+  directory_.Write(
+      "config", "[colors]\ntop = color99, default\nselected = black, color123\nnormal = default, color230\n");
+  Start("PERF_CONFIG=config ptop report -i shop.pb.gz");
+  Expect("Help");
+  EXPECT_THAT(pane_->StyledScreen(), testing::AllOf(HasSubstr("38;5;99m"), HasSubstr("48;5;123m"),
+                                                    HasSubstr("48;5;230m"), Not(HasSubstr("38;5;196m"))));
+}
+
+TEST_F(ViewTerminalTest, NoMouseButtonMakesTheViewWaitForAKey) {
+  Report();
+  for (const int button : {0, 1, 2}) {
+    pane_->Click(30, 1, button);
+    // Only a view that is not waiting draws itself anew.
+    pane_->Resize(30, 24);
+    Expect("Children +Symbol");
+    pane_->Resize(80, 24);
+    Expect("Shared Object +Symbol");
+  }
+}
+
 TEST_F(ViewTerminalTest, OtherLocalesGetAscii) {
   Start("ptop report -i shop.pb.gz -s symbol", {.environment = {"LC_ALL=C", "TERM=vt100"}});
   Expect("51.00% ####_*scan");

@@ -20,14 +20,13 @@ constexpr int64_t kViewMinute = 60 * kNanosPerSecond;
 // A live source with an hour of past, of which minutes 50 to 52 are missing.
 class ScriptedViewSource : public Source, private Timeline {
  public:
-  explicit ScriptedViewSource(const Query& query)
-      : histograms_({next.events.front().description}, {.query = query}) {}
+  explicit ScriptedViewSource(const Query& query) : query_(query) { Empty(); }
 
-  Histograms& histograms() override { return histograms_; }
+  Histograms& histograms() override { return *histograms_; }
   SourceState State() override { return {.title = "shop", .live = !selection}; }
   Status Refresh() override {
-    histograms_.Add(next);
-    histograms_.EndInterval(1);
+    histograms_->Add(next);
+    histograms_->EndInterval(1);
     return OkStatus();
   }
   Timeline* timeline() override { return has_past ? this : nullptr; }
@@ -41,6 +40,7 @@ class ScriptedViewSource : public Source, private Timeline {
   std::optional<TimeRange> Selection() override { return selection; }
   Status Select(std::optional<TimeRange> range) override {
     selection = range;
+    Empty();
     return OkStatus();
   }
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override {
@@ -54,7 +54,12 @@ class ScriptedViewSource : public Source, private Timeline {
     return load;
   }
 
-  Histograms histograms_;
+  void Empty() {
+    histograms_.emplace(std::vector{next.events.front().description}, HistogramOptions{.query = query_});
+  }
+
+  Query query_;
+  std::optional<Histograms> histograms_;
 };
 
 class BrowserTest : public testing::Test {
@@ -127,6 +132,49 @@ TEST_F(BrowserTest, TheBaselineFlagsWhatChangedSince) {
   EXPECT_THAT(Show({'/', 't', 'w', kKeyEnter}), HasSubstr("Self -200ms/s"));
   EXPECT_THAT(Show({kKeyEscape, 'g'}), ContainsRegex("▲one 70.0% +▼two 30.0%"));
   EXPECT_THAT(Show({'b'}), Not(HasSubstr("▲one")));
+}
+
+TEST_F(BrowserTest, AGivenBaselineOutlastsAMoveInTimeUntilItIsDropped) {
+  source_.has_past = true;
+  ViewOptions options = Options();
+  options.baseline = std::make_shared<Profile>(ShopProfile().Add(500, "main;one").profile());
+  source_.histograms().SetBaseline(options.baseline);
+  ViewModel model(source_, options);
+  model.SelectTime(TimeRange{0, kViewMinute});
+  EXPECT_TRUE(model.table().has_baseline);
+  model.ToggleBaseline();
+  EXPECT_FALSE(model.table().has_baseline);
+}
+
+TEST_F(BrowserTest, OneSampleIsSingular) {
+  Feed(ShopProfile().Add(1, "main"));
+  EXPECT_THAT(Show(), HasSubstr(" 1 sample  0 lost"));
+  EXPECT_THAT(Show({'v'}), HasSubstr("(1 sample)"));
+}
+
+TEST_F(BrowserTest, TheFilterMindsCaseOnlyAfterACapital) {
+  Feed(ShopProfile().Add(3, "ReadPage").Add(2, "read_page").Add(1, "_ZN4disk9ReadBlockEv"));
+  // Absolute and relative shares are filtered at different stages.
+  for (const int key : {0, int{'F'}}) {
+    EXPECT_THAT(Show({key, '/', 'r', 'e', kKeyEnter}), ContainsRegex("ReadPage\n.*read_page\n.*ReadBlock\n"));
+    EXPECT_THAT(Show({'/', 'R', 'e', kKeyEnter}), ContainsRegex("ReadPage\n[^\n]*ReadBlock\n"));
+  }
+}
+
+TEST_F(BrowserTest, TheHierarchyRanksBySelfOrByChildren) {
+  Feed(ShopProfile::Usual());
+  EXPECT_THAT(Show({'T'}), ContainsRegex("Children +Self[^\n]*Shared Object / Symbol"));
+  EXPECT_THAT(Show({'S'}), ContainsRegex("\n Overhead[^\n]*Shared Object / Symbol"));
+}
+
+TEST_F(BrowserTest, FiltersAreNamedAndAnnotateSaysThatItIgnoresThem) {
+  Feed(ShopProfile::Usual());
+  EXPECT_THAT(Show({'a'}), Not(HasSubstr("do not apply")));
+  Query query = model_.query();
+  query.filter.comms = {"shop", "worker"};
+  model_.SetQuery(query);
+  EXPECT_THAT(Show(), HasSubstr("Zooms and filters do not apply here"));
+  EXPECT_THAT(Show({'q'}), HasSubstr("all › --comms shop,worker"));
 }
 
 TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {

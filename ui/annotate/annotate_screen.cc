@@ -28,6 +28,7 @@ void AnnotateScreen::Load() {
   if (std::exchange(revision_, model_.revision()) == model_.revision()) return;
   annotation_.SetHits(
       model_.histograms().Hits(model_.event(), model_.query().window, annotation_.function.value));
+  annotation_.caveat = CaveatUnder(model_.query().filter);
   if (!listing_ || !annotation_.has_code) listing_.emplace(annotation_, style_);
   cursor_ = MoveWithin(cursor_, 0, listing_->size());
 }
@@ -110,6 +111,9 @@ Lines AnnotateScreen::Draw(Size size) {
   Load();
   Lines lines;
   if (size.height >= kLeastHeightForHeading) lines.push_back(AnnotationHeading(annotation_, size.width));
+  if (!annotation_.caveat.empty() && !lines.empty()) {
+    AddParagraph(Line(annotation_.caveat, Ink::kWarm), size.width, lines);
+  }
   if (!annotation_.problem.empty() && (!lines.empty() || !annotation_.has_code)) {
     AddParagraph(Line(annotation_.problem, annotation_.has_code ? Ink::kDim : Ink::kWarm), size.width, lines);
   }
@@ -136,7 +140,7 @@ Line AnnotateScreen::Footnote(int /*width*/) {
   if (step.source >= 0) {
     const Annotation::SourceLine& source = annotation_.source[step.source];
     line.Add(fmt::format("  line {} has {}  in {}", source.number,
-                         ShareText(ShareOf(source.heat.period, annotation_.total.period)), source.file));
+                         ShareText(PercentOf(source.heat.period, annotation_.total.period)), source.file));
   }
   return line.Paint(Ink::kDim);
 }

@@ -80,6 +80,16 @@ void AddHeat(const InstructionHits& hits, Heat& heat) {
 
 }  // namespace
 
+std::string_view CaveatUnder(const Filter& filter) {
+  const auto splits_functions = [](const Zoom& zoom) {
+    return zoom.key.kind != SortKey::Kind::kDso && zoom.key.kind != SortKey::Kind::kLevel;
+  };
+  const bool keeps_all = filter.comms.empty() && filter.pids.empty() && filter.tids.empty() &&
+                         filter.cpus.empty() && !filter.exclude_other &&
+                         std::none_of(filter.zooms.begin(), filter.zooms.end(), splits_functions);
+  return keeps_all ? "" : "Zooms and filters do not apply here: these are all of the function's samples.";
+}
+
 std::string RelocatedSourcePath(std::string_view path, const AnnotateStyle& style) {
   if (style.prefix.empty() && style.prefix_strip == 0) return std::string(path);
   if (path.starts_with('/')) path.remove_prefix(1);

@@ -39,7 +39,8 @@ struct Annotation {
   std::vector<Step> steps;
   std::vector<SourceLine> source;
   bool has_code = false;
-  std::string problem;  // Why there is no code, or no source.
+  std::string problem;      // Why there is no code, or no source.
+  std::string_view caveat;  // From CaveatUnder.
   Heat total;
 
   static Annotation Read(FunctionRef function, const AnnotateStyle& style);
@@ -47,6 +48,9 @@ struct Annotation {
   // The step that holds the address, or -1.
   int StepAt(ElfAddress address) const;
 };
+
+// Hits are counted for each instruction alone, so no filter can choose among them. Says so if this one would.
+std::string_view CaveatUnder(const Filter& filter);
 
 // The path under --prefix-strip and --prefix.
 std::string RelocatedSourcePath(std::string_view path, const AnnotateStyle& style);

@@ -10,6 +10,14 @@ bool IsNamed(const Names& names, FunctionId function, const std::string& name) {
          FunctionName(names, function, NameStyle::kFull) == name;
 }
 
+std::optional<FunctionRef> HottestNamed(const Table& table, const std::string& name) {
+  for (const Row& row : table.rows) {
+    if (!IsNamed(*table.names, (*table.names)[row.frame].function, name)) continue;
+    if (std::optional<FunctionRef> function = FunctionOfRow(table, row)) return function;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol) {
@@ -21,17 +29,18 @@ StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options,
               .side_by_side = false,
               .window = options.query.window,
               .filter = options.query.filter};
-  for (size_t event = 0; event < histograms.events().size(); ++event) {
-    const Table table = histograms.Snapshot(event, query);
-    for (const Row& row : table.rows) {
-      if (!IsNamed(*table.names, (*table.names)[row.frame].function, symbol)) continue;
-      std::optional<FunctionRef> function = FunctionOfRow(table, row);
-      if (!function) continue;
-      Annotation annotation = Annotation::Read(*std::move(function), options.annotate);
-      annotation.SetHits(histograms.Hits(event, query.window, annotation.function.value));
-      return Listing(annotation, ListingStyleOf(options.annotate)).Text();
-    }
+  const std::vector<EventDescription>& events = histograms.events();
+  std::string text;
+  for (size_t event = 0; event < events.size(); ++event) {
+    std::optional<FunctionRef> function = HottestNamed(histograms.Snapshot(event, query), symbol);
+    if (!function) continue;
+    Annotation annotation = Annotation::Read(*std::move(function), options.annotate);
+    annotation.SetHits(histograms.Hits(event, query.window, annotation.function.value));
+    annotation.caveat = CaveatUnder(query.filter);
+    if (events.size() > 1) text += fmt::format("# Event '{}'\n", SafeText(events[event].name));
+    text += Listing(annotation, ListingStyleOf(options.annotate)).Text();
   }
+  if (!text.empty()) return text;
   return Failure("no sample is in a function named '{}'; run without --sym-annotate to see the names",
                  SafeText(symbol));
 }

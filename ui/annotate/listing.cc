@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
 #include "base/text.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/short_name.h"
@@ -114,7 +115,7 @@ int Listing::FigureWidth() const {
 }
 
 Line Listing::Figure(const Heat& heat, bool aside) const {
-  const double share = ShareOf(heat.period, annotation_.total.period);
+  const double share = PercentOf(heat.period, annotation_.total.period);
   if (share < 0.005) return Line().PadTo(FigureWidth() + 1 + kHeatBarWidth);
   const std::string text =
       style_.figure == ListingStyle::Figure::kPercent
@@ -160,7 +161,7 @@ Line Listing::StepText(const Annotation::Step& step) const {
     line.AddLeft(HexOf(std::as_bytes(std::span(instruction.bytes))), bytes_width_ + 1, Ink::kDim);
   line.Add(FlowMark(step, static_cast<int>(&step - annotation_.steps.data())), Ink::kDim).Add(" ");
   const int operands_x = line.width() + kMnemonicWidth;
-  line.Add(instruction.mnemonic, HeatInk(ShareOf(step.heat.period, annotation_.total.period)) == Ink::kHot
+  line.Add(instruction.mnemonic, HeatInk(PercentOf(step.heat.period, annotation_.total.period)) == Ink::kHot
                                      ? Ink::kStrong
                                      : Ink::kPlain);
   line.Add(" ").PadTo(operands_x);
@@ -205,15 +206,17 @@ Line Listing::Draw(int line, int cursor) const {
 
 std::string Listing::Text() const {
   Lines lines = {AnnotationHeading(annotation_, kEndlessWidth)};
-  if (!annotation_.problem.empty()) lines.emplace_back(" " + annotation_.problem);
+  for (const std::string_view note : {annotation_.caveat, std::string_view(annotation_.problem)}) {
+    if (!note.empty()) lines.push_back(Line(" ").Add(note));
+  }
   lines.push_back(Titles());
   for (int line = 0; line < size(); ++line) lines.push_back(Draw(line));
   return TextOf(lines);
 }
 
 Line AnnotationHeading(const Annotation& annotation, int width) {
-  const Line rest(fmt::format("  in {}, {} samples of its own", annotation.function.module.name,
-                              BriefCount(annotation.total.samples)),
+  const Line rest(fmt::format("  in {}, {} of its own", annotation.function.module.name,
+                              Quantity(BriefCount(annotation.total.samples), "sample")),
                   Ink::kDim);
   const int room = std::max(width - 1 - rest.width(), width / 2);
   return Line(" ").Add(ShortName(annotation.function.full_name, room), Ink::kStrong).Add(rest);

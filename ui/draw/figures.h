@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hists/table.h"
+#include "hists/tally.h"
 #include "ui/draw/line.h"
 
 namespace ptop {
@@ -13,7 +14,6 @@ namespace ptop {
 
 inline constexpr int kShareWidth = 7;  // Of `100.00%`.
 
-inline double ShareOf(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
 std::string ShareText(double percent);
 // `9999`, `12.3K`, `4.56M`.
 std::string BriefCount(double count);

@@ -30,7 +30,7 @@ void CallsScreen::Fetch(Pane& pane, TreeRequest::Shape shape) {
   if (pane.tree.nodes.empty()) pane.tree.nodes.emplace_back();
   const CallTree::Node& top = pane.tree.nodes.front();
   pane.function_node = top.children.empty() ? 0 : top.children.front();
-  const double expected = std::exchange(function_percent_, ShareOf(top.period, pane.tree.total_period));
+  const double expected = std::exchange(function_percent_, PercentOf(top.period, pane.tree.total_period));
   if (function_percent_ < expected / 2) Fetch(pane, shape);
 }
 
@@ -128,11 +128,11 @@ bool CallsScreen::StepBack() {
 Line CallsScreen::FunctionLine(int width) const {
   const CallTree::Node& node = callees_.tree.nodes[callees_.function_node];
   const double total = callees_.tree.total_period;
-  const Line self(fmt::format("  (self {})", ShareText(ShareOf(node.self_period, total))));
+  const Line self(fmt::format("  (self {})", ShareText(PercentOf(node.self_period, total))));
   Line line(" ");
   if (width >= 60) line.Repeat(' ', kCallsBarWidth + 1);
   line.Add("▸ ", Ink::kAccent)
-      .AddRight(ShareText(ShareOf(node.period, total)), kShareWidth, Ink::kStrong)
+      .AddRight(ShareText(PercentOf(node.period, total)), kShareWidth, Ink::kStrong)
       .Add(" ");
   const int room = width - line.width() - (width >= 60 ? self.width() : 0);
   return line.Add(ShortName(trail_.back().name, room), Ink::kStrong).Add(width >= 60 ? self : Line());
@@ -141,7 +141,7 @@ Line CallsScreen::FunctionLine(int width) const {
 Line CallsScreen::PaneLine(const Pane& pane, int line, int width) const {
   Line text(" ");
   if (width >= 60) {
-    const double share = ShareOf(pane.NodeAt(line).period, pane.tree.nodes[pane.function_node].period);
+    const double share = PercentOf(pane.NodeAt(line).period, pane.tree.nodes[pane.function_node].period);
     text.Add(ShareBar(pane.lines[line].is_head ? share : 0, 0, kCallsBarWidth)).Add(" ");
   }
   return text.Add(DrawTreeLine(pane.tree, pane.lines[line], CallGraphStyle(), 0, width - text.width()));
@@ -185,7 +185,7 @@ Line CallsScreen::Footnote(int width) {
   Line note;
   int line = 0;
   if (const Pane* pane = CursorPane(line)) {
-    const double share = ShareOf(pane->NodeAt(line).period, pane->tree.nodes[pane->function_node].period);
+    const double share = PercentOf(pane->NodeAt(line).period, pane->tree.nodes[pane->function_node].period);
     note.Add(fmt::format("{} of {}  ", ShareText(share), ShortName(trail_.back().name, 24)));
   }
   return note.Add(function ? function->Description(width - note.width()) : "", Ink::kDim);

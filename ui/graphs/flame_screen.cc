@@ -42,7 +42,7 @@ void FlameScreen::Load() {
     }
   }
   zoom_ = zoom_paths_.empty() ? 0 : *graph_.NodeWithPath(zoom_paths_.back());
-  zoom_percent_ = ShareOf(graph_[zoom_].period, graph_.tree().total_period);
+  zoom_percent_ = PercentOf(graph_[zoom_].period, graph_.tree().total_period);
   if (WantedMinPercent() < min_percent_) return Load();
   graph_.LayOut(zoom_, width_);
 

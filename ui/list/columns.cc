@@ -7,6 +7,7 @@
 #include "ui/draw/figures.h"
 #include "ui/draw/short_name.h"
 #include "ui/graphs/tree_lines.h"
+#include "ui/table_shape.h"
 
 namespace ptop {
 namespace {
@@ -22,15 +23,8 @@ constexpr int kWidestTrend = 20;
 constexpr int kRateChangeWidth = 10;
 constexpr int kLeastWidthForRates = 120;
 
-bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
-
-size_t BarEvent(const Table& table) {
-  return std::min(table.query.group_sort_index, table.events.size() - 1);
-}
-
 double BarShare(const Table& table, const Row& row) {
-  return table.MeasureOf(row, table.query.children ? Measure::kChildren : Measure::kOverhead,
-                         BarEvent(table));
+  return table.MeasureOf(row, MainMeasure(table.query), RankingEvent(table));
 }
 
 // Where no row has much, bars on a scale of 100% would all be empty.
@@ -61,15 +55,13 @@ Line KeyCell(const Table& table, const RowText& row, size_t key, int width) {
 
 void Columns::AddMeasure(const Table& table, const Field& field) {
   const std::string title(MeasureTitle(field.measure, table.query));
-  const bool changes =
-      table.has_baseline && (field.measure == Measure::kOverhead || field.measure == Measure::kChildren);
   for (size_t event = 0; event < table.events.size(); ++event) {
     int width = std::max(TextWidth(title), field.measure == Measure::kPeriod ? 14 : kShareWidth);
     if (table.events.size() > 1) {
       width = std::max(width, std::min(TextWidth(table.events[event].description.name), width_ / 8));
     }
     columns_.push_back({Column::Kind::kMeasure, field, event, title, width});
-    if (!changes) continue;
+    if (!ShowsChange(table, field.measure)) continue;
     columns_.push_back({Column::Kind::kShareChange, field, event, "Change", kShareWidth + 1});
     if (width_ >= kLeastWidthForRates) {
       columns_.push_back({Column::Kind::kRateChange, field, event, "Per second", kRateChangeWidth});
@@ -89,10 +81,8 @@ void Columns::ListColumns(const Table& table) {
       columns_.push_back({Column::Kind::kKey, field, 0, title, std::min(wanted, std::max(width_ / 5, 8))});
     }
   }
-  if (!query.hierarchy) return;
-  std::string title;
-  for (const SortKey& key : query.keys) title += (title.empty() ? "" : " / ") + key.Title();
-  columns_.push_back({.kind = Column::Kind::kNestedKeys, .title = title});
+  if (query.hierarchy)
+    columns_.push_back({.kind = Column::Kind::kNestedKeys, .title = HierarchyTitle(query)});
 }
 
 int Columns::UsedWidth() const {
@@ -182,7 +172,7 @@ Lines Columns::Titles(const Table& table) const {
     const bool by_change = table.has_baseline && query.rank_by_change && !IsCount(column.field.measure);
     const bool ranks = column.kind == (by_change ? Column::Kind::kShareChange : Column::Kind::kMeasure) &&
                        !query.order.empty() && query.order.front() == column.field &&
-                       (table.events.size() == 1 || column.event == query.group_sort_index);
+                       column.event == RankingEvent(table);
     if (column.holds_text() || column.kind == Column::Kind::kBar) {
       const bool last = &column == &columns_.back();
       titles.AddLeft(column.title, last ? std::min(TextWidth(column.title), column.width) : column.width,
@@ -209,7 +199,7 @@ Line Columns::DrawCell(const Table& table, const RowText& text, const Column& co
       return Line().PadTo(column.width - rate.width()).Add(rate);
     }
     case Column::Kind::kBar: {
-      const double self = table.MeasureOf(row, Measure::kOverhead, BarEvent(table));
+      const double self = table.MeasureOf(row, Measure::kOverhead, RankingEvent(table));
       return ShareBar(self, BarShare(table, row), column.width, bar_scale_);
     }
     case Column::Kind::kTrend:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
 #include "ui/draw/figures.h"
 #include "ui/list/list_screen.h"
 #include "ui/view/text_screen.h"
@@ -119,8 +120,8 @@ Lines ListScreen::Details() {
   }
   for (size_t event = 0; event < table.events.size(); ++event) {
     std::string text =
-        fmt::format("Self {} ({:.0f} samples)", ShareText(table.MeasureOf(row, Measure::kOverhead, event)),
-                    table.MeasureOf(row, Measure::kSamples, event));
+        fmt::format("Self {} ({})", ShareText(table.MeasureOf(row, Measure::kOverhead, event)),
+                    Quantity(WholeCount(table.MeasureOf(row, Measure::kSamples, event)), "sample"));
     if (table.query.children)
       text += ", Children " + ShareText(table.MeasureOf(row, Measure::kChildren, event));
     lines.push_back(DetailLine(table.events[event].description.name, text));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ui/draw/figures.h"
+#include "ui/table_shape.h"
 
 namespace ptop {
 namespace {
@@ -38,7 +39,7 @@ Zoom ZoomOf(const Table& table, const Row& row, const SortKey& key) {
 Query QueryBy(const ViewModel& model, std::vector<SortKey> keys) {
   Query query = model.query();
   query.keys = std::move(keys);
-  query.fields = query.order = {Field{.measure = query.children ? Measure::kChildren : Measure::kOverhead}};
+  query.fields = query.order = {Field{.measure = MainMeasure(query)}};
   query.hierarchy = false;
   query.percent_limit = 0;
   query.max_rows = 0;

@@ -57,10 +57,36 @@ Looks LooksOf(Ink ink) {
   return {{16, colors.rich[frame % kFrameShades]}, {kBlack, colors.basic}, Look::kUnderline};
 }
 
+std::optional<ColorPair> ChosenFor(Ink ink, const ColorScheme& scheme) {
+  switch (ink) {
+    case Ink::kHot:
+    case Ink::kWarm:
+      return scheme.top;
+    case Ink::kMild:
+      return scheme.medium;
+    case Ink::kPlain:
+      return scheme.normal;
+    case Ink::kSelected:
+      return scheme.selected;
+    case Ink::kTitleBar:
+    case Ink::kKeyBar:
+    case Ink::kKeyName:
+      return scheme.root;
+    default:
+      return std::nullopt;
+  }
+}
+
 }  // namespace
 
-Look LookOf(Ink ink, int colors) {
+Look LookOf(Ink ink, int colors, const ColorScheme& scheme) {
   const Looks looks = LooksOf(ink);
+  if (const std::optional<ColorPair> chosen = ChosenFor(ink, scheme); chosen && colors >= 8) {
+    const auto fitted = [colors](short color) {
+      return static_cast<short>(color % (colors == 256 ? 256 : 8));
+    };
+    return {fitted(chosen->foreground), fitted(chosen->background), looks.rich.effects};
+  }
   // A terminal with more than 256 takes these numbers as red, green and blue.
   if (colors == 256) return looks.rich;
   return colors >= 8 ? looks.basic : Look{.effects = looks.colorless};

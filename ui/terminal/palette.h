@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/draw/ink.h"
+#include "ui/terminal/color_scheme.h"
 
 namespace ptop {
 
@@ -14,6 +15,6 @@ struct Look {
 
 // Nothing tells whether the background is light or dark, so text on it has middle tones, and every other
 // look sets both of its colours.
-Look LookOf(Ink ink, int colors);
+Look LookOf(Ink ink, int colors, const ColorScheme& scheme);
 
 }  // namespace ptop

@@ -47,12 +47,16 @@ attr_t AttributesOf(const Look& look) {
          (look.effects & Look::kUnderline ? A_UNDERLINE : 0);
 }
 
+// One KEY_MOUSE stands for all the events that came together, the latest first.
 Key MouseKey() {
-  MEVENT event{};
-  if (getmouse(&event) != OK) return {};
-  if (event.bstate & BUTTON4_PRESSED) return {kKeyWheelUp};
-  if (event.bstate & BUTTON5_PRESSED) return {kKeyWheelDown};
-  return event.bstate & BUTTON1_PRESSED ? Key{kKeyClick, event.x, event.y} : Key{};
+  constexpr mmask_t kClicks =
+      BUTTON1_PRESSED | BUTTON1_CLICKED | BUTTON1_DOUBLE_CLICKED | BUTTON1_TRIPLE_CLICKED;
+  for (MEVENT event{}; getmouse(&event) == OK;) {
+    if (event.bstate & BUTTON4_PRESSED) return {kKeyWheelUp};
+    if (event.bstate & BUTTON5_PRESSED) return {kKeyWheelDown};
+    if (event.bstate & kClicks) return {kKeyClick, event.x, event.y};
+  }
+  return {};
 }
 
 Key KeyFromCurses(int code) {
@@ -96,7 +100,7 @@ bool SkipUnknownSequence() {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Terminal>> Terminal::Open(ViewSignals& signals) {
+StatusOr<std::unique_ptr<Terminal>> Terminal::Open(ViewSignals& signals, const ColorScheme& scheme) {
   std::unique_ptr<Terminal> terminal(new Terminal);
   termios modes{};
   if (tcgetattr(STDOUT_FILENO, &modes) != 0) {
@@ -129,9 +133,12 @@ StatusOr<std::unique_ptr<Terminal>> Terminal::Open(ViewSignals& signals) {
   leaveok(stdscr, true);
   typeahead(-1);
   if (getenv("ESCDELAY") == nullptr) set_escdelay(kEscapeDelayMillis);
-  mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
+  // After an event that is not in the mask, such as a release, ncurses waits for another key even with
+  // nodelay.
+  mousemask(ALL_MOUSE_EVENTS, nullptr);
   mouseinterval(0);
   AcceptOtherSpellings();
+  terminal->scheme_ = scheme;
   terminal->ChooseColors();
   signals.RescueOnDeath(STDOUT_FILENO, modes, ResetSequence());
   return terminal;
@@ -149,8 +156,10 @@ void Terminal::ChooseColors() {
   start_color();
   if (use_default_colors() != OK || COLOR_PAIRS < static_cast<int>(Ink::kCount)) return;
   colors_ = COLORS;
+  const Look plain = LookOf(Ink::kPlain, colors_, scheme_);
+  assume_default_colors(plain.foreground, plain.background);
   for (short pair = 1; pair < static_cast<short>(Ink::kCount); ++pair) {
-    const Look look = LookOf(static_cast<Ink>(pair), colors_);
+    const Look look = LookOf(static_cast<Ink>(pair), colors_, scheme_);
     init_pair(pair, look.foreground, look.background);
   }
 }
@@ -178,7 +187,8 @@ void Terminal::ShowLine(int y, const Line& line) const {
     if (unicode_ && cell.glyph == 0) continue;
     const wchar_t text[] = {static_cast<wchar_t>(unicode_ ? cell.glyph : AsciiFor(cell.glyph)), 0};
     const auto pair = static_cast<short>(colors_ > 0 ? cell.ink : Ink::kPlain);
-    setcchar(&characters.emplace_back(), text, AttributesOf(LookOf(cell.ink, colors_)), pair, nullptr);
+    setcchar(&characters.emplace_back(), text, AttributesOf(LookOf(cell.ink, colors_, scheme_)), pair,
+             nullptr);
   }
   wmove(stdscr, y, 0);
   wclrtoeol(stdscr);

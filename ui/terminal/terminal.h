@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "ui/draw/key.h"
 #include "ui/draw/line.h"
+#include "ui/terminal/color_scheme.h"
 #include "ui/terminal/view_signals.h"
 
 struct screen;
@@ -17,7 +18,7 @@ namespace ptop {
 class Terminal {
  public:
   // Takes over the terminal on standard output. `signals` must outlive the result.
-  static StatusOr<std::unique_ptr<Terminal>> Open(ViewSignals& signals);
+  static StatusOr<std::unique_ptr<Terminal>> Open(ViewSignals& signals, const ColorScheme& scheme);
   Terminal(const Terminal&) = delete;
   ~Terminal();
 
@@ -44,6 +45,7 @@ class Terminal {
   screen* screen_ = nullptr;
   bool unicode_ = false;
   int colors_ = 0;
+  ColorScheme scheme_;
   Lines shown_;
 };
 

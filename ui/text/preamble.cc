@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "base/plural.h"
 #include "base/safe_text.h"
 #include "hists/tally.h"
 
@@ -36,7 +37,7 @@ std::string ShortfallText(const TableEvent& event, const std::string& start) {
   std::string text;
   const auto count = [&](std::string_view what, uint64_t samples, double whole, std::string_view why) {
     if (samples == 0) return;
-    text += fmt::format("{}{}: {} sample{} ({:.2f}%) {}\n", start, what, samples, samples == 1 ? "" : "s",
+    text += fmt::format("{}{}: {} ({:.2f}%) {}\n", start, what, Quantity(samples, "sample"),
                         PercentOf(samples, whole), why);
   };
   count("Lost", counts.lost, taken, "that the kernel had no room for");
@@ -45,8 +46,8 @@ std::string ShortfallText(const TableEvent& event, const std::string& start) {
   count("Trimmed", counts.trimmed, counts.samples, "whose stack dumps were shortened under overload");
   count("Filtered", counts.filtered, taken, "left out on request");
   if (counts.throttled > 0)
-    text +=
-        fmt::format("{}Throttled: {} times by the kernel, for firing too often\n", start, counts.throttled);
+    text += fmt::format("{}Throttled: {} by the kernel, for firing too often\n", start,
+                        Quantity(counts.throttled, "time"));
   if (event.pruned_share > 0) {
     text += fmt::format("{}Pruned: {:.2f}% lost frames to the memory cap{}\n", start, event.pruned_share,
                         event.children_is_lower_bound ? ", so Children is a lower bound" : "");
@@ -69,7 +70,7 @@ std::string BaselineText(const Table& table) {
       text += "# Baseline: no samples of this event\n";
       continue;
     }
-    text += fmt::format("# Baseline: {} samples of event '{}'\n", event.counts.samples,
+    text += fmt::format("# Baseline: {} of event '{}'\n", Quantity(event.counts.samples, "sample"),
                         SafeText(event.description.name));
     text += ShortfallText(event, "#   ");
   }
@@ -99,7 +100,7 @@ std::string ReportPreamble(const SourceState& state, const Query& query, std::sp
   if (state.idle_percent.value_or(0) > 0) {
     text += fmt::format("# Idle: {:.2f}% of CPU time\n", *state.idle_percent);
   } else if (idle > 0) {
-    text += fmt::format("# Idle: {} samples, which have no rows\n", idle);
+    text += fmt::format("# Idle: {}, left out of the rows\n", Quantity(idle, "sample"));
   }
   if (state.unsampled_percent.value_or(0) > 0)
     text += fmt::format("# Unsampled: {:.2f}% of the target's CPU time\n", *state.unsampled_percent);

@@ -9,6 +9,7 @@
 #include "hists/tally.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/line.h"
+#include "ui/table_shape.h"
 
 namespace ptop {
 namespace {
@@ -36,8 +37,6 @@ std::string CutToCells(const std::string& text, size_t width) {
   return kept.Text();
 }
 
-bool IsPrintedAsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
-
 }  // namespace
 
 TableText::TableText(const Table& table, const TextStyle& style) : table_(table), style_(style) {
@@ -56,14 +55,14 @@ TableText::TableText(const Table& table, const TextStyle& style) : table_(table)
 
 void TableText::AddMeasure(Measure measure, size_t chosen_width) {
   Column column{.measure = measure, .title = std::string(MeasureTitle(measure, table_.query))};
-  column.width = std::max(IsPrintedAsCount(measure) ? kTextCountWidth : kTextShareWidth, column.title.size());
+  column.width = std::max(IsCount(measure) ? kTextCountWidth : kTextShareWidth, column.title.size());
   for (const TableEvent& event : table_.events) {
     if (measure == Measure::kPeriod)
       column.width = std::max(column.width, std::to_string(WholeCount(event.period)).size() + 1);
   }
   if (chosen_width != 0) column.width = chosen_width;
   columns_.push_back(std::move(column));
-  if (!table_.has_baseline || (measure != Measure::kOverhead && measure != Measure::kChildren)) return;
+  if (!ShowsChange(table_, measure)) return;
   columns_.push_back({Column::Kind::kChange, measure, "Change ", kTextShareWidth + 1});
   if (table_.events.front().seconds > 0 && table_.baseline_events.front().seconds > 0)
     columns_.push_back({Column::Kind::kRate, measure, "Per second", kTextCountWidth - 1});
@@ -83,8 +82,7 @@ void TableText::AddKey(const SortKey& key, size_t chosen_width) {
 
 void TableText::AddHierarchy() {
   const std::vector<SortKey>& keys = table_.query.keys;
-  Column column{.kind = Column::Kind::kKey};
-  for (const SortKey& key : keys) column.title += (column.title.empty() ? "" : " / ") + key.Title();
+  Column column{.kind = Column::Kind::kKey, .title = HierarchyTitle(table_.query)};
   column.width = column.title.size();
   for (const Row& row : table_.rows) column.cells.push_back(CellText(row, keys[row.depth]));
   columns_.push_back(std::move(column));
@@ -130,7 +128,7 @@ void TableText::AppendTitles(std::string& out) const {
 std::string TableText::FigureText(const Column& column, const Row& row, size_t event) const {
   if (column.kind == Column::Kind::kMeasure) {
     const double value = table_.MeasureOf(row, column.measure, event);
-    return IsPrintedAsCount(column.measure) ? std::to_string(WholeCount(value)) : ShareText(value);
+    return IsCount(column.measure) ? std::to_string(WholeCount(value)) : ShareText(value);
   }
   const Change change = table_.ChangeOf(row, column.measure, event);
   if (column.kind == Column::Kind::kRate)
@@ -142,7 +140,7 @@ std::string TableText::FigureText(const Column& column, const Row& row, size_t e
 const char* TableText::ColorOf(const Column& column, const Row& row, size_t event) const {
   constexpr const char* kRed = "\x1b[31m";
   constexpr const char* kGreen = "\x1b[32m";
-  if (!style_.color || IsPrintedAsCount(column.measure)) return nullptr;
+  if (!style_.color || IsCount(column.measure)) return nullptr;
   if (column.kind == Column::Kind::kMeasure) {
     const double share = table_.MeasureOf(row, column.measure, event);
     return share >= 5 ? kRed : share > 0.5 ? kGreen : nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
 #include "ui/annotate/annotate_screen.h"
 #include "ui/graphs/calls_screen.h"
 #include "ui/graphs/flame_screen.h"
@@ -126,8 +127,8 @@ void Browser::OpenDetails() {
     lines.push_back(DetailLine("File", ref->module.path.empty() ? ref->module.name : ref->module.path));
     if (!ref->module.build_id.empty()) lines.push_back(DetailLine("Build id", ref->module.build_id));
     if (function.size > 0) {
-      lines.push_back(
-          DetailLine("Code", fmt::format("{} bytes at {:#x}", function.size, function.start.value)));
+      lines.push_back(DetailLine(
+          "Code", fmt::format("{} at {:#x}", Quantity(function.size, "byte"), function.start.value)));
     }
   }
   if (lines.empty()) return model_.Say("Nothing is selected.");

@@ -1,10 +1,12 @@
 #include "ui/view/header.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/plural.h"
 #include "ui/draw/figures.h"
 
 namespace ptop {
@@ -56,7 +58,7 @@ void AddStackParts(const Table& table, const EventCounts& counts, std::vector<He
   if (event.description.has_stacks && event.counts.samples > 0) {
     // Rounded down, so that 100% means all.
     const double complete =
-        std::floor(10 * ShareOf(event.counts.samples - event.counts.truncated, event.counts.samples)) / 10;
+        std::floor(1000.0 * (event.counts.samples - event.counts.truncated) / event.counts.samples) / 10;
     parts.push_back(Counted(2, fmt::format("{:g}%", complete), "complete stacks",
                             complete < 90 ? Ink::kWarning : Ink::kStrong));
   }
@@ -71,6 +73,27 @@ Line StateBadge(const ViewModel& model, int width) {
   if (!model.state().live) return Line(model.state().ending.empty() ? "" : " ENDED ", Ink::kBadge);
   if (!model.own_cpu_percent() || width < kLeastWidthForCpu) return {};
   return Line(fmt::format(" ptop CPU {:.1f}% ", *model.own_cpu_percent()), Ink::kTitleBar);
+}
+
+// Those of the command line first, since no key undoes them.
+std::vector<std::string> NarrowingSteps(const Filter& filter) {
+  std::vector<std::string> steps;
+  const auto listed = [&steps](std::string_view option, const auto& values) {
+    if (!values.empty()) steps.push_back(fmt::format("{} {}", option, fmt::join(values, ",")));
+  };
+  listed("--comms", filter.comms);
+  listed("--dsos", filter.dsos);
+  listed("--symbols", filter.symbols);
+  listed("--pid", filter.pids);
+  listed("--tid", filter.tids);
+  listed("--cpu", filter.cpus);
+  if (filter.exclude_other) steps.emplace_back("--exclude-other");
+  if (filter.hide_unresolved) steps.emplace_back("--hide-unresolved");
+  if (filter.hide_kernel) steps.emplace_back("no kernel");
+  if (filter.hide_user) steps.emplace_back("no user code");
+  for (const Zoom& zoom : filter.zooms) steps.push_back(zoom.label);
+  if (!filter.symbol_substring.empty()) steps.push_back("/" + filter.symbol_substring);
+  return steps;
 }
 
 }  // namespace
@@ -98,7 +121,8 @@ Line CountsLine(ViewModel& model, int width) {
   if (table.events.empty()) return {};
   EventCounts counts;
   for (const TableEvent& event : table.events) counts += event.counts;
-  std::vector<HeaderPart> parts = {Counted(0, BriefCount(counts.samples), "samples"),
+  const std::string samples = BriefCount(counts.samples);
+  std::vector<HeaderPart> parts = {Counted(0, samples, NounAfter(samples, "sample")),
                                    Loss(counts.lost, "lost", 3), Loss(counts.dropped, "dropped", 5)};
   if (counts.throttled > 0) parts.push_back(Loss(counts.throttled, "throttled", 0));
   AddStackParts(table, counts, parts);
@@ -108,6 +132,9 @@ Line CountsLine(ViewModel& model, int width) {
     parts.push_back(Counted(2, fmt::format("{:.0f}%", *state.unsampled_percent), "unsampled"));
   }
   if (counts.filtered > 0) parts.push_back(Counted(6, BriefCount(counts.filtered), "filtered out"));
+  if (const double guests = table.events.front().guest_share; guests > 0) {
+    parts.push_back(Counted(2, ShareText(guests), "in guests"));
+  }
   if (table.has_baseline) parts.push_back({4, Line("against a baseline", Ink::kAccent)});
   return JoinWhatFits(std::move(parts), width, Ink::kPlain);
 }
@@ -144,12 +171,8 @@ Line NoticeLine(const ViewModel& model, int width) {
 }
 
 Line Breadcrumb(const Query& query, int width, bool with_hint) {
-  std::vector<std::string> steps;
   const Filter& filter = query.filter;
-  if (filter.hide_kernel) steps.emplace_back("no kernel");
-  if (filter.hide_user) steps.emplace_back("no user code");
-  for (const Zoom& zoom : filter.zooms) steps.push_back(zoom.label);
-  if (!filter.symbol_substring.empty()) steps.push_back("/" + filter.symbol_substring);
+  const std::vector<std::string> steps = NarrowingSteps(filter);
   if (steps.empty() && query.percent_limit <= 0) return {};
 
   Line trail("all", Ink::kDim);

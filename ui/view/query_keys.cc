@@ -47,10 +47,9 @@ void ToggleRelative(ViewModel& model) {
 
 void ToggleChildren(ViewModel& model) {
   if (!model.has_stacks()) return model.Say("Children needs stacks. Sample with -g.");
-  if (model.query().hierarchy) return model.Say("The hierarchy shows Self only. T leaves it.");
   ColumnChoices columns = model.columns();
   columns.children = !model.query().children;
-  if (!model.SetColumns(columns, false)) return;
+  if (!model.SetColumns(columns, model.query().hierarchy)) return;
   model.SetDirection(columns.children ? Direction::kCallerFirst : Direction::kCalleeFirst);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/search.h"
 
 namespace ptop {
 
@@ -16,7 +16,7 @@ int MoveWithin(int cursor, int lines, size_t count) {
 }
 
 bool MatchesSearch(std::string_view text, std::string_view search) {
-  return !search.empty() && Lowercase(text).find(Lowercase(search)) != std::string::npos;
+  return !search.empty() && HoldsTyped(text, search);
 }
 
 }  // namespace ptop

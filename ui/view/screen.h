@@ -93,7 +93,7 @@ class Navigator {
 int ScrollTo(int cursor, int top, int height, int count);
 // `cursor` moved by `lines`, within `count`.
 int MoveWithin(int cursor, int lines, size_t count);
-// Searches ignore the case of letters.
+// An empty search matches nothing.
 bool MatchesSearch(std::string_view text, std::string_view search);
 
 }  // namespace ptop

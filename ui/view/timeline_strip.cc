@@ -1,9 +1,9 @@
 #include "ui/view/timeline_strip.h"
 
+#include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/clock.h"
 #include "ui/draw/figures.h"
@@ -29,13 +29,8 @@ TimeRange FitInto(TimeRange extent, int64_t begin, int64_t length) {
 }
 
 std::string LocalTime(int64_t epoch_nanos, bool with_day, bool with_seconds) {
-  const auto seconds = static_cast<time_t>(epoch_nanos / kSecond);
-  tm parts{};
-  localtime_r(&seconds, &parts);
-  char day[16] = "";
-  if (with_day) strftime(day, sizeof day, "%b %d ", &parts);
-  return fmt::format("{}{:02}:{:02}{}", day, parts.tm_hour, parts.tm_min,
-                     with_seconds ? fmt::format(":{:02}", parts.tm_sec) : "");
+  const std::string format = fmt::format("{}%H:%M{}", with_day ? "%b %d " : "", with_seconds ? ":%S" : "");
+  return absl::FormatTime(format, absl::FromUnixNanos(epoch_nanos), absl::LocalTimeZone());
 }
 
 bool IsLongAgo(int64_t epoch_nanos) {
@@ -64,7 +59,7 @@ void TimelineStrip::Load(int columns) {
 }
 
 int TimelineStrip::ColumnOf(int64_t epoch_nanos) const {
-  const double fraction = ShareOf(epoch_nanos - axis_.begin_epoch_nanos, LengthOf(axis_)) / 100;
+  const double fraction = PercentOf(epoch_nanos - axis_.begin_epoch_nanos, LengthOf(axis_)) / 100;
   return static_cast<int>(std::clamp(fraction * load_.size(), 0.0, load_.size() - 1.0));
 }
 

@@ -16,6 +16,7 @@ ViewModel::ViewModel(Source& source, ViewOptions options)
     : source_(source),
       options_(std::move(options)),
       state_(source.State()),
+      baseline_(options_.baseline),
       measured_at_nanos_(NowNanos()),
       cpu_nanos_(NowNanos(CLOCK_PROCESS_CPUTIME_ID)) {}
 
@@ -53,10 +54,13 @@ void ViewModel::MeasureOwnCpu() {
 Status ViewModel::Refresh() {
   RETURN_IF_ERROR(source_.Refresh());
   state_ = source_.State();
-  // A source with a past may have put new histograms in place of the old.
-  if (baseline_ && source_.timeline() != nullptr) histograms().SetBaseline(baseline_);
   MeasureOwnCpu();
   Invalidate();
+  // A source with a past may have put new histograms in place of the old.
+  if (baseline_ && !table().has_baseline) {
+    histograms().SetBaseline(baseline_);
+    Invalidate();
+  }
   return OkStatus();
 }
 
@@ -110,6 +114,8 @@ void ViewModel::ToggleBaseline() {
     everything.filter = {};
     baseline_ = std::make_shared<const Profile>(histograms().Export(everything));
     Say("This is now the baseline. ▲ and ▼ mark changes larger than noise; b ends it.");
+  } else if (options_.baseline) {
+    baseline_ = options_.baseline;
   } else {
     return Say("These figures no longer change. To compare two files: ptop diff OLD NEW");
   }

@@ -37,7 +37,6 @@ class ViewModel {
 
   // With the first `rows` rows at least. Valid until a call for more rows, or any change.
   const Table& table(size_t rows = 1);
-  bool table_is_whole() const { return table_is_whole_; }
 
   Status Refresh();
   // A change that cannot be made leaves everything as it was, and says why.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace ptop {
+
+std::unique_ptr<Command> MakeDiffCommand();
+
+}  // namespace ptop

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "hists/table.h"
+
+namespace ptop {
+
+// What the terminal view and the text report both ask of a table.
+
+inline bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
+
+// Whether a column of this measure is followed by its change.
+inline bool ShowsChange(const Table& table, Measure measure) {
+  return table.has_baseline && (measure == Measure::kOverhead || measure == Measure::kChildren);
+}
+
+// The event of a group that ranks the rows.
+inline size_t RankingEvent(const Table& table) {
+  return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
+}
+
+// The measure that stands for a row as a whole.
+inline Measure MainMeasure(const Query& query) {
+  return query.children ? Measure::kChildren : Measure::kOverhead;
+}
+
+// `Command / Symbol`.
+inline std::string HierarchyTitle(const Query& query) {
+  std::string title;
+  for (const SortKey& key : query.keys) title += (title.empty() ? "" : " / ") + key.Title();
+  return title;
+}
+
+}  // namespace ptop
