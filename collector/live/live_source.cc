@@ -75,6 +75,7 @@ class RunningLiveSource : public LiveSource {
       ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options.target.command, options.command_input,
                                                        options.command_output));
     }
+    await_debug_files_ = options.await_debug_files;
     RaiseSoftLimits();
     const std::vector<int> online = OnlineCpus().Read();
     ASSIGN_OR_RETURN(const KernelAccess access,
@@ -135,7 +136,7 @@ class RunningLiveSource : public LiveSource {
     CountRunningTime();
     paused_ = true;
     JoinThreads();
-    stage_->Finish();
+    if (await_debug_files_) stage_->Finish();
   }
 
   std::optional<int> EndCommand() override {
@@ -232,6 +233,7 @@ class RunningLiveSource : public LiveSource {
 
   SourceState state_;
   SamplingReport report_;
+  bool await_debug_files_ = true;
   bool paused_ = false;
   uint64_t interval_nanos_ = 0;
   uint64_t counted_until_ = 0;

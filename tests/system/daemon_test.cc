@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <linux/capability.h>
+#include <netinet/in.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -187,6 +189,30 @@ TEST_F(DaemonCommands, KeepOffCpuTime) {
                                            "--state-dir", directory_ / "state", "--off-cpu", "-p",
                                            std::to_string(napper.pid())});
   EXPECT_TRUE(Eventually([&] { return NanosUnder("nanosleep", {"--since", began_}) > 0; })) << daemon_->err();
+}
+
+TEST_F(DaemonCommands, StopWithoutWaitingForADownload) {
+  // A server that takes connections and never answers.
+  const UniqueFd server(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  if (bind(server.get(), reinterpret_cast<sockaddr*>(&address), size) != 0)
+    GTEST_SKIP() << "there is no loopback";
+  ASSERT_EQ(getsockname(server.get(), reinterpret_cast<sockaddr*>(&address), &size), 0);
+  ASSERT_EQ(listen(server.get(), 4), 0);
+  if (RunShell("command -v debuginfod-find").status != 0) GTEST_SKIP() << "debuginfod is not installed";
+
+  const Subprocess stripped({ProgramPath("hard/stripped"), "170"});
+  daemon_.emplace(std::vector<std::string>{
+      "env", fmt::format("DEBUGINFOD_URLS=http://127.0.0.1:{}", ntohs(address.sin_port)),
+      "DEBUGINFOD_CACHE_PATH=" + directory_ / "cache", "no_proxy=*", PtopPath(), "daemon", "--config",
+      "/dev/null", "--socket", socket_, "--state-dir", directory_ / "state", "-p",
+      std::to_string(stripped.pid())});
+  pollfd asked{.fd = server.get(), .events = POLLIN};
+  ASSERT_TRUE(Eventually([&] { return poll(&asked, 1, 0) == 1; })) << daemon_->err();
+  const Outcome stopped = Stop(SIGTERM);
+  EXPECT_EQ(stopped.status, 0);
+  EXPECT_THAT(stopped.err, testing::Not(testing::HasSubstr("waiting for debug files")));
 }
 
 TEST_F(DaemonCommands, RunWithoutPrivilege) {
