@@ -14,14 +14,15 @@ namespace ptop {
 // a name that needs them.
 class EventCatalog {
  public:
-  explicit EventCatalog(EventDirectories directories) : directories_(std::move(directories)) {}
+  explicit EventCatalog(EventDirectories directories = {}) : directories_(std::move(directories)) {}
 
   // `NAME`, `NAME/TERMS/` or `PMU/TERMS/`, as `name` and `terms`. A glob of tracepoints gives several.
   // NotFound if nothing has that name.
   StatusOr<std::vector<EventSpec>> Find(std::string_view name, std::optional<std::string_view> terms);
 
- private:
   const std::vector<Pmu>& pmus();
+
+ private:
   StatusOr<std::vector<EventSpec>> FindNamed(std::string_view name);
   StatusOr<std::vector<EventSpec>> FindInTracefs(std::string_view pattern) const;
   StatusOr<EventSpec> FindAlias(std::string_view name);

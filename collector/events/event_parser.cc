@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "collector/events/event_catalog.h"
 
 namespace ptop {
 namespace {
@@ -142,8 +141,7 @@ Status AppendEventItem(std::string_view item, EventCatalog& catalog, std::vector
 }  // namespace
 
 StatusOr<std::vector<EventSpec>> ParseEvents(const std::vector<std::string>& lists, bool one_group,
-                                             const EventDirectories& directories) {
-  EventCatalog catalog(directories);
+                                             EventCatalog& catalog) {
   std::vector<EventSpec> events;
   for (const std::string& list : lists) {
     ASSIGN_OR_RETURN(const std::vector<std::string_view> items, SplitEventList(list));

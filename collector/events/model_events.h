@@ -9,7 +9,7 @@
 
 namespace ptop {
 
-// The events of this CPU model, from libpfm4, which starts on the first call. One thread at a time.
+// The events of this CPU model, from libpfm4, which is loaded on the first call. One thread at a time.
 
 struct ModelEvent {
   std::string name;

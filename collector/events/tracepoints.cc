@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "collector/events/kernel_files.h"
 
 namespace ptop {
@@ -37,6 +39,18 @@ StatusOr<std::vector<Tracepoint>> FindTracepoints(const EventDirectories& direct
     found.push_back({name, path});
   }
   return found;
+}
+
+StatusOr<std::vector<std::string>> TracepointNames(const EventDirectories& directories) {
+  ASSIGN_OR_RETURN(const std::string root, TracepointDirectory(directories));
+  ASSIGN_OR_RETURN(const std::string listed, ReadFile(root + "../available_events"));
+  // The kernel's list leaves out the tracer's own.
+  ASSIGN_OR_RETURN(const std::vector<Tracepoint> unlisted, FindTracepoints(directories, "ftrace:*"));
+  const std::vector<std::string_view> lines = Split(listed, '\n');
+  std::vector<std::string> names(lines.begin(), lines.end());
+  for (const Tracepoint& tracepoint : unlisted) names.push_back(tracepoint.name);
+  std::sort(names.begin(), names.end());
+  return names;
 }
 
 }  // namespace ptop

@@ -19,4 +19,7 @@ struct Tracepoint {
 StatusOr<std::vector<Tracepoint>> FindTracepoints(const EventDirectories& directories,
                                                   std::string_view pattern);
 
+// All of them, sorted. Far quicker than finding each.
+StatusOr<std::vector<std::string>> TracepointNames(const EventDirectories& directories);
+
 }  // namespace ptop

@@ -39,7 +39,7 @@ class EventLister {
     for (const GenericEvent& event : GenericEvents()) {
       AddIfUsable({event.name, KindOfGenericEvent(event.type), std::string(event.description)});
     }
-    for (const Pmu& pmu : ReadPmus(directories_.pmus)) {
+    for (const Pmu& pmu : catalog_.pmus()) {
       for (const std::string& alias : pmu.Aliases()) {
         AddIfUsable({fmt::format("{}/{}/", pmu.name, alias), "pmu", pmu.AliasTerms(alias).value_or("")});
       }
@@ -58,10 +58,10 @@ class EventLister {
            fnmatch(pattern_.c_str(), name.c_str(), 0) == 0;
   }
 
-  bool CanSample(const std::string& name) const {
+  bool CanSample(const std::string& name) {
     if (!access_.ok()) return true;
     return PlanSampling({.events = {name}}, {},
-                        {.access = *access_, .open_event = open_event_, .cpus = cpus_})
+                        {.access = *access_, .open_event = open_event_, .catalog = catalog_, .cpus = cpus_})
         .ok();
   }
 
@@ -74,14 +74,14 @@ class EventLister {
   }
 
   void AddTracepoints() {
-    const StatusOr<std::vector<Tracepoint>> tracepoints = FindTracepoints(directories_, "*:*");
+    const StatusOr<std::vector<std::string>> tracepoints = TracepointNames({});
     if (!tracepoints.ok()) return listing_.notes.push_back(MessageOf(tracepoints.status()));
-    for (const Tracepoint& tracepoint : *tracepoints) Add({tracepoint.name, "tracepoint"});
+    for (const std::string& name : *tracepoints) Add({name, "tracepoint"});
   }
 
   std::string pattern_;
   const EventOpener open_event_ = OpenEventDirectly;
-  const EventDirectories directories_;
+  EventCatalog catalog_;
   const std::vector<int> cpus_;
   const StatusOr<KernelAccess> access_;
   EventListing listing_;

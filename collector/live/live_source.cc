@@ -87,8 +87,9 @@ class RunningLiveSource : public LiveSource {
     }
     const std::vector<int> cpus = scope.WantedOf(online);
     const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling.sample_budget);
+    EventCatalog catalog;
     ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs,
-                                                     {access, options.open_event, cpus, frequency}));
+                                                     {access, options.open_event, catalog, cpus, frequency}));
     Describe(scope, plan);
     RETURN_IF_ERROR(Attach(options, access, std::move(scope), std::move(plan), cpus));
     RETURN_IF_ERROR(StartThreads(options.sampling.realtime_priority));

@@ -144,7 +144,7 @@ StatusOr<std::vector<EventSpec>> ChooseEvents(const SamplingOptions& options, co
   ASSIGN_OR_RETURN(const perf_event_attr contents, SampleContents(options, needs, context.access));
   Status last;
   for (const std::vector<std::string>& lists : CandidateEventLists(options, needs)) {
-    StatusOr<std::vector<EventSpec>> events = ParseEvents(lists, options.group, context.directories);
+    StatusOr<std::vector<EventSpec>> events = ParseEvents(lists, options.group, context.catalog);
     last = events.ok() ? CompleteEvents(*events, options, contents, context) : events.status();
     if (last.ok()) return events;
   }

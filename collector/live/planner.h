@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "collector/events/event_catalog.h"
 #include "collector/live/kernel_access.h"
 #include "collector/live/sampling_options.h"
 #include "collector/live/sampling_plan.h"
@@ -15,9 +16,9 @@ inline constexpr uint64_t kDefaultFrequency = 997;
 struct PlanningContext {
   const KernelAccess& access;
   const EventOpener& open_event;
+  EventCatalog& catalog;
   std::vector<int> cpus;  // Online, and wanted.
   uint64_t default_frequency = kDefaultFrequency;
-  EventDirectories directories;
 };
 
 // Tries each event out, so that a refusal is explained before anything starts.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/plural.h"
 #include "base/text.h"
 #include "collector/events/kernel_files.h"
 
@@ -214,8 +215,8 @@ void Sampler::Report(uint64_t request, uint64_t time, std::string ending) {
   if (!attachment_->samples_per_cpu()) report.unsampled_percent = coverage_.UnsampledPercent();
   for (const auto& [topic, note] : notes_) report.notes.push_back(note);
   if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {
-    report.notes.push_back(
-        fmt::format("{} records of mappings and tasks were lost, so some names may be missing", lost));
+    report.notes.push_back(fmt::format(
+        "the kernel lost {} of mappings and tasks, so some names may be missing", Quantity(lost, "record")));
   }
   stage_.Report(std::move(report));
 }

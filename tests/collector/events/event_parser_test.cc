@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "collector/events/cpu_list.h"
+#include "collector/events/tracepoints.h"
 #include "tests/support/paths.h"
 
 namespace ptop {
@@ -38,8 +39,9 @@ class EventParserTest : public testing::Test {
     root_.Write(path, content + "\n");
   }
 
-  StatusOr<std::vector<EventSpec>> Try(const std::string& text) {
-    return ParseEvents({text}, false, directories_);
+  StatusOr<std::vector<EventSpec>> Try(const std::string& text, bool one_group = false) {
+    EventCatalog catalog(directories_);
+    return ParseEvents({text}, one_group, catalog);
   }
   std::vector<EventSpec> Parse(const std::string& text) {
     const StatusOr<std::vector<EventSpec>> events = Try(text);
@@ -103,6 +105,14 @@ TEST_F(EventParserTest, Tracepoints) {
   EXPECT_THAT(MessageOf(Try("sched:sched_switch").status()), HasSubstr("mount -t tracefs"));
 }
 
+TEST_F(EventParserTest, AllTracepointsAreListed) {
+  Put("tracing/available_events", "sched:sched_wakeup\nirq:softirq_entry\nsched:sched_switch");
+  Put("tracing/events/ftrace/print/id", "5");
+  Put("tracing/events/ftrace/branch/format", "");
+  EXPECT_THAT(*TracepointNames(directories_),
+              ElementsAre("ftrace:print", "irq:softirq_entry", "sched:sched_switch", "sched:sched_wakeup"));
+}
+
 TEST_F(EventParserTest, ListsAndGroups) {
   const std::vector<EventSpec> events = Parse("faults, pair{cycles,cpu_core/event=1,umask=2/}:Su,cs");
   std::vector<int> groups;
@@ -110,7 +120,7 @@ TEST_F(EventParserTest, ListsAndGroups) {
   ASSERT_THAT(groups, ElementsAre(-1, 1, 1, -1));
   EXPECT_EQ(events[2].group_name, "pair");
   EXPECT_TRUE(events[2].leader_sampling && events[2].encodings[0].attr.exclude_kernel);
-  EXPECT_EQ(ParseEvents({"faults", "cs"}, true, directories_)->back().group, 0);
+  EXPECT_EQ(Try("faults,cs", true)->back().group, 0);
 }
 
 TEST_F(EventParserTest, MistakesAreNamed) {

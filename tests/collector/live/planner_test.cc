@@ -24,7 +24,8 @@ class SamplingPlanTest : public testing::Test {
       return error != 0 ? -error : open("/dev/null", O_RDONLY | O_CLOEXEC);
     };
     ASSIGN_OR_RETURN(access_, ProbeKernelAccess(open_event, 0, policy_));
-    return PlanSampling(options, needs, {access_, open_event, {0}, kDefaultFrequency, {"/nonexistent", {}}});
+    EventCatalog catalog({"/nonexistent", {}});
+    return PlanSampling(options, needs, {access_, open_event, catalog, {0}});
   }
   std::string Refusal(const SamplingOptions& options, const Needs& needs = {}) {
     return MessageOf(Plan(options, needs).status());
