@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/plural.h"
 #include "base/safe_text.h"
 #include "daemon/packed_profile.h"
 #include "daemon/time_range.h"
@@ -191,7 +192,8 @@ void AttachSource::Losses::Count(const Profile& profile) {
 
 void AttachSource::AddLossNotes(std::vector<std::string>& notes) const {
   if (losses_.damaged_profiles != 0) {
-    notes.push_back(fmt::format("{} stored profiles are damaged, and left out", losses_.damaged_profiles));
+    notes.push_back(
+        fmt::format("Left out {} from history", Quantity(losses_.damaged_profiles, "damaged profile")));
   }
   const auto note = [&](uint64_t samples, std::string_view label) {
     if (samples == 0 || samples < losses_.samples / 2000) return;

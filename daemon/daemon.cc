@@ -14,6 +14,7 @@
 #include "daemon/fleet/pusher.h"
 #include "daemon/socket/attach_server.h"
 #include "daemon/systemd.h"
+#include "daemon/times.h"
 
 namespace ptop {
 namespace {
@@ -76,10 +77,9 @@ class Daemon {
     }
     slicer_ = std::make_unique<Slicer>(std::move(source), settings.interval_nanos, *history_, feed_);
     history_->SetRetention(settings.retention);
-    Log(LogLevel::kInfo, "storing a profile every {:g} s, for {:g} days and in {} MiB at most",
-        static_cast<double>(settings.interval_nanos) / kNanosPerSecond,
-        static_cast<double>(settings.retention.keep_nanos) / kNanosPerSecond / kTierSeconds.back(),
-        settings.retention.max_bytes >> 20);
+    Log(LogLevel::kInfo, "storing a profile every {}, for {} and in {} MiB at most",
+        DescribeAge(absl::Nanoseconds(settings.interval_nanos)),
+        DescribeAge(absl::Nanoseconds(settings.retention.keep_nanos)), settings.retention.max_bytes >> 20);
     pusher_ = std::move(pusher);
     pull_ = std::move(pull);
     if (pusher_) pusher_->Start();

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/plural.h"
 
 namespace ptop {
 
@@ -66,8 +67,9 @@ Status Slicer::Take(bool last) {
 
 std::string Slicer::StatusLine() const {
   const std::string trouble = history_.Trouble();
-  return fmt::format("Sampling {}: {} samples, {} lost, {} dropped{}{}", source_->State().title,
-                     totals_.samples, totals_.lost, totals_.dropped, trouble.empty() ? "" : "; ", trouble);
+  return fmt::format("Sampling {}: {}, {} lost, {} dropped{}{}", source_->State().title,
+                     Quantity(totals_.samples, "sample"), totals_.lost, totals_.dropped,
+                     trouble.empty() ? "" : "; ", trouble);
 }
 
 }  // namespace ptop

@@ -125,6 +125,11 @@ std::optional<absl::Duration> ParseAge(std::string_view text) {
   return absl::Seconds(seconds);
 }
 
+std::string DescribeAge(absl::Duration age) {
+  const int64_t days = age / absl::Hours(24);
+  return days > 0 && age == days * absl::Hours(24) ? fmt::format("{}d", days) : absl::FormatDuration(age);
+}
+
 StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now, absl::TimeZone zone) {
   ASSIGN_OR_RETURN(const absl::Time time, ParseAnyMoment(text, now, zone));
   // What nanoseconds since 1970 can hold, with room to add a window's length.

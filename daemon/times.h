@@ -14,6 +14,9 @@ namespace ptop {
 // `90s`, `1h30m`, `1.5 hours`, `7d`: numbers, each with a unit from seconds to weeks.
 std::optional<absl::Duration> ParseAge(std::string_view text);
 
+// As ParseAge reads it.
+std::string DescribeAge(absl::Duration age);
+
 // An age before `now`; `now`; `03:12`, the latest that has passed; `today` or `yesterday`, with or without a
 // time; ISO 8601, in `zone` unless it has an offset; or `@SECONDS` since 1970. An error is a usage error.
 StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now, absl::TimeZone zone);

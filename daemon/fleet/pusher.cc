@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/plural.h"
 #include "base/text.h"
 #include "daemon/fleet/push_parts.h"
 #include "daemon/times.h"
@@ -136,8 +137,8 @@ void Pusher::Work() {
 
 bool Pusher::PushInterval(const History::Unpushed& interval) {
   if (interval.passed_over != 0) {
-    Log(LogLevel::kWarning, "{} intervals grew too old to push; they are still in history",
-        interval.passed_over);
+    Log(LogLevel::kWarning, "{} grew too old to push, and will be only in history",
+        Quantity(interval.passed_over, "interval"));
   }
   const StatusOr<Profile> profile = UnpackProfile(interval.packed);
   bool whole = profile.ok();

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/plural.h"
 #include "daemon/history/load_steps.h"
 #include "daemon/time_range.h"
 
@@ -41,7 +42,7 @@ History::~History() {
   changed_.notify_all();
   writer_.join();
   if (const size_t left = backlog_.All().size(); left != 0 && !trouble_.empty()) {
-    Log(LogLevel::kError, "{} intervals were never written, and are lost", left);
+    Log(LogLevel::kError, "lost {} that could not be written", Quantity(left, "interval"));
   }
 }
 

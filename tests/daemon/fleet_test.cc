@@ -197,7 +197,7 @@ TEST_F(FleetTest, PushCatchesUpAfterAnOutageAndARestart) {
   StartPushing(settings);
   EXPECT_TRUE(server->Reaches(110));
   EXPECT_EQ(server->requests, 9);
-  EXPECT_THAT(log_.text(), testing::AllOf(HasSubstr("1 intervals grew too old"), HasSubstr("works again")));
+  EXPECT_THAT(log_.text(), testing::AllOf(HasSubstr("1 interval grew too old"), HasSubstr("works again")));
 }
 
 TEST_F(FleetTest, PushGivesUpOnARejectedProfile) {

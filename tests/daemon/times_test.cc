@@ -43,6 +43,11 @@ TEST(Times, ReadsWhatPeopleType) {
   }
 }
 
+TEST(Times, WritesAnAgeAsItWasTyped) {
+  for (const char* text : {"7d", "36h", "1h30m", "3s", "200ms"})
+    EXPECT_EQ(DescribeAge(ParseAge(text).value()), text);
+}
+
 TEST(Times, SaysWhyNot) {
   using testing::HasSubstr;
   EXPECT_THAT(MomentOf("10"), HasSubstr("has no unit"));

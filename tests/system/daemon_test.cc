@@ -4,7 +4,9 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
+#include <array>
 #include <csignal>
 #include <optional>
 
@@ -213,6 +215,37 @@ TEST_F(DaemonCommands, StopWithoutWaitingForADownload) {
   const Outcome stopped = Stop(SIGTERM);
   EXPECT_EQ(stopped.status, 0);
   EXPECT_THAT(stopped.err, testing::Not(testing::HasSubstr("waiting for debug files")));
+}
+
+TEST_F(DaemonCommands, TakeTheirSocketFromSystemdAndReportToIt) {
+  if (RunShell("command -v systemd-socket-activate").status != 0) GTEST_SKIP() << "systemd is not installed";
+  const UniqueFd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  (directory_ / "notify").copy(address.sun_path, sizeof address.sun_path - 1);
+  ASSERT_EQ(bind(manager.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+  std::string heard;
+  const auto hears = [&](const std::string& state) {
+    return Eventually([&] {
+      for (std::array<char, 1024> text{}; recv(manager.get(), text.data(), text.size() - 1, 0) > 0; text = {})
+        heard += text.data();
+      return heard.find(state) != std::string::npos;
+    });
+  };
+
+  daemon_.emplace(
+      std::vector<std::string>{
+          "systemd-socket-activate", "-l", socket_, "-E", "NOTIFY_SOCKET=" + directory_ / "notify", "sh",
+          "-c",
+          fmt::format("JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2) exec '{}' daemon --config /dev/null "
+                      "--socket unused --state-dir state -p {}",
+                      PtopPath(), work_.pid())},
+      directory_.path());
+  ASSERT_TRUE(Samples(began_)) << daemon_->err();
+  for (const char* state : {"READY=1", "WATCHDOG=1", "STATUS=Sampling pid"})
+    EXPECT_TRUE(hears(state)) << state;
+  kill(daemon_->pid(), SIGTERM);
+  EXPECT_TRUE(hears("STOPPING=1"));
+  EXPECT_THAT(daemon_->Wait().err, testing::HasSubstr("\n<6>sampling pid"));
 }
 
 TEST_F(DaemonCommands, RunWithoutPrivilege) {

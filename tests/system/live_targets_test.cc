@@ -168,7 +168,7 @@ TEST_F(LiveTargets, ACommandThatIsCutShortTakesItsDescendantsAlong) {
       wait)");
   const Outcome run = Script(R"(
       : >pids; ./ptop -o out.json -- sh tree & await '[ $(wc -l <pids) = 4 ]'; kill $!; wait
-      for pid in $(cat pids); do await "! grep -qs sleeping /proc/$pid/status"; done; ls asked)");
+      for pid in $(cat pids); do await "! grep -qs '^State:.[^ZX]' /proc/$pid/status"; done; ls asked)");
   EXPECT_EQ(run.status, 0) << run.err;
 }
 
