@@ -9,7 +9,24 @@
 #include "base/text.h"
 
 namespace ptop {
+
+// A leaf has mappings, as is all that most processes need; any other node has branches. None is empty.
+struct MappingNode {
+  struct Branch {
+    RuntimeAddress end;  // Of its last mapping.
+    std::shared_ptr<MappingNode> node;
+  };
+
+  RuntimeAddress end() const { return branches.empty() ? mappings.back().end : branches.back().end; }
+  size_t size() const { return mappings.size() + branches.size(); }
+
+  std::vector<Mapping> mappings;
+  std::vector<Branch> branches;
+};
+
 namespace {
+
+constexpr size_t kMappingNodeSize = 48;
 
 bool IsAnonymous(std::string_view path) {
   for (const std::string_view prefix :
@@ -19,7 +36,73 @@ bool IsAnonymous(std::string_view path) {
   return path.empty();
 }
 
-bool EndsAfter(RuntimeAddress address, const Mapping& mapping) { return address < mapping.end; }
+template <typename Entries>
+auto FirstEndingAfter(Entries& entries, RuntimeAddress address) {
+  return std::partition_point(entries.begin(), entries.end(),
+                              [&](const auto& entry) { return entry.end <= address; });
+}
+
+MappingNode& Unshared(std::shared_ptr<MappingNode>& node) {
+  if (node.use_count() > 1) node = std::make_shared<MappingNode>(*node);
+  return *node;
+}
+
+// The first that ends after the address, or null.
+const Mapping* MappingFrom(const MappingNode* node, RuntimeAddress address) {
+  if (node == nullptr || node->end() <= address) return nullptr;
+  while (!node->branches.empty()) node = FirstEndingAfter(node->branches, address)->node.get();
+  return &*FirstEndingAfter(node->mappings, address);
+}
+
+// Erases the mappings that overlap the range. A node that loses all becomes null; others are never merged.
+void EraseMappings(std::shared_ptr<MappingNode>& place, RuntimeAddress start, RuntimeAddress end) {
+  MappingNode& node = Unshared(place);
+  std::erase_if(node.mappings,
+                [&](const Mapping& mapping) { return mapping.end > start && mapping.start < end; });
+  const auto first = FirstEndingAfter(node.branches, start);
+  for (auto branch = first; branch != node.branches.end(); ++branch) {
+    const bool is_last = branch->end >= end;
+    if (branch == first || is_last) {
+      EraseMappings(branch->node, start, end);
+    } else {
+      branch->node = nullptr;
+    }
+    if (branch->node) branch->end = branch->node->end();
+    if (is_last) break;
+  }
+  std::erase_if(node.branches, [](const MappingNode::Branch& branch) { return !branch.node; });
+  if (node.size() == 0) place = nullptr;
+}
+
+template <typename Entry>
+std::vector<Entry> TakeUpperHalf(std::vector<Entry>& entries) {
+  const auto middle = entries.begin() + entries.size() / 2;
+  std::vector<Entry> upper(std::make_move_iterator(middle), std::make_move_iterator(entries.end()));
+  entries.erase(middle, entries.end());
+  return upper;
+}
+
+// The mapping overlaps no other. Returns the upper half of a node that has grown too large, or null.
+std::shared_ptr<MappingNode> AddMapping(std::shared_ptr<MappingNode>& place, Mapping mapping) {
+  MappingNode& node = Unshared(place);
+  if (node.branches.empty()) {
+    const auto next = FirstEndingAfter(node.mappings, mapping.start);
+    node.mappings.insert(next, std::move(mapping));
+  } else {
+    const auto branch = std::min(FirstEndingAfter(node.branches, mapping.start), node.branches.end() - 1);
+    const std::shared_ptr<MappingNode> upper = AddMapping(branch->node, std::move(mapping));
+    branch->end = branch->node->end();
+    if (upper) node.branches.insert(branch + 1, {upper->end(), upper});
+  }
+  if (node.size() <= kMappingNodeSize) return nullptr;
+  return std::make_shared<MappingNode>(
+      MappingNode{TakeUpperHalf(node.mappings), TakeUpperHalf(node.branches)});
+}
+
+void ListMappings(const MappingNode& node, std::vector<Mapping>& list) {
+  list.insert(list.end(), node.mappings.begin(), node.mappings.end());
+  for (const MappingNode::Branch& branch : node.branches) ListMappings(*branch.node, list);
+}
 
 }  // namespace
 
@@ -45,30 +128,39 @@ void AddressSpace::Insert(Mapping mapping) {
   const Mapping* const old = Find(mapping.start);
   if (old != nullptr && old->file->generated && mapping.file->generated && mapping.end <= old->end) return;
 
-  if (mappings_.use_count() > 1) mappings_ = std::make_shared<std::vector<Mapping>>(*mappings_);
-  std::vector<Mapping>& all = *mappings_;
-  const auto first = std::upper_bound(all.begin(), all.end(), mapping.start, EndsAfter);
-  const auto last =
-      std::find_if(first, all.end(), [&](const Mapping& other) { return other.start >= mapping.end; });
-  std::vector<Mapping> pieces;
-  if (first != last && first->start < mapping.start) {
-    pieces.push_back({first->start, mapping.start, first->offset, first->file});
+  if (const Mapping* next = MappingFrom(root_.get(), mapping.start); next && next->start < mapping.end) {
+    const Mapping first = *next;
+    const Mapping* const at_end = Find(mapping.end - 1);
+    const Mapping last = at_end != nullptr ? *at_end : Mapping();
+    EraseMappings(root_, mapping.start, mapping.end);
+    if (first.start < mapping.start) Add({first.start, mapping.start, first.offset, first.file});
+    if (last.end > mapping.end)
+      Add({mapping.end, last.end, last.offset + (mapping.end - last.start), last.file});
   }
-  pieces.push_back(mapping);
-  if (first != last && (last - 1)->end > mapping.end) {
-    const Mapping& cut = *(last - 1);
-    pieces.push_back({mapping.end, cut.end, cut.offset + (mapping.end - cut.start), cut.file});
+  Add(std::move(mapping));
+}
+
+void AddressSpace::Add(Mapping mapping) {
+  if (!root_) root_ = std::make_shared<MappingNode>();
+  if (const std::shared_ptr<MappingNode> upper = AddMapping(root_, std::move(mapping))) {
+    root_ = std::make_shared<MappingNode>(
+        MappingNode{.branches = {{root_->end(), root_}, {upper->end(), upper}}});
   }
-  all.insert(all.erase(first, last), pieces.begin(), pieces.end());
 }
 
 const Mapping* AddressSpace::Find(RuntimeAddress address) const {
-  const auto found = std::upper_bound(mappings_->begin(), mappings_->end(), address, EndsAfter);
-  return found != mappings_->end() && found->start <= address ? &*found : nullptr;
+  const Mapping* const found = MappingFrom(root_.get(), address);
+  return found != nullptr && found->start <= address ? found : nullptr;
 }
 
 uint64_t AddressSpace::CodeAddressMask() const {
-  return mappings_->empty() ? UINT64_MAX : UINT64_MAX >> std::countl_zero(mappings_->back().end.value);
+  return empty() ? UINT64_MAX : UINT64_MAX >> std::countl_zero(root_->end().value);
+}
+
+std::vector<Mapping> AddressSpace::mappings() const {
+  std::vector<Mapping> list;
+  if (root_) ListMappings(*root_, list);
+  return list;
 }
 
 }  // namespace ptop

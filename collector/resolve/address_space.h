@@ -35,7 +35,10 @@ struct Mapping {
   static Mapping Of(const MmapRecord& record);
 };
 
-// Mappings that do not overlap. A copy shares them until either side changes, as after a fork.
+struct MappingNode;
+
+// Mappings that do not overlap, in a B-tree. A copy, as after a fork, shares all nodes but those that either
+// side changes.
 class AddressSpace {
  public:
   // The new mapping replaces whatever it overlaps: the kernel does not report unmapping.
@@ -44,10 +47,14 @@ class AddressSpace {
   const Mapping* Find(RuntimeAddress address) const;
   // The bits that an address of its code can have. Pointer authentication fills those above.
   uint64_t CodeAddressMask() const;
-  const std::vector<Mapping>& mappings() const { return *mappings_; }
+  bool empty() const { return root_ == nullptr; }
+  // A copy, in order of address.
+  std::vector<Mapping> mappings() const;
 
  private:
-  std::shared_ptr<std::vector<Mapping>> mappings_ = std::make_shared<std::vector<Mapping>>();
+  void Add(Mapping mapping);
+
+  std::shared_ptr<MappingNode> root_;
 };
 
 }  // namespace ptop

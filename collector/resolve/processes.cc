@@ -94,7 +94,7 @@ void Processes::OnFork(const TaskRecord& task) {
     child.process->parent_pid = task.parent_pid;
     child.process->name = child.name;
     child.process->maps = parent.process->maps;
-    child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps.mappings().empty();
+    child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps.empty();
   }
   threads_[task.tid] = std::move(child);
 }

@@ -2,31 +2,65 @@
 
 #include <gmock/gmock.h>
 
-#include <array>
 #include <random>
 
 #include "collector/resolve/proc_files.h"
+#include "tests/support/cost_cap.h"
 
 namespace ptop {
 namespace {
 
+// An address space, and what it should have at each byte.
+struct ModelledSpace {
+  void Map(uint64_t start, uint64_t length, uint64_t offset, uint64_t inode) {
+    space.Insert(
+        Mapping::Of({.start = {start}, .length = length, .offset = {offset}, .path = "/a", .inode = inode}));
+    for (uint64_t i = 0; i < length; ++i) bytes[start + i] = {inode, offset + i};
+  }
+  bool Agrees() const {
+    for (uint64_t address = 0; address < bytes.size(); ++address) {
+      std::pair<uint64_t, uint64_t> got;
+      if (const Mapping* found = space.Find({address}))
+        got = {found->file->inode, found->offset.value + address - found->start.value};
+      if (got != bytes[address]) return false;
+    }
+    return true;
+  }
+
+  AddressSpace space;
+  std::vector<std::pair<uint64_t, uint64_t>> bytes{8192};
+};
+
 TEST(AddressSpace, TheNewestMappingWinsAndOffsetsSurviveCuts) {
   std::mt19937 random(3);
-  AddressSpace space;
-  std::array<std::pair<std::string, uint64_t>, 64> expected;
-  for (int round = 0; round < 300; ++round) {
-    const uint64_t start = random() % expected.size();
-    const uint64_t length = random() % std::min<uint64_t>(12, expected.size() - start);
-    const uint64_t offset = random() % 100;
-    const std::string path = "/" + std::to_string(round);
-    space.Insert(Mapping::Of({.start = {start}, .length = length, .offset = {offset}, .path = path}));
-    for (uint64_t i = 0; i < length; ++i) expected[start + i] = {path, offset + i};
-    for (uint64_t address = 0; address < expected.size(); ++address) {
-      const Mapping* found = space.Find({address});
-      ASSERT_EQ(found ? found->file->path : "", expected[address].first);
-      ASSERT_EQ(found ? found->offset.value + address - found->start.value : 0, expected[address].second);
+  ModelledSpace model;
+  for (uint64_t inode = 1; inode <= 20'000; ++inode) {
+    const uint64_t start = random() % model.bytes.size();
+    const uint64_t room = model.bytes.size() - start;
+    const uint64_t length = random() % std::min<uint64_t>(inode % 4000 == 0 ? room : 6, room);
+    if (inode % 1000 != 0) {
+      model.Map(start, length, random() % 100, inode);
+      continue;
     }
+    const ModelledSpace forked = model;
+    model.Map(start, length, 0, inode);
+    ASSERT_TRUE(model.Agrees() && forked.Agrees()) << inode;
   }
+  model.Map(0, model.bytes.size(), 0, 1);
+  EXPECT_TRUE(model.Agrees());
+  EXPECT_EQ(model.space.mappings().size(), 1U);
+}
+
+TEST(AddressSpace, ManyForksOfManyMappingsCostLittleEach) {
+  constexpr uint64_t kMany = 20'000;
+  const CostCap cap(192);
+  AddressSpace parent;
+  for (uint64_t page = kMany; page > 0; --page)
+    parent.Insert(Mapping::Of({.start = {page * 2}, .length = 1, .path = "/a"}));
+  std::vector<AddressSpace> children(kMany, parent);
+  for (AddressSpace& child : children) child.Insert(Mapping::Of({.start = {5}, .length = 1, .path = "/b"}));
+  EXPECT_EQ(children.back().mappings().size(), kMany + 1);
+  EXPECT_EQ(parent.mappings().size(), kMany);
 }
 
 TEST(AddressSpace, ACopyGoesItsOwnWay) {
