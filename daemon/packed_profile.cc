@@ -60,7 +60,7 @@ StatusOr<Profile> UnpackProfile(std::string_view packed) {
   const size_t size = ZSTD_decompress(plain.data(), plain.size(), packed.data(), packed.size());
   if (ZSTD_isError(size))
     return absl::DataLossError(fmt::format("a profile is damaged: {}", ZSTD_getErrorName(size)));
-  StatusOr<Profile> profile = FromPprof(plain);
+  StatusOr<Profile> profile = DecodePprof(plain);
   if (!profile.ok()) return absl::DataLossError("a profile is damaged: " + MessageOf(profile.status()));
   return profile;
 }

@@ -27,5 +27,7 @@ struct PprofStyle {
 // The two halves of ToPprof, for callers that compress in their own way or must know the size.
 std::string EncodePprof(const Profile& profile, const PprofStyle& style = {});
 std::string Gzip(std::string_view bytes);
+// The second half of FromPprof.
+StatusOr<Profile> DecodePprof(std::string_view plain);
 
 }  // namespace ptop

@@ -11,7 +11,8 @@ namespace ptop {
 namespace pprof {
 namespace {
 
-constexpr size_t kMaxSampleTypes = 1024;
+// Two for each event that a recording may have.
+constexpr size_t kMaxSampleTypes = 8192;
 
 struct ValueType {
   std::string_view type, unit;
@@ -34,13 +35,19 @@ uint64_t NanosIn(std::string_view unit) {
   return unit == "seconds" || unit == "s" ? kNanosPerSecond : 0;
 }
 
+// Another tool's values have no bound, and a total that wraps would give wrong shares.
+void AddToTotal(uint64_t value, uint64_t scale, uint64_t& total) {
+  if (__builtin_mul_overflow(value, scale, &value) || __builtin_add_overflow(total, value, &total))
+    throw Malformed("its values add up to more than 64 bits hold");
+}
+
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : sections_(bytes), locations_(sections_, *names_) {}
+  explicit Reader(std::string_view bytes) : sections_(bytes) {}
 
-  StatusOr<Profile> Read() && {
+  Profile Read() && {
     if (sections_.sample_types.size() > kMaxSampleTypes || sections_.events.size() > kMaxSampleTypes) {
-      return Failure("it has more than the limit of {} sample types", kMaxSampleTypes);
+      throw PastLimit(kMaxSampleTypes, "sample types");
     }
     profile_.names = names_;
     profile_.start_epoch_nanos = static_cast<int64_t>(sections_.time);
@@ -54,7 +61,7 @@ class Reader {
       throw Malformed("its events and sample types differ in number");
     }
     if (columns_.empty()) throw Malformed("it has no sample types");
-    for (const std::string_view sample : sections_.samples) RETURN_IF_ERROR(AddSample(sample));
+    for (const std::string_view sample : sections_.samples) AddSample(sample);
     return std::move(profile_);
   }
 
@@ -66,7 +73,7 @@ class Reader {
     for (Fields<EventField> fields(bytes); fields.Next();) {
       switch (fields.field()) {
         case EventField::kName:
-          description.name = sections_.String(fields.Number());
+          description.name = strings_.Copy(sections_.String(fields.Number()));
           break;
         case EventField::kPeriodIsTime:
           description.period_is_time = fields.Number() != 0;
@@ -81,7 +88,7 @@ class Reader {
           description.fixed_period = fields.Number();
           break;
         case EventField::kGroupName:
-          description.group_name = sections_.String(fields.Number());
+          description.group_name = strings_.Copy(sections_.String(fields.Number()));
           break;
         case EventField::kGroupPlusOne: {
           const uint64_t group = fields.Number();
@@ -128,7 +135,7 @@ class Reader {
         chosen = columns_.size();
       columns_.push_back(columns);
       profile_.events.emplace_back().description = {
-          .name = std::string(types[i].type),
+          .name = strings_.Copy(types[i].type),
           .period_is_time = NanosIn(types[i].unit) != 0,
           .has_stacks = true,
           .fixed_period = types[i] == period_type ? sections_.period * columns.scale : 0};
@@ -139,7 +146,7 @@ class Reader {
     std::swap(profile_.events[0], profile_.events[first]);
   }
 
-  Status AddSample(std::string_view bytes) {
+  void AddSample(std::string_view bytes) {
     Context context;
     ids_.clear();
     values_.clear();
@@ -166,44 +173,40 @@ class Reader {
       throw Malformed("a sample has the wrong number of values");
     if (!sections_.is_own()) {
       if (std::any_of(values_.begin(), values_.end(), [](uint64_t value) { return value > INT64_MAX; })) {
-        return Failure("it has negative values, as a difference of profiles does; give the two to ptop diff");
+        throw Refusal("it has negative values, as a difference of profiles does; give the two to ptop diff");
       }
-      if (context.process == StringId{}) context.process = names_->Intern(locations_.program());
+      if (context.process == StringId{}) context.process = locations_.program();
       if (context.comm == StringId{}) context.comm = context.process;
       if (!ids_.empty()) context.level = names_->FunctionOf(locations_.FramesOf(ids_[0])[0]).level;
     }
     const ContextId context_id = names_->Intern(context);
-    for (size_t event = 0; event < columns_.size(); ++event) RETURN_IF_ERROR(AddStack(event, context_id));
-    return OkStatus();
+    for (size_t event = 0; event < columns_.size(); ++event) AddStack(event, context_id);
   }
 
-  Status AddStack(size_t index, ContextId context) {
+  void AddStack(size_t index, ContextId context) {
     Profile::Event& event = profile_.events[index];
     const Columns& columns = columns_[index];
     Profile::Stack stack{.context = context,
                          .first_frame = static_cast<uint32_t>(event.frames.size()),
                          .samples = columns.samples ? values_[*columns.samples] : 0,
                          .period = values_[columns.period] * columns.scale};
-    if (stack.samples == 0 && stack.period == 0) return OkStatus();
+    if (stack.samples == 0 && values_[columns.period] == 0) return;
+    if (++stack_count_ > kMaxEntries) throw PastLimit(kMaxEntries, "stacks");
+    for (const uint64_t id : ids_) frame_count_ += locations_.FramesOf(id).size();
+    if (frame_count_ > kMaxPprofFrames) throw PastLimit(kMaxPprofFrames, "frames");
     for (const uint64_t id : ids_) {
-      const std::span<const FrameId> frames = locations_.FramesOf(id);
-      if ((frame_count_ += frames.size()) > kMaxPprofFrames) {
-        return Failure("its stacks have more than the limit of {} frames; profile a shorter time",
-                       kMaxPprofFrames);
-      }
-      for (const FrameId frame : frames) event.frames.push_back(frame);
+      for (const FrameId frame : locations_.FramesOf(id)) event.frames.push_back(frame);
     }
     if (ids_.empty()) event.frames.push_back(kUnknownFrame);
     stack.depth = event.frames.size() - stack.first_frame;
     if (!sections_.is_own()) {
       const uint64_t each = event.description.fixed_period;
       if (stack.samples == 0) stack.samples = each == 0 ? 1 : std::max<uint64_t>(stack.period / each, 1);
-      event.counts.samples += stack.samples;
-      event.counts.period += stack.period;
+      AddToTotal(stack.samples, 1, event.counts.samples);
+      AddToTotal(values_[columns.period], columns.scale, event.counts.period);
       if (event.frames.back() == kTruncatedFrame) event.counts.truncated += stack.samples;
     }
     event.stacks.push_back(stack);
-    return OkStatus();
   }
 
   void ReadLabel(std::string_view bytes, Context& context) {
@@ -218,10 +221,7 @@ class Reader {
       if (text == 0 && key == name) context.*member = static_cast<int32_t>(number);
     }
     for (const auto& [name, member] : kTextLabels) {
-      if (key != name) continue;
-      const auto [entry, added] = label_texts_.try_emplace(text);
-      if (added) entry->second = names_->Intern(sections_.String(text));
-      context.*member = entry->second;
+      if (key == name) context.*member = strings_.IdOf(text);
     }
   }
 
@@ -243,12 +243,13 @@ class Reader {
 
   const Sections sections_;
   const std::shared_ptr<Names> names_ = std::make_shared<Names>();
-  const Locations locations_;
+  Strings strings_{sections_, *names_};
+  const Locations locations_{sections_, strings_, *names_};
   Profile profile_;
   std::vector<Columns> columns_;  // One for each of the profile's events.
-  absl::flat_hash_map<uint64_t, StringId> label_texts_;
   std::vector<uint64_t> ids_, values_;
-  size_t frame_count_ = 0;
+  size_t stack_count_ = 0;
+  uint64_t frame_count_ = 0;
 };
 
 }  // namespace
@@ -258,15 +259,16 @@ StatusOr<Profile> FromPprof(std::string_view bytes) {
   if (bytes.size() > kMaxPprofBytes) {
     return Failure("it is larger than the limit of {} MiB; profile a shorter time", kMaxPprofBytes >> 20);
   }
-  std::string plain;
-  if (IsGzip(bytes)) {
-    ASSIGN_OR_RETURN(plain, Gunzip(bytes, kMaxPprofBytes));
-    bytes = plain;
-  }
+  if (!IsGzip(bytes)) return DecodePprof(bytes);
+  ASSIGN_OR_RETURN(const std::string plain, Gunzip(bytes, kMaxPprofBytes));
+  return DecodePprof(plain);
+}
+
+StatusOr<Profile> DecodePprof(std::string_view plain) {
   try {
-    return pprof::Reader(bytes).Read();
-  } catch (const pprof::Malformed& error) {
-    return Failure("it is not a valid pprof profile: {}", error.what());
+    return pprof::Reader(plain).Read();
+  } catch (const pprof::Refusal& refusal) {
+    return Failure("{}", refusal.what());
   } catch (const protozero::exception&) {
     return Failure("it is not a pprof profile, or it is cut short or damaged");
   }

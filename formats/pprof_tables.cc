@@ -1,28 +1,41 @@
 #include "formats/pprof_tables.h"
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 #include "formats/pprof_schema.h"
 
 namespace ptop::pprof {
 
+Refusal PastLimit(size_t limit, std::string_view what) {
+  return Refusal(
+      fmt::format("it has more than the limit of {} {}; profile less, or a shorter time", limit, what));
+}
+
 Sections::Sections(std::string_view bytes) {
+  if (bytes.size() > 2 * kMaxEntries) {
+    size_t entries = 0;
+    for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next(); reader.skip()) {
+      if (++entries > kMaxEntries) throw PastLimit(kMaxEntries, "entries");
+    }
+  }
   std::vector<std::string_view> raw_strings;
   for (Fields<ProfileField> fields(bytes); fields.Next();) {
     switch (fields.field()) {
       case ProfileField::kSampleType:
-        sample_types.push_back(fields.Text());
+        sample_types.push_back(fields.Entry());
         break;
       case ProfileField::kSample:
-        samples.push_back(fields.Text());
+        samples.push_back(fields.Entry());
         break;
       case ProfileField::kMapping:
-        mappings.push_back(fields.Text());
+        mappings.push_back(fields.Entry());
         break;
       case ProfileField::kLocation:
-        locations.push_back(fields.Text());
+        locations.push_back(fields.Entry());
         break;
       case ProfileField::kFunction:
-        functions.push_back(fields.Text());
+        functions.push_back(fields.Entry());
         break;
       case ProfileField::kString:
         strings.push_back(fields.Text());
@@ -43,10 +56,10 @@ Sections::Sections(std::string_view bytes) {
         default_sample_type = fields.Number();
         break;
       case ProfileField::kEvent:
-        events.push_back(fields.Text());
+        events.push_back(fields.Entry());
         break;
       case ProfileField::kRawString:
-        raw_strings.push_back(fields.Text());
+        raw_strings.push_back(fields.Entry());
         break;
     }
   }
@@ -62,14 +75,28 @@ Sections::Sections(std::string_view bytes) {
 
 std::string_view Sections::String(uint64_t index) const {
   if (index >= strings.size()) throw Malformed("it refers to a string that it lacks");
-  return strings[index];
+  return strings[index].substr(0, kMaxStringBytes);
+}
+
+StringId Strings::IdOf(uint64_t index) {
+  const std::string_view text = sections_.String(index);
+  if (ids_[index] == StringId{} && !text.empty()) ids_[index] = names_.Intern(text);
+  return ids_[index];
+}
+
+std::string Strings::Copy(std::string_view text) {
+  copied_bytes_ += sizeof(std::string) + text.size();
+  if (copied_bytes_ > kMaxCopiedBytes)
+    throw PastLimit(kMaxCopiedBytes, "bytes of names of mappings and events");
+  return std::string(text);
 }
 
 Level LevelFrom(uint64_t number) {
   return static_cast<Level>(std::min(number, static_cast<uint64_t>(Level::kUnknown)));
 }
 
-Locations::Locations(const Sections& sections, Names& names) : sections_(sections), names_(names) {
+Locations::Locations(const Sections& sections, Strings& strings, Names& names)
+    : sections_(sections), strings_(strings), names_(names) {
   for (const std::string_view mapping : sections.mappings) AddMapping(mapping);
   for (const std::string_view function : sections.functions) AddFunction(function);
   for (const std::string_view location : sections.locations) AddLocation(location);
@@ -77,6 +104,7 @@ Locations::Locations(const Sections& sections, Names& names) : sections_(section
 
 void Locations::AddMapping(std::string_view bytes) {
   uint64_t id = 0;
+  std::string_view name, path, build_id;
   Module module;
   MappingEntry entry;
   for (Fields<MappingField> fields(bytes); fields.Next();) {
@@ -91,13 +119,13 @@ void Locations::AddMapping(std::string_view bytes) {
         entry.bias += fields.Number();
         break;
       case MappingField::kPath:
-        module.path = sections_.String(fields.Number());
+        path = sections_.String(fields.Number());
         break;
       case MappingField::kBuildId:
-        module.build_id = sections_.String(fields.Number());
+        build_id = sections_.String(fields.Number());
         break;
       case MappingField::kName:
-        module.name = sections_.String(fields.Number());
+        name = sections_.String(fields.Number());
         break;
       case MappingField::kContentKey:
         module.content_key = fields.Number();
@@ -109,16 +137,17 @@ void Locations::AddMapping(std::string_view bytes) {
         break;
     }
   }
-  if (!sections_.is_own()) module.name = BaseName(module.path);
+  module.name = strings_.Copy(sections_.is_own() ? name : BaseName(path));
+  module.path = strings_.Copy(path);
+  module.build_id = strings_.Copy(build_id);
   if (module.name.starts_with("[kernel")) entry.level = Level::kKernel;
   if (sections_.is_own() || !module.name.empty()) entry.module = names_.Intern(module);
-  if (mappings_.empty() && entry.module != ModuleId{}) program_ = names_[entry.module].name;
+  if (mappings_.empty() && entry.module != ModuleId{}) program_ = names_.Intern(module.name);
   if (!mappings_.try_emplace(id, entry).second) throw Malformed("two mappings have one id");
 }
 
 void Locations::AddFunction(std::string_view bytes) {
-  uint64_t id = 0;
-  std::string_view name, symbol;
+  uint64_t id = 0, name_index = 0, symbol_index = 0;
   bool has_level = false;
   FunctionEntry entry;
   for (Fields<FunctionField> fields(bytes); fields.Next();) {
@@ -127,13 +156,13 @@ void Locations::AddFunction(std::string_view bytes) {
         id = fields.Number();
         break;
       case FunctionField::kName:
-        name = sections_.String(fields.Number());
+        name_index = fields.Number();
         break;
       case FunctionField::kSystemName:
-        symbol = sections_.String(fields.Number());
+        symbol_index = fields.Number();
         break;
       case FunctionField::kFile:
-        entry.file = names_.Intern(sections_.String(fields.Number()));
+        entry.file = strings_.IdOf(fields.Number());
         break;
       case FunctionField::kMapping:
         entry.function.module = MappingOf(fields.Number()).module;
@@ -153,12 +182,14 @@ void Locations::AddFunction(std::string_view bytes) {
         break;
     }
   }
+  const std::string_view name = sections_.String(name_index), symbol = sections_.String(symbol_index);
   for (const auto& mark : kMarks) {
     if (!has_level && symbol.empty() && name == mark.second) entry.mark = &mark.first;
   }
   // Another tool's system name is of use only if ptop can demangle it.
   const bool mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
-  entry.function.symbol = names_.Intern(sections_.is_own() || mangled || name.empty() ? symbol : name);
+  entry.function.symbol =
+      strings_.IdOf(sections_.is_own() || mangled || name.empty() ? symbol_index : name_index);
   if (!functions_.try_emplace(id, entry).second) throw Malformed("two functions have one id");
 }
 

@@ -6,6 +6,7 @@
 #include <protozero/pbf_message.hpp>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,10 +14,21 @@
 
 namespace ptop::pprof {
 
-// protozero reports bad input by throwing, so the reader does too. FromPprof turns both into a status.
-struct Malformed : std::runtime_error {
+// An entry of two bytes takes many more in memory, so their number has a limit too, as has that of stacks.
+inline constexpr size_t kMaxEntries = size_t{32} << 20;
+inline constexpr size_t kMaxEntryBytes = size_t{4} << 20;
+inline constexpr size_t kMaxStringBytes = size_t{64} << 10;  // A longer one is cut.
+// Of the names of events and mappings, which each keep a copy of a string that they may share.
+inline constexpr size_t kMaxCopiedBytes = size_t{64} << 20;
+
+// protozero reports bad input by throwing, so the reader does too. DecodePprof turns both into a status.
+struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+inline Refusal Malformed(const std::string& reason) {
+  return Refusal("it is not a valid pprof profile: " + reason);
+}
+Refusal PastLimit(size_t limit, std::string_view what);
 
 // Steps through a message. protozero only asserts that a field has the wire type asked for; this checks.
 template <typename Field>
@@ -38,6 +50,11 @@ class Fields {
     Expect(protozero::pbf_wire_type::length_delimited);
     const protozero::data_view view = message_.get_view();
     return {view.data(), view.size()};
+  }
+  std::string_view Entry() {
+    const std::string_view bytes = Text();
+    if (bytes.size() > kMaxEntryBytes) throw PastLimit(kMaxEntryBytes, "bytes in one entry");
+    return bytes;
   }
   // A repeated number comes packed or one at a time.
   void AppendNumbers(std::vector<uint64_t>& numbers) {
@@ -70,12 +87,28 @@ struct Sections {
   uint64_t time = 0, duration = 0, period = 0, default_sample_type = 0;
 };
 
+// Takes strings out of the input. Referring to a long one again and again costs no more than to a short one.
+class Strings {
+ public:
+  Strings(const Sections& sections, Names& names)
+      : sections_(sections), names_(names), ids_(sections.strings.size()) {}
+
+  StringId IdOf(uint64_t index);
+  std::string Copy(std::string_view text);
+
+ private:
+  const Sections& sections_;
+  Names& names_;
+  std::vector<StringId> ids_;
+  size_t copied_bytes_ = 0;
+};
+
 Level LevelFrom(uint64_t number);
 
 // Interns a profile's mappings, functions and locations.
 class Locations {
  public:
-  Locations(const Sections& sections, Names& names);
+  Locations(const Sections& sections, Strings& strings, Names& names);
 
   // Innermost first; never empty.
   std::span<const FrameId> FramesOf(uint64_t id) const {
@@ -83,7 +116,7 @@ class Locations {
     return std::span(frames_).subspan(run.first, run.count);
   }
   // The file name of the first mapping, which is the program's by convention.
-  std::string_view program() const { return program_; }
+  StringId program() const { return program_; }
 
  private:
   struct Run {
@@ -108,8 +141,9 @@ class Locations {
   const Run& Sparse(uint64_t id) const;
 
   const Sections& sections_;
+  Strings& strings_;
   Names& names_;
-  std::string_view program_;
+  StringId program_{};
   absl::flat_hash_map<uint64_t, MappingEntry> mappings_;
   absl::flat_hash_map<uint64_t, FunctionEntry> functions_;
   std::vector<Run> dense_;  // Locations whose ids run 1..N, as nearly all do.

@@ -12,10 +12,10 @@ bool BufferedInput::Refill() {
   if (!status_.ok()) return false;
   // What is left keeps its alignment, so that the decoder need not copy.
   const size_t shift = begin_ - begin_ % sizeof(uint64_t);
-  std::memmove(buffer_.data(), buffer_.data() + shift, end_ - shift);
+  std::memmove(buffer_.get(), buffer_.get() + shift, end_ - shift);
   begin_ -= shift;
   end_ -= shift;
-  const StatusOr<size_t> added = fill_(std::span(buffer_).subspan(end_));
+  const StatusOr<size_t> added = fill_({buffer_.get() + end_, kBufferBytes - end_});
   status_ = added.status();
   end_ += added.value_or(0);
   return added.value_or(0) != 0;
@@ -24,7 +24,7 @@ bool BufferedInput::Refill() {
 Bytes BufferedInput::Peek(size_t size) {
   while (end_ - begin_ < size && Refill()) {
   }
-  return Bytes(buffer_).subspan(begin_, std::min(size, end_ - begin_));
+  return {buffer_.get() + begin_, std::min(size, end_ - begin_)};
 }
 
 bool BufferedInput::Skip(uint64_t size) {

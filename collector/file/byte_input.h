@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
-#include <vector>
 
 #include "base/byte_reader.h"
 #include "base/status.h"
@@ -33,7 +33,7 @@ class BufferedInput : public ByteInput {
   // Returns how many bytes it wrote. After zero it may be called again, and have more.
   using Fill = std::function<StatusOr<size_t>(std::span<std::byte>)>;
 
-  explicit BufferedInput(Fill fill) : fill_(std::move(fill)), buffer_(kBufferBytes) {}
+  explicit BufferedInput(Fill fill) : fill_(std::move(fill)) {}
 
   Bytes Peek(size_t size) override;
   bool Skip(uint64_t size) override;
@@ -45,7 +45,8 @@ class BufferedInput : public ByteInput {
   bool Refill();
 
   Fill fill_;
-  std::vector<std::byte> buffer_;
+  // Left unwritten, so that a short input takes few pages.
+  std::unique_ptr<std::byte[]> buffer_{new std::byte[kBufferBytes]};
   size_t begin_ = 0;
   size_t end_ = 0;
   Status status_;

@@ -1,21 +1,16 @@
 #include "collector/file/file_header.h"
 
-#include <algorithm>
-#include <bit>
 #include <bitset>
 
-#include "base/safe_text.h"
 #include "collector/file/file_limits.h"
 #include "collector/file/header_features.h"
-#include "collector/file/record_stream.h"
-#include "collector/file/record_types.h"
+#include "collector/file/pipe_header.h"
 #include "collector/file/recorded_events.h"
 #include "collector/file/recording_source.h"
 
 namespace ptop {
 namespace {
 
-constexpr size_t kPipeHeaderBytes = 16;
 constexpr size_t kFeaturelessHeaderBytes = 72;
 constexpr size_t kFileHeaderBytes = 104;
 constexpr size_t kSectionBytes = 16;
@@ -52,7 +47,7 @@ class HeaderReader {
 
   StatusOr<FileHeader> Read() {
     ASSIGN_OR_RETURN(const uint64_t size, ReadMagicAndSize());
-    RETURN_IF_ERROR(size == kPipeHeaderBytes ? ReadLeadingRecords() : ReadSections(size));
+    RETURN_IF_ERROR(size == kPipeHeaderBytes ? ReadPipeHeader(files_, header_) : ReadSections(size));
     if (header_.events.empty()) return Damaged(header_.data_offset, "it describes no events");
     DescribeRecordedEvents(header_.events);
     if (header_.directory_format) RETURN_IF_ERROR(files_.AddSiblings());
@@ -86,18 +81,6 @@ class HeaderReader {
     return files_.ReadRange(section.offset, section.size);
   }
 
-  Status AddEvent(const perf_event_attr& attr, Bytes ids) {
-    id_count_ += ids.size() / sizeof(uint64_t);
-    if (header_.events.size() == kMaxRecordedEvents || id_count_ > kMaxRecordedIds) {
-      return Failure("it passes the limit of {} events or {} ids", kMaxRecordedEvents, kMaxRecordedIds);
-    }
-    RecordedEvent event{.attr = attr, .ids = std::vector<uint64_t>(ids.size() / sizeof(uint64_t))};
-    ByteReader reader(ids, header_.swap);
-    for (uint64_t& id : event.ids) id = reader.U64();
-    header_.events.push_back(std::move(event));
-    return OkStatus();
-  }
-
   Status ReadSections(uint64_t size) {
     if (size < kFeaturelessHeaderBytes || size > 4096) return Damaged(8, "its header has an impossible size");
     RETURN_IF_ERROR(files_.MakeSeekable());
@@ -125,10 +108,11 @@ class HeaderReader {
     if (entry_size < PERF_ATTR_SIZE_VER0 + kSectionBytes)
       return Damaged(16, "its attrs have an impossible size");
     ASSIGN_OR_RETURN(const std::string bytes, ReadSection(section, "event attrs"));
+    RecordedEventList events(header_.events, header_.swap);
     for (ByteReader reader(AsBytes(bytes), header_.swap); reader.rest().size() >= entry_size;) {
       const perf_event_attr attr = ReadRecordedAttr(reader.Take(entry_size - kSectionBytes), header_.swap);
       ASSIGN_OR_RETURN(const std::string ids, ReadSection(HeaderSection::Read(reader), "event ids"));
-      const Status added = AddEvent(attr, AsBytes(ids));
+      const Status added = events.Add(attr, AsBytes(ids));
       if (!added.ok()) return files_.ErrorAt(0, section.offset, added);
     }
     return OkStatus();
@@ -151,75 +135,8 @@ class HeaderReader {
     return OkStatus();
   }
 
-  // A pipe's header is among the records before its first sample.
-  Status ReadLeadingRecords() {
-    header_.pipe_format = true;
-    header_.data_offset = kPipeHeaderBytes;
-    RecordStream stream(files_.Input(0, kPipeHeaderBytes, UINT64_MAX, false), kPipeHeaderBytes, header_.swap);
-    while (const std::optional<FramedRecord> record = stream.Next()) {
-      if (record->type == PERF_RECORD_SAMPLE) break;
-      const Status status = ReadLeadingRecord(*record);
-      if (!status.ok()) return files_.ErrorAt(0, record->offset, status);
-      if (record->type == kRecordFinishedRound && !header_.events.empty()) break;
-    }
-    return stream.status().ok() ? OkStatus() : files_.ErrorAt(0, stream.offset(), stream.status());
-  }
-
-  Status ReadLeadingRecord(const FramedRecord& record) {
-    ByteReader body(record.bytes.subspan(sizeof(perf_event_header)), header_.swap);
-    switch (record.type) {
-      case kRecordAttr: {
-        const perf_event_attr attr = ReadRecordedAttr(body.rest(), header_.swap);
-        body.Take(attr.size);
-        return body.ok() ? AddEvent(attr, body.rest()) : Failure("an attr is longer than its record");
-      }
-      case kRecordFeature: {
-        const uint64_t feature = body.U64();
-        if (feature >= seen_.size() || seen_[feature]) return OkStatus();
-        seen_.set(feature);
-        return ReadFeature(feature, body.rest(), header_);
-      }
-      case kRecordBuildId:
-        return ReadFeature(kFeatureBuildIds, record.bytes, header_);
-      case kRecordEventType:
-        NameTracepoint(body);
-        return OkStatus();
-      case kRecordEventUpdate:
-        ReadEventUpdate(body);
-        return OkStatus();
-      default:
-        return OkStatus();
-    }
-  }
-
-  void NameTracepoint(ByteReader& body) {
-    const uint64_t config = body.U64();
-    Rename(body.CString(), [&](const RecordedEvent& event) {
-      return event.attr.type == PERF_TYPE_TRACEPOINT && event.attr.config == config;
-    });
-  }
-
-  void ReadEventUpdate(ByteReader& body) {
-    constexpr uint64_t kUpdateName = 2;
-    if (body.U64() != kUpdateName) return;
-    const uint64_t id = body.U64();
-    Rename(body.CString(),
-           [&](const RecordedEvent& event) { return !event.ids.empty() && event.ids[0] == id; });
-  }
-
-  template <typename Predicate>
-  void Rename(std::string_view name, Predicate is_meant) {
-    // Each is a search, and perf sends one for each event at most.
-    if (++renames_ > 2 * kMaxRecordedEvents) return;
-    const auto event = std::find_if(header_.events.begin(), header_.events.end(), is_meant);
-    if (event != header_.events.end()) event->description.name = SafeText(name.substr(0, kMaxEventNameBytes));
-  }
-
   RecordingFiles& files_;
   FileHeader header_;
-  uint64_t id_count_ = 0;
-  FeatureSet seen_;
-  size_t renames_ = 0;
 };
 
 }  // namespace
@@ -230,31 +147,5 @@ bool IsPerfData(Bytes start) {
 }
 
 StatusOr<FileHeader> ReadFileHeader(RecordingFiles& files) { return HeaderReader(files).Read(); }
-
-std::string DescribeHeader(const FileHeader& header) {
-  std::string text = "# ========\n";
-  const auto add = [&](std::string_view name, const std::string& value) {
-    text += fmt::format("# {} : {}\n", name, SafeText(value));
-  };
-  const bool big_endian = header.swap == (std::endian::native == std::endian::little);
-  add("format", fmt::format("{} {}, {}-endian", header.pipe_format ? "pipe" : "file", header.version,
-                            big_endian ? "big" : "little"));
-  if (header.data_size != UINT64_MAX) {
-    add("data offset", std::to_string(header.data_offset));
-    add("data size", std::to_string(header.data_size));
-  }
-  for (const auto& [name, value] : header.facts) add(name, value);
-  std::map<int, std::string> groups;
-  for (const RecordedEvent& event : header.events) {
-    const EventDescription& description = event.description;
-    add("event", fmt::format("name = {}, {}", description.name, DescribeAttr(event.attr)));
-    if (description.group < 0) continue;
-    std::string& group = groups[description.group];
-    group += (group.empty() ? description.group_name + "{" : ",") + description.name;
-  }
-  for (const auto& [leader, group] : groups) add("group", group + "}");
-  for (const auto& [path, id] : header.build_ids) add("build id", fmt::format("{} {}", id, path));
-  return text + "# ========\n#\n";
-}
 
 }  // namespace ptop

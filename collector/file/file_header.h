@@ -50,6 +50,4 @@ struct FileHeader {
 // For a directory, this adds its other files to `files`.
 StatusOr<FileHeader> ReadFileHeader(RecordingFiles& files);
 
-std::string DescribeHeader(const FileHeader& header);
-
 }  // namespace ptop

@@ -14,8 +14,9 @@ inline constexpr size_t kMaxHeaderBytes = size_t{64} << 20;
 inline constexpr size_t kMaxEventNameBytes = 1024;
 inline constexpr size_t kMaxDirectoryFiles = 4096;
 
-// perf's highest compression level needs this much.
-inline constexpr int kMaxZstdWindowLog = 27;
+// perf's highest compression level needs this much. The files of a directory share the second.
+inline constexpr uint64_t kMaxZstdWindowBytes = uint64_t{128} << 20;
+inline constexpr uint64_t kMaxZstdWindowsBytes = uint64_t{4} << 30;
 // Stack dumps of 64 KiB that are nearly all zeros shrink by some thousands to one.
 inline constexpr uint64_t kMaxExpansion = 16384;
 inline constexpr uint64_t kMaxRecordsPerCompressedByte = 8;

@@ -6,9 +6,8 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "base/safe_text.h"
 #include "base/text.h"
-#include "collector/file/file_limits.h"
+#include "collector/file/recorded_events.h"
 #include "collector/records/raw_record.h"
 
 namespace ptop {
@@ -79,8 +78,7 @@ void ReadEventNamesFeature(ByteReader& reader, FileHeader& header) {
     const auto found =
         by_first_id.find(ByteReader(reader.Take(id_count, sizeof(uint64_t)), reader.swaps()).U64());
     const size_t event = found == by_first_id.end() ? position : found->second;
-    if (event < header.events.size())
-      header.events[event].description.name = SafeText(name.substr(0, kMaxEventNameBytes));
+    if (event < header.events.size()) header.events[event].description.name = RecordedName(name);
   }
 }
 
@@ -100,8 +98,7 @@ void ReadGroupFeature(ByteReader& reader, FileHeader& header) {
     const uint64_t end = std::min<uint64_t>(leader + reader.U32(), header.events.size());
     for (uint64_t member = leader; member < end && header.events[member].description.group < 0; ++member) {
       header.events[member].description.group = static_cast<int>(leader);
-      header.events[member].description.group_name =
-          name == "{anon_group}" ? "" : SafeText(name.substr(0, kMaxEventNameBytes));
+      header.events[member].description.group_name = name == "{anon_group}" ? "" : RecordedName(name);
     }
   }
 }

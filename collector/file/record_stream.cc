@@ -1,8 +1,10 @@
 #include "collector/file/record_stream.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "collector/file/file_limits.h"
@@ -14,8 +16,9 @@ namespace ptop {
 // All of a file's compressed pieces are one zstd stream, and a record can span pieces.
 class ZstdExpander {
  public:
-  ZstdExpander() : output_([this](std::span<std::byte> out) { return Expand(out); }) {
-    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, kMaxZstdWindowLog);
+  explicit ZstdExpander(size_t files) : output_([this](std::span<std::byte> out) { return Expand(out); }) {
+    const uint64_t window = std::min(kMaxZstdWindowBytes, kMaxZstdWindowsBytes / files);
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, static_cast<int>(std::bit_width(window)) - 1);
   }
   ZstdExpander(const ZstdExpander&) = delete;
 
@@ -44,6 +47,8 @@ class ZstdExpander {
     // zstd takes repeated calls that get nowhere for an error.
     while (output.pos == 0 && (piece_.pos < piece_.size || may_hold_more_)) {
       const size_t result = ZSTD_decompressStream(context_.get(), &output, &piece_);
+      if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return Failure("its compression needs more memory than the limit; record with a lower level of -z");
       if (ZSTD_isError(result)) return Failure("cannot decompress the data: {}", ZSTD_getErrorName(result));
       may_hold_more_ = output.pos == output.size;
     }
@@ -58,8 +63,8 @@ class ZstdExpander {
   BufferedInput output_;
 };
 
-RecordStream::RecordStream(std::unique_ptr<ByteInput> input, uint64_t offset, bool swap)
-    : input_(std::move(input)), offset_(offset), swap_(swap) {}
+RecordStream::RecordStream(std::unique_ptr<ByteInput> input, uint64_t offset, bool swap, size_t files)
+    : input_(std::move(input)), offset_(offset), files_(files), swap_(swap) {}
 RecordStream::RecordStream(RecordStream&&) noexcept = default;
 RecordStream::~RecordStream() = default;
 
@@ -120,7 +125,7 @@ std::optional<FramedRecord> RecordStream::NextStored() {
   if (record->type == kRecordTracingData) stored_to_skip_ += body.U32();
   if (record->type == kRecordAuxTrace) stored_to_skip_ += std::min<uint64_t>(body.U64(), INT64_MAX);
   if (record->type == kRecordCompressed || record->type == kRecordCompressed2) {
-    if (!expander_) expander_ = std::make_unique<ZstdExpander>();
+    if (!expander_) expander_ = std::make_unique<ZstdExpander>(files_);
     expander_->Feed(record->type == kRecordCompressed ? body.rest() : body.Take(body.U64()));
   }
   if (!body.ok()) status_ = Failure("a {} record is shorter than its fields", RecordTypeName(record->type));

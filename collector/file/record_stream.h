@@ -22,7 +22,8 @@ struct FramedRecord {
 // Holds a buffer or two, and zstd's window.
 class RecordStream {
  public:
-  RecordStream(std::unique_ptr<ByteInput> input, uint64_t offset, bool swap);
+  // `files` is how many are read side by side.
+  RecordStream(std::unique_ptr<ByteInput> input, uint64_t offset, bool swap, size_t files = 1);
   RecordStream(RecordStream&&) noexcept;
   ~RecordStream();
 
@@ -45,6 +46,7 @@ class RecordStream {
   std::unique_ptr<ByteInput> input_;
   std::unique_ptr<ZstdExpander> expander_;
   uint64_t offset_;
+  size_t files_;
   uint64_t stored_to_skip_ = 0;
   bool swap_;
   bool from_expander_ = false;

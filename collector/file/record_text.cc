@@ -90,9 +90,8 @@ class SampleWriter : public DumpWriter {
 
  private:
   std::vector<uint64_t> Words(Bytes bytes) const {
-    std::vector<uint64_t> words(bytes.size() / sizeof(uint64_t));
-    ByteReader reader(bytes, swap_);
-    for (uint64_t& word : words) word = reader.U64();
+    std::vector<uint64_t> words;
+    ReadWords(bytes, swap_, words);
     return words;
   }
 

@@ -4,6 +4,7 @@
 #include <queue>
 #include <utility>
 
+#include "base/plural.h"
 #include "collector/file/file_limits.h"
 #include "collector/file/record_stream.h"
 #include "collector/file/record_types.h"
@@ -35,7 +36,7 @@ class RecordWalk {
       std::unique_ptr<ByteInput> input =
           files.Input(part, offset, part == 0 ? header.data_size : UINT64_MAX, true);
       inputs_.push_back(input.get());
-      streams_.emplace_back(std::move(input), offset, header.swap);
+      streams_.emplace_back(std::move(input), offset, header.swap, files.parts());
     }
   }
 
@@ -163,9 +164,9 @@ class RecordWalk {
     }
     if (late_records_ != 0) {
       warnings.push_back(
-          fmt::format("{} records were too far out of time order to be sorted, so some samples may "
-                      "have the wrong names; record with a smaller -m",
-                      late_records_));
+          fmt::format("{} came too far out of time order to be sorted, so some samples may have the wrong "
+                      "names; record with a smaller -m",
+                      Quantity(late_records_, "record")));
     }
     if (has_hardware_trace_) {
       warnings.emplace_back(

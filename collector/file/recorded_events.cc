@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/safe_text.h"
 #include "base/text.h"
+#include "collector/file/file_limits.h"
+#include "collector/records/raw_record.h"
 
 namespace ptop {
 namespace {
@@ -24,11 +27,6 @@ void MirrorAttrFlags(perf_event_attr& attr) {
     byte = mirrored;
   }
   attr.precise_ip = attr.precise_ip >> 1 | (attr.precise_ip & 1) << 1;
-}
-
-std::string WordAt(std::string_view words, uint64_t index) {
-  const std::vector<std::string_view> list = Split(words, ' ');
-  return index < list.size() ? std::string(list[index]) : fmt::format("unknown-{:#x}", index);
 }
 
 std::string CacheEventName(uint64_t config) {
@@ -79,15 +77,24 @@ bool RecordsStacks(const perf_event_attr& attr) {
          ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) && !HasBranchRecords(attr));
 }
 
-std::string BitNames(std::string_view words, uint64_t bits) {
-  std::string names;
-  for (int bit = 0; bit < 64; ++bit) {
-    if (bits >> bit & 1) names += (names.empty() ? "" : "|") + WordAt(words, bit);
-  }
-  return names;
+}  // namespace
+
+std::string WordAt(std::string_view words, uint64_t index) {
+  const std::vector<std::string_view> list = Split(words, ' ');
+  return index < list.size() ? std::string(list[index]) : fmt::format("unknown-{:#x}", index);
 }
 
-}  // namespace
+Status RecordedEventList::Add(const perf_event_attr& attr, Bytes ids) {
+  id_count_ += ids.size() / sizeof(uint64_t);
+  if (events_.size() == kMaxRecordedEvents || id_count_ > kMaxRecordedIds) {
+    return Failure("it passes the limit of {} events or {} ids", kMaxRecordedEvents, kMaxRecordedIds);
+  }
+  events_.push_back({.attr = attr});
+  ReadWords(ids, swap_, events_.back().ids);
+  return OkStatus();
+}
+
+std::string RecordedName(std::string_view text) { return SafeText(text.substr(0, kMaxEventNameBytes)); }
 
 perf_event_attr ReadRecordedAttr(Bytes bytes, bool swap) {
   ByteReader reader(bytes, swap);
@@ -127,34 +134,6 @@ void DescribeRecordedEvents(std::vector<RecordedEvent>& events) {
       leader_has_stacks = RecordsStacks(attr) && (attr.sample_type & PERF_SAMPLE_READ);
     description.has_stacks = RecordsStacks(attr) || (attr.sample_period == 0 && leader_has_stacks);
   }
-}
-
-std::string DescribeAttr(const perf_event_attr& attr) {
-  std::string text =
-      fmt::format("type = {}, size = {}, config = {:#x}, {} = {}", attr.type, attr.size, attr.config,
-                  attr.freq ? "sample_freq" : "sample_period", attr.sample_period);
-  const auto add_bits = [&](std::string_view field, uint64_t bits, std::string_view words) {
-    if (bits != 0) text += fmt::format(", {} = {}", field, BitNames(words, bits));
-  };
-  add_bits(
-      "sample_type", attr.sample_type,
-      "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER WEIGHT "
-      "DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE "
-      "WEIGHT_STRUCT");
-  add_bits("read_format", attr.read_format, "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
-  add_bits(
-      "branch_sample_type", attr.branch_sample_type,
-      "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK IND_JUMP CALL "
-      "NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS");
-  add_bits("exclude",
-           attr.exclude_user | attr.exclude_kernel << 1 | attr.exclude_hv << 2 | attr.exclude_idle << 3 |
-               attr.exclude_host << 4 | attr.exclude_guest << 5,
-           "user kernel hv idle host guest");
-  if (attr.precise_ip != 0) text += fmt::format(", precise_ip = {}", static_cast<int>(attr.precise_ip));
-  if (attr.sample_regs_user != 0) text += fmt::format(", sample_regs_user = {:#x}", attr.sample_regs_user);
-  if (attr.sample_stack_user != 0) text += fmt::format(", sample_stack_user = {}", attr.sample_stack_user);
-  if (attr.sample_regs_intr != 0) text += fmt::format(", sample_regs_intr = {:#x}", attr.sample_regs_intr);
-  return text;
 }
 
 }  // namespace ptop

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/plural.h"
 #include "collector/file/deferred_callchains.h"
 #include "collector/file/file_header.h"
+#include "collector/file/header_text.h"
 #include "collector/file/record_dump.h"
 #include "collector/file/record_walk.h"
 #include "collector/file/recorded_events.h"
@@ -106,9 +108,8 @@ class RecordingSource : public Source {
                      WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));
     feed.Finish(histograms_);
     if (decoder.orphan_samples() != 0) {
-      state_.notes.push_back(
-          fmt::format("{} samples are left out: they belong to no event that the file describes",
-                      decoder.orphan_samples()));
+      state_.notes.push_back(fmt::format("left out {} of no event that the file describes",
+                                         Quantity(decoder.orphan_samples(), "sample")));
     }
     for (std::string& note : resolver_.remarks().notes) state_.notes.push_back(std::move(note));
     return OkStatus();

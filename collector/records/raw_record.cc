@@ -186,6 +186,12 @@ bool CounterReader::Next(Counter& counter) {
   return reader_.ok();
 }
 
+void ReadWords(Bytes bytes, bool swap, std::vector<uint64_t>& words) {
+  words.resize(bytes.size() / kFieldBytes);
+  ByteReader reader(bytes, swap);
+  for (uint64_t& word : words) word = reader.U64();
+}
+
 perf_branch_entry ReadBranch(ByteReader& reader) {
   perf_branch_entry entry{};
   entry.from = reader.U64();

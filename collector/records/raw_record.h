@@ -4,12 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "base/byte_reader.h"
 
 namespace ptop {
 
-// Finds the fields of a record where it lies. Nothing here allocates, keeps state or touches stack bytes, so
+// Finds the fields of a record where it lies. Nothing here keeps state or touches stack bytes, so
 // any thread may use it. Views are unaligned and in the record's byte order; numbers are in the host's.
 
 inline perf_event_header HeaderOf(Bytes record, bool swap = false) {
@@ -82,6 +83,8 @@ class CounterReader {
   uint64_t format_;
 };
 
+// A callchain, registers or ids, in host byte order.
+void ReadWords(Bytes bytes, bool swap, std::vector<uint64_t>& words);
 // One entry of RawSample::branches, in host byte order.
 perf_branch_entry ReadBranch(ByteReader& reader);
 

@@ -134,9 +134,7 @@ Status RecordDecoder::Decode(Bytes record, RecordSink& sink, bool trimmed) {
 
 std::span<const uint64_t> RecordDecoder::Words(Bytes bytes, std::vector<uint64_t>& spare) const {
   if (!swap_ && CanViewAs<uint64_t>(bytes)) return ViewAs<uint64_t>(bytes);
-  spare.resize(bytes.size() / sizeof(uint64_t));
-  ByteReader reader(bytes, swap_);
-  for (uint64_t& word : spare) word = reader.U64();
+  ReadWords(bytes, swap_, spare);
   return spare;
 }
 

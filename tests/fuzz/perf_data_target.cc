@@ -1,6 +1,5 @@
 // Whole recordings, as files and through pipes, down to the histograms.
 #include <fcntl.h>
-#include <zstd.h>
 
 #include "base/files.h"
 #include "collector/file/record_types.h"
@@ -8,6 +7,7 @@
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/fuzz/reports.h"
 #include "tests/fuzz/seed_recordings.h"
+#include "tests/support/compressed_records.h"
 #include "tests/support/paths.h"
 
 namespace ptop {
@@ -26,13 +26,16 @@ class PerfDataTarget : public FuzzTarget {
   std::vector<std::string> Seeds() override {
     std::vector<std::string> seeds;
     for (SeedRecording& seed : SeedRecordings()) {
+      const auto compressed = [&](uint32_t type) {
+        return CompressedRecords(seed.records, type, 200, seed.file.big_endian);
+      };
       const bool has_branches = seed.file.events[0].attr.sample_type & PERF_SAMPLE_BRANCH_STACK;
       seeds.push_back(WithSwitches(has_branches ? kBranches : kReport, seed.file.Build(seed.records)));
-      seeds.push_back(WithSwitches(kStats | kPiped, seed.file.Build(Compressed(seed))));
+      seeds.push_back(WithSwitches(kStats | kPiped, seed.file.Build(compressed(kRecordCompressed))));
       seed.file.pipe = true;
       seeds.push_back(
           WithSwitches((has_branches ? kMemory : kLines) | kPiped, seed.file.Build(seed.records)));
-      seeds.push_back(WithSwitches(kWindow, seed.file.Build(Compressed(seed))));
+      seeds.push_back(WithSwitches(kWindow, seed.file.Build(compressed(kRecordCompressed2))));
     }
     return seeds;
   }
@@ -55,15 +58,6 @@ class PerfDataTarget : public FuzzTarget {
 
  private:
   enum Switch { kReport, kLines, kWindow, kBranches, kMemory, kStats, kDump, kPiped = 8 };
-
-  // In two pieces, one of each kind.
-  static std::string Compressed(const SeedRecording& seed) {
-    std::string packed(ZSTD_compressBound(seed.records.size()), '\0');
-    packed.resize(ZSTD_compress(packed.data(), packed.size(), seed.records.data(), seed.records.size(), 1));
-    const RecordBuilder out = seed.file.Records();
-    return out.Bare(kRecordCompressed, packed.substr(0, 64)) +
-           out.Bare(kRecordCompressed2, out.Body().U64(packed.size() - 64).Raw(packed.substr(64)).bytes());
-  }
 
   UniqueFd FileOf(std::string_view bytes) const {
     UniqueFd file(open((folder_ / "perf.data").c_str(), O_RDWR | O_CLOEXEC));

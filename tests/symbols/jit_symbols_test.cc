@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <random>
 
+#include "tests/support/cost_cap.h"
 #include "tests/support/paths.h"
 
 namespace ptop {
@@ -94,11 +96,23 @@ TEST_F(JitSymbolsTest, ForgetsTheOldestPastItsLimit) {
   for (uint64_t number = 0; number < kEntries; ++number)
     fmt::format_to(std::back_inserter(text), "{:x} 1 f\n", number);
   Append(text);
+  const CostCap cap(128);
   symbols_.Update();
   EXPECT_EQ(At(0), "none");
   EXPECT_EQ(At(kEntries / 2), "f");
   EXPECT_EQ(At(kEntries - 1), "f");
   EXPECT_LT(symbols_.memory_bytes(), 64u << 20);
+}
+
+TEST_F(JitSymbolsTest, ReadsOnlyTheEndOfAHugeMapAndCutsLongNames) {
+  Append("10 1 early\n");
+  if (truncate((folder_ / "tmp/perf-7.map").c_str(), int64_t{300} << 20) != 0) GTEST_SKIP() << "no room";
+  Append("\n20 1 " + std::string(1 << 20, 'n') + "\n30 1 late\n");
+  const CostCap cap(64);
+  symbols_.Update();
+  EXPECT_EQ(At(0x10), "none");
+  EXPECT_EQ(At(0x20), std::string(4096, 'n'));
+  EXPECT_EQ(At(0x30), "late");
 }
 
 std::string JitDumpWords(std::initializer_list<uint64_t> words) {

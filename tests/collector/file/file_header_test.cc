@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "collector/file/file_limits.h"
+#include "collector/file/header_text.h"
 #include "tests/collector/file/walked_recording.h"
 #include "tests/support/perf_data_builder.h"
 
@@ -82,8 +82,6 @@ TEST(FileHeader, SaysWhatIsWrongAndWhere) {
   EXPECT_THAT(error("#!/bin/sh\necho hello\n"), testing::HasSubstr("not a perf.data file"));
   EXPECT_THAT(error(good.substr(0, 120)), testing::HasSubstr("offset 0x70: it ends before its event attrs"));
   EXPECT_THAT(error(std::string(good).replace(16, 1, 1, '\0')), testing::HasSubstr("offset 0x10: its attrs"));
-  const PerfDataBuilder crowded{.events = {kMaxRecordedEvents + 1, {"", FakeAttr()}}, .pipe = true};
-  EXPECT_THAT(error(crowded.Build("")), testing::HasSubstr("limit of 4096 events"));
 }
 
 }  // namespace

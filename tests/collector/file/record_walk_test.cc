@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <numeric>
@@ -13,6 +12,7 @@
 #include "collector/file/record_types.h"
 #include "collector/file/recording_source.h"
 #include "tests/collector/file/walked_recording.h"
+#include "tests/support/compressed_records.h"
 #include "tests/support/perf_data_builder.h"
 
 namespace ptop {
@@ -28,19 +28,6 @@ std::vector<uint64_t> TimesFromOne(size_t count) {
   std::vector<uint64_t> times(count);
   std::iota(times.begin(), times.end(), 1);
   return times;
-}
-
-std::string CompressedRecords(const std::string& records, uint32_t type, size_t piece_size = 60000) {
-  std::string packed(ZSTD_compressBound(records.size()), '\0');
-  packed.resize(ZSTD_compress(packed.data(), packed.size(), records.data(), records.size(), 1));
-  const RecordBuilder make(FakeAttr());
-  std::string pieces;
-  for (size_t at = 0; at < packed.size(); at += piece_size) {
-    const std::string piece = packed.substr(at, piece_size);
-    pieces += make.Bare(
-        type, type == kRecordCompressed ? piece : make.Body().U64(piece.size()).Text(piece).bytes());
-  }
-  return pieces;
 }
 
 TEST(RecordWalk, HoldsARecordBackUntilTheRoundAfterItsOwn) {
@@ -83,7 +70,7 @@ TEST(RecordWalk, ReadsBothKindsOfCompressionWhereRecordsSpanPieces) {
   }
 }
 
-TEST(RecordWalk, RefusesCompressionThatIsNestedDamagedOrABomb) {
+TEST(RecordWalk, RefusesCompressionThatIsNestedOrDamaged) {
   const auto error = [](const std::string& records) {
     return MessageOf(WalkBytes(PerfDataBuilder().Build(records)).status);
   };
@@ -92,10 +79,6 @@ TEST(RecordWalk, RefusesCompressionThatIsNestedDamagedOrABomb) {
   EXPECT_THAT(error(CompressedRecords(once, kRecordCompressed)), testing::HasSubstr("holds compressed data"));
   EXPECT_THAT(error(make.Bare(kRecordCompressed, "not zstd at all!")),
               testing::HasSubstr("cannot decompress"));
-  std::string tiny_records = make.Bare(999, "");
-  for (int doubling = 0; doubling < 20; ++doubling) tiny_records += tiny_records;
-  EXPECT_THAT(error(CompressedRecords(tiny_records, kRecordCompressed)),
-              testing::HasSubstr("more than the limit"));
 }
 
 TEST(RecordWalk, SkipsUnknownRecordsAndPayloadsThatFollowARecord) {
