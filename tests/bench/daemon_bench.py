@@ -10,11 +10,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import terminal
 import workloads
-from harness import Bench, Command, running
+from daemons import attach, command, daemon
+from harness import Bench, cheapest, cpu_seconds, running, status_megabytes
 
 SECOND = 10**9
 DAY = 86400
@@ -29,21 +30,6 @@ class Stored(NamedTuple):
     busy_nanos: int
     plain_bytes: int
     packed: bytes
-
-
-def command(bench: Bench, state: Path, *options: str) -> Command:
-    return [bench.ptop, "daemon", "--config", "/dev/null", "--state-dir", state, "--socket", f"{state}.sock", *options]
-
-
-@contextmanager
-def daemon(bench: Bench, state: Path, *options: str) -> Iterator["subprocess.Popen[Any]"]:
-    with running(command(bench, state, *options), stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        if not any(b"history is in" in line for line in process.stderr):
-            raise RuntimeError("the daemon did not start")
-        yield process
-        process.terminate()
-        process.wait()
 
 
 @contextmanager
@@ -68,11 +54,6 @@ def profiles(state: Path, tier: int) -> list[Stored]:
             [tier])]
 
 
-def cpu_seconds(pid: int) -> float:
-    """By the process's CPU clock, which includes threads that have ended."""
-    return time.clock_gettime((~pid << 3) | 2)
-
-
 def measure_cost(bench: Bench) -> list[Stored]:
     state = bench.scratch / "cost"
     with daemon(bench, state) as process:
@@ -80,7 +61,7 @@ def measure_cost(bench: Bench) -> list[Stored]:
         before = cpu_seconds(process.pid)
         time.sleep(COST_SECONDS)
         percent = 100 * (cpu_seconds(process.pid) - before) / COST_SECONDS
-        peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1024
+        peak = status_megabytes(process.pid, "VmHWM")
     bench.report("daemon: CPU during a parallel build", f"{percent:.2f}% of one core", target="0.3%", met=percent < 0.3)
     bench.report("daemon: peak memory", f"{peak:.0f} MB", target="64 MB", met=peak < 64)
     return profiles(state, 0)[1:-1]
@@ -129,6 +110,14 @@ def write_week(state: Path, end: int, intervals: list[Stored], roll_ups: list[St
                     db.execute("INSERT INTO profiles VALUES (?, ?)", [span_id(tier, start), stored.packed])
 
 
+def measure_exports(bench: Bench, state: Path) -> None:
+    jobs = {name: ["--format", name] for name in ["json", "folded", "pprof", "html"]}
+    for name, options in {**jobs, "text": ["--stdio"], "a comparison": ["--format", "json", "--baseline", "2h"]}.items():
+        costs = [cheapest(attach(bench, state, "--since", since, *options), 1) for since in ["2m", "1h", "1d"]]
+        bench.report(f"attach: {name}, of 2 minutes, an hour and a day",
+                     ", ".join(f"{cost.wall_seconds:.2f}" for cost in costs) + " s")
+
+
 def measure_week(bench: Bench, intervals: list[Stored], roll_ups: list[Stored]) -> None:
     state = bench.scratch / "week"
     with daemon(bench, state):
@@ -147,9 +136,10 @@ def measure_week(bench: Bench, intervals: list[Stored], roll_ups: list[Stored]) 
                 break
         slowest = 0.0
         for since, until in windows:
-            viewing = terminal.watch([bench.ptop, "attach", "--socket", f"{state}.sock", "--since", f"@{since}",
-                                      "--until", f"@{until}"], 2.5, dict(os.environ))
+            viewing = terminal.watch(attach(bench, state, "--since", f"@{since}", "--until", f"@{until}"), 1.5,
+                                     dict(os.environ))
             slowest = max(slowest, viewing.first_rows_seconds or float("inf"))
+        measure_exports(bench, state)
         size = sum(path.stat().st_size for path in state.iterdir()) / MEGABYTE
     bench.report("daemon: a full week on disk", f"{size:.0f} MiB", target="1024 MiB", met=size <= 1024)
     bench.report(f"daemon: slowest of {len(windows)} windows of that week", f"{slowest:.2f} s to the first rows",

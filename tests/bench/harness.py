@@ -1,5 +1,8 @@
 """What the benchmarks share: measuring a command, and the table of results."""
 import os
+import re
+import select
+import shutil
 import signal
 import subprocess
 import time
@@ -35,6 +38,11 @@ class Bench:
     ptop: Path
     scratch: Path
     results: list[Result] = field(default_factory=list)
+    perf: str = shutil.which("perf") or "perf"
+
+    def bare_environment(self) -> dict[str, str]:
+        """perf is at its best when it cannot find addr2line."""
+        return {"PATH": str(self.scratch), "HOME": str(self.scratch), "LANG": os.environ.get("LANG", "C.UTF-8")}
 
     def report(self, name: str, ptop: str, peer: str = "", target: str = "", met: bool | None = None) -> None:
         self.results.append(Result(name, ptop, peer, target, met))
@@ -54,17 +62,42 @@ class Bench:
 
 
 def describe(cost: Cost) -> str:
-    return f"{cost.cpu_seconds:.2f} s, {cost.peak_megabytes:.0f} MB"
+    spent = f"{cost.cpu_seconds:.2f} s" if cost.cpu_seconds >= 0.1 else f"{cost.cpu_seconds * 1000:.1f} ms"
+    return f"{spent}, {cost.peak_megabytes:.0f} MB"
 
 
-def measure(command: Command, **options: Any) -> Cost:
-    """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
+def cpu_seconds(pid: int) -> float:
+    """By the process's CPU clock, which includes threads that have ended."""
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def status_megabytes(pid: int, name: str) -> float:
+    return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def measure(command: Command, cpu_limit: float = 0, **options: Any) -> Cost:
+    """Runs a command to its end, or until it has taken `cpu_limit` seconds. `options` go to Popen."""
     started = time.monotonic()
-    process = subprocess.Popen(command, **{**QUIET, **options})
+    process = subprocess.Popen(command, start_new_session=True, **{**QUIET, **options})
+    stopped = cpu_limit > 0 and stop_at(process.pid, cpu_limit)
     cost = finish(process, started)
-    if process.returncode != 0:
+    if process.returncode != 0 and not stopped:
         raise subprocess.CalledProcessError(process.returncode, list(command))
     return cost
+
+
+def stop_at(pid: int, cpu_limit: float) -> bool:
+    """Returns false if the process ends first."""
+    with open(os.pidfd_open(pid)) as ended:
+        while not select.select([ended], [], [], 0.01)[0]:
+            if cpu_seconds(pid) > cpu_limit:
+                os.killpg(pid, signal.SIGKILL)
+                return True
+    return False
+
+
+def cheapest(command: Command, runs: int, **options: Any) -> Cost:
+    return min((measure(command, **options) for _ in range(runs)), key=lambda cost: cost.cpu_seconds)
 
 
 def finish(process: "subprocess.Popen[Any]", started: float) -> Cost:

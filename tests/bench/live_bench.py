@@ -1,7 +1,5 @@
 """The live view's own CPU time beside perf top's, each watching one busy process for 15 s at 4 kHz."""
-import os
 import re
-import shutil
 import time
 
 import workloads
@@ -21,9 +19,7 @@ def view(profiler: Command, workload: Command, environment: dict[str, str]) -> V
 
 
 def run(bench: Bench) -> None:
-    perf = shutil.which("perf") or "perf"
-    # perf is at its best when it cannot find addr2line.
-    environment = {"PATH": str(bench.scratch), "HOME": str(bench.scratch), "LANG": os.environ.get("LANG", "C.UTF-8")}
+    environment = bench.bare_environment()
     long_enough = 4 * SECONDS
     stacks = ["-g", "--children"]
     comparisons: list[tuple[str, Command, list[str], list[str], float]] = [
@@ -35,7 +31,7 @@ def run(bench: Bench) -> None:
     ]
     for name, workload, our_options, their_options, least in comparisons:
         ours = view([bench.ptop, *our_options], workload, environment)
-        theirs = view([perf, "top", *their_options], workload, environment)
+        theirs = view([bench.perf, "top", *their_options], workload, environment)
         bench.report_ratio(f"live: {name}", ours.cost, "perf top", theirs.cost, least)
         shed = [int(count) for count in re.findall(r"(\d+) +(?:lost|dropped)", ours.last_screen)]
         first = ours.first_rows_seconds or SECONDS

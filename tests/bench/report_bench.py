@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import workloads
-from harness import Bench, Command, Cost, measure, running
+from harness import Bench, Command, cheapest, running
 
 OPTIONS = ["--stdio", "--children", "--no-inline", "-g", "none"]
 
@@ -22,12 +22,6 @@ def record(bench: Bench, workload: Command, call_graph: str, rate: int, size: in
     return path
 
 
-def cheapest(bench: Bench, command: Command, runs: int) -> Cost:
-    # perf is at its best when it cannot find addr2line.
-    environment = {"PATH": str(bench.scratch), "HOME": str(bench.scratch)}
-    return min((measure(command, env=environment) for _ in range(runs)), key=lambda cost: cost.cpu_seconds)
-
-
 def megabytes(path: Path) -> str:
     return f"{path.stat().st_size / 1e6:.0f} MB"
 
@@ -36,13 +30,14 @@ def compare(bench: Bench, name: str, workload: Command, call_graph: str, rate: i
     path = record(bench, workload, call_graph, rate, size)
     name = f"report: {name}, {megabytes(path)}"
     report: Command = ["report", "-i", path, *OPTIONS]
-    ours = cheapest(bench, [bench.ptop, *report], 3)
-    bench.report_ratio(name, ours, "perf report", cheapest(bench, [shutil.which("perf") or "perf", *report], 2), least)
+    bare = bench.bare_environment()
+    ours = cheapest([bench.ptop, *report], 3, env=bare)
+    bench.report_ratio(name, ours, "perf report", cheapest([bench.perf, *report], 2, env=bare), least)
     if samply := shutil.which("samply"):
-        theirs = cheapest(bench, [samply, "import", "--save-only", "-o", bench.scratch / "samply.json", path], 3)
+        theirs = cheapest([samply, "import", "--save-only", "-o", bench.scratch / "samply.json", path], 3, env=bare)
         bench.report_ratio("  the same", ours, "samply import (no names)", theirs, 3)
     path = record(bench, workload, call_graph, rate * 5 // 2, 10 * size)
-    large = cheapest(bench, [bench.ptop, *report], 1)
+    large = cheapest([bench.ptop, *report], 1, env=bare)
     # More samples find more of the program's functions, and that is all that may grow.
     bench.report(f"  memory for {megabytes(path)}", f"{large.peak_megabytes:.0f} MB in {large.cpu_seconds:.2f} s",
                  target=f"within a third of {ours.peak_megabytes:.0f} MB",

@@ -7,7 +7,10 @@ import struct
 import subprocess
 import termios
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import Command, Cost, finish
 
@@ -65,3 +68,44 @@ def watch(command: Command, seconds: float, environment: dict[str, str]) -> View
     cost = finish(process, started)
     os.close(terminal)
     return Viewing(cost, first_rows_seconds, screen)
+
+
+class View:
+    def __init__(self, process: "subprocess.Popen[bytes]", terminal: int) -> None:
+        self.process = process
+        self.terminal = terminal
+        self.rows = 50
+
+    def wait(self, seconds: float) -> bytes:
+        return read_until(self.terminal, time.monotonic() + seconds)
+
+    def millis_to_answer(self, key: bytes) -> float:
+        """Until the first byte of the new screen, which is written only once it is all worked out."""
+        self.wait(0.13)
+        started = time.monotonic()
+        os.write(self.terminal, key)
+        if not read_until(self.terminal, started + 10, rb"(?s)."):
+            raise TimeoutError(f"no answer to {key!r}")
+        return (time.monotonic() - started) * 1000
+
+    def screen(self) -> str:
+        self.rows ^= 1  # A resize has the whole screen drawn again.
+        set_size(self.terminal, self.rows, 160)
+        return ESCAPE_SEQUENCE.sub(b" ", self.wait(0.5)).decode(errors="replace")
+
+    def counts(self) -> str:
+        """The header's samples, lost and dropped."""
+        counts = re.search(r"\S+ +samples +\S+ +lost +\S+ +dropped", self.screen())
+        assert counts, "the header has no counts"
+        return " ".join(counts[0].split())
+
+
+@contextmanager
+def viewing(command: Command, directory: Path) -> Iterator[View]:
+    process, terminal = start_on_terminal(["env", "-C", directory, *command], {**os.environ, "LC_ALL": "C.UTF-8"})
+    try:
+        yield View(process, terminal)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(terminal)

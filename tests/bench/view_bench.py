@@ -1,15 +1,11 @@
 """The terminal view: how fast it answers keys under load, and what it costs at rest."""
 import os
-import re
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Bench, Command, running
-from terminal import ESCAPE_SEQUENCE, read_until, set_size, start_on_terminal
+from harness import Bench, cpu_seconds, running
+from terminal import View, read_until, viewing
 
 FUNCTIONS = 100_000
 FILLING_SECONDS = 40
@@ -44,53 +40,11 @@ def wide_program(bench: Bench) -> Path:
     return bench.compile(bench.scratch / "wide.c", "wide", str(bench.scratch / "wide.s"))
 
 
-class View:
-    def __init__(self, process: "subprocess.Popen[bytes]", terminal: int) -> None:
-        self.process = process
-        self.terminal = terminal
-        self.rows = 50
-
-    def wait(self, seconds: float) -> bytes:
-        return read_until(self.terminal, time.monotonic() + seconds)
-
-    def millis_to_answer(self, key: bytes) -> float:
-        """Until the first byte of the new screen, which is written only once it is all worked out."""
-        self.wait(0.13)
-        started = time.monotonic()
-        os.write(self.terminal, key)
-        if not read_until(self.terminal, started + 10, rb"(?s)."):
-            raise TimeoutError(f"no answer to {key!r}")
-        return (time.monotonic() - started) * 1000
-
-    def screen(self) -> str:
-        self.rows ^= 1  # A resize has the whole screen drawn again.
-        set_size(self.terminal, self.rows, 160)
-        return ESCAPE_SEQUENCE.sub(b" ", self.wait(0.5)).decode(errors="replace")
-
-    def cpu_percent(self) -> float:
-        def cpu_seconds() -> float:
-            tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-        self.wait(1)
-        before = cpu_seconds()
-        self.wait(RESTING_SECONDS)
-        return (cpu_seconds() - before) / RESTING_SECONDS * 100
-
-
-@contextmanager
-def viewing(command: Command, directory: Path) -> Iterator[View]:
-    process, terminal = start_on_terminal(["env", "-C", directory, *command], {**os.environ, "LC_ALL": "C.UTF-8"})
-    try:
-        yield View(process, terminal)
-    finally:
-        process.kill()
-        process.wait()
-        os.close(terminal)
-
-
 def report_rest(bench: Bench, name: str, view: View) -> None:
-    percent = view.cpu_percent()
+    view.wait(1)
+    before = cpu_seconds(view.process.pid)
+    view.wait(RESTING_SECONDS)
+    percent = (cpu_seconds(view.process.pid) - before) / RESTING_SECONDS * 100
     bench.report(f"view, {name}", f"{percent:.3f}% of a core", "", "under 0.2%", percent < 0.2)
 
 
@@ -99,10 +53,8 @@ def report_keys(bench: Bench, view: View) -> None:
         times = [view.millis_to_answer(key) for _ in range(ROUNDS) for key in keys]
         bench.report(f"view, keys at 20 kHz: {name}", f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms",
                      "", f"{LIMIT_MILLIS} ms", max(times) <= LIMIT_MILLIS)
-    losses = re.search(r"(\S+) +lost +(\S+) +dropped", view.screen())
-    assert losses, "the header has no counts"
-    bench.report("view, losses after those keys", f"{losses[1]} lost, {losses[2]} dropped", "", "none",
-                 losses.groups() == ("0", "0"))
+    counts = view.counts()
+    bench.report("view, after those keys", counts, "", "no loss", counts.endswith(" 0 lost 0 dropped"))
 
 
 def run(bench: Bench) -> None:

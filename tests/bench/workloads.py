@@ -63,3 +63,23 @@ def cc1plus(bench: Bench, seconds: int) -> list[str | Path]:
     subprocess.run(["g++", "-E", source, "-o", expanded], check=True)
     compiler = subprocess.run(["g++", "-print-prog-name=cc1plus"], check=True, capture_output=True, text=True)
     return [compiler.stdout.strip(), "-quiet", "-fpreprocessed", "-O2", expanded, "-o", "/dev/null"]
+
+
+def binary_storm(bench: Bench) -> list[str | Path]:
+    """It never ends."""
+    program = bench.compile(PROGRAMS / "binary_storm.c", "binary_storm", "-Wl,--build-id=0x" + b"MARKMARK".hex())
+    return [program, bench.scratch]
+
+
+def mixed(bench: Bench, seconds: int) -> list[str | Path]:
+    """A compiler, an interpreter, a database, a shell's short commands and deep stacks, in turns of a second."""
+    cc1plus(bench, 1)
+    (bench.scratch / "orders.sql").write_text(
+        "CREATE TABLE t (k TEXT PRIMARY KEY); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 60000)"
+        " INSERT INTO t SELECT hex(randomblob(9)) FROM n;")
+    turn = f"""sqlite3 :memory: < orders.sql
+        timeout 0.3 g++ -O2 -c -o /dev/null templates.cc
+        /usr/bin/python3 -c 'import json; [json.loads(json.dumps(list(range(i)))) for i in range(1200)]'
+        ls -lR /usr/include | sort | gzip > /dev/null
+        timeout 0.3 {deep(bench, 1, frame_pointers=True)[0]} 1"""
+    return ["env", "-C", bench.scratch, "sh", "-c", f"for _ in $(seq {seconds}); do {turn}; done; true"]
