@@ -19,6 +19,8 @@ constexpr size_t kInstructionSixteenths = 1;
 constexpr size_t kFewestStackSixteenths = 2;
 constexpr size_t kMostStackSixteenths = 7;
 constexpr size_t kFewestNameSixteenths = 2;
+// More than a host runs, unless it makes new binaries without end. Their names would then take all the cap.
+constexpr size_t kModulesAtTheLiveCap = 4096;
 constexpr size_t kWaitingBytesWorthAStop = size_t{2} << 20;
 
 size_t LeftOf(size_t whole, size_t spent) { return whole - std::min(whole, spent); }
@@ -55,6 +57,10 @@ size_t Histograms::State::RowBytes() const {
 
 size_t Histograms::State::MaxNameBytes() const {
   return options.memory_cap / 16 * (16 - kInstructionSixteenths - kFewestStackSixteenths) - RowBytes();
+}
+
+size_t Histograms::State::MaxModules() const {
+  return kModulesAtTheLiveCap * std::max<size_t>(options.memory_cap / kLiveMemoryCap, 1);
 }
 
 HistsLimits Histograms::State::LimitsFor(size_t event) {
@@ -110,7 +116,8 @@ void Histograms::Add(const Profile& profile) {
 bool Histograms::WantsCompaction() const {
   const size_t least = state_->options.memory_cap / 16 * kFewestNameSixteenths;
   const size_t doubled = std::max(2 * state_->name_bytes_after_compaction, least);
-  return state_->names->bytes() > std::min(doubled, state_->MaxNameBytes());
+  return state_->names->bytes() > std::min(doubled, state_->MaxNameBytes()) ||
+         state_->names->module_count() > state_->MaxModules();
 }
 
 void Histograms::Compact(const Renamer& rename) {
@@ -122,6 +129,7 @@ void Histograms::Compact(const Renamer& rename) {
   auto fewer = std::make_shared<Names>();
   NameCopier copier(*state_->names, *fewer, rename);
   // What is left free pays for the next compaction.
+  if (state_->names->module_count() > state_->MaxModules()) copier.set_most_modules(state_->MaxModules() / 2);
   const size_t budget = state_->MaxNameBytes() / 4 * 3;
   const auto share_out = [&](size_t bytes, const auto& translate) {
     size_t waiting = state_->events_fed;

@@ -34,6 +34,12 @@ uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
   return exact;
 }
 
+// Whether the first rows of its table are those with the largest Children, or without that column, Self.
+bool ShowsTheHeaviestRows(const Query& query) {
+  const Field weight{.measure = query.children ? Measure::kChildren : Measure::kOverhead};
+  return query.filter.symbol_substring.empty() && (query.order.empty() || query.order.front() == weight);
+}
+
 // The stacks that count for the query, with inlining as it asks.
 void ExportStacks(const Hists& hists, const Names& names, const Query& query, Profile::Event& event) {
   StackReader reader(names, StackRulesOf(query, Matching::kExact));
@@ -79,8 +85,8 @@ std::vector<size_t> Histograms::TableLeaders(const Query& query) const {
   return leaders;
 }
 
-RowList Histograms::State::List(size_t event, const RowRules& rules, const Query& query) {
-  RowList list = hists[event]->List(rules, query);
+RowList Histograms::State::List(size_t event, const RowRules& rules, const Query& query, size_t heaviest) {
+  RowList list = hists[event]->List(rules, query, heaviest);
   list.event.index = event;
   list.event.description = events[event];
   list.event.seconds = SecondsIn(query.window);
@@ -92,13 +98,15 @@ Table Histograms::Snapshot(size_t event, const Query& query) {
   auto lock = state_->Lock(needs_source);
   const std::vector<RowRules> levels = TableRulesOf(query, state_->matching());
   const std::vector<size_t> members = state_->EventsBeside(event, query);
+  const bool one_list = levels.size() == 1 && members.size() == 1 && !state_->baseline;
+  const size_t heaviest = one_list && ShowsTheHeaviestRows(query) ? query.max_rows : 0;
   TableBuilder builder({.query = query,
                         .names = state_->names,
                         .events = std::vector<TableEvent>(members.size()),
                         .has_baseline = state_->baseline != nullptr});
   for (size_t depth = 0; depth < levels.size(); ++depth) {
     for (size_t i = 0; i < members.size(); ++i)
-      builder.Add(depth, i, state_->List(members[i], levels[depth], query));
+      builder.Add(depth, i, state_->List(members[i], levels[depth], query, heaviest));
   }
   if (state_->baseline) {
     State& baseline = *state_->baseline->state_;

@@ -21,6 +21,7 @@ struct Histograms::State {
   std::unique_lock<std::mutex> Lock(bool with_sources = false);
   size_t RowBytes() const;
   size_t MaxNameBytes() const;
+  size_t MaxModules() const;
   // Of an event that is about to be fed.
   HistsLimits LimitsFor(size_t event);
   void ReadSourcesIfTheFeederCan(size_t event);
@@ -28,7 +29,7 @@ struct Histograms::State {
   Matching matching() const { return baseline ? Matching::kByName : Matching::kExact; }
   double SecondsIn(Window window) const { return duration.In(window).period; }
   std::vector<size_t> EventsBeside(size_t event, const Query& query) const;
-  RowList List(size_t event, const RowRules& rules, const Query& query);
+  RowList List(size_t event, const RowRules& rules, const Query& query, size_t heaviest = 0);
   void VisitTrees(size_t event, const Query& query, TreeRequest request, std::span<const RowId> rows,
                   const TreeVisitor& visit);
   // With names, times and descriptions.

@@ -51,9 +51,11 @@ ContextId Hists::IdOf(const Context& context) {
 }
 
 void Hists::AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
+  // The store's index comes into the cache while the rows are counted.
+  const uint64_t identity = options_.keep_stacks ? store_.Expect(context, frames) : 0;
   for (const View& view : views_) view.rows->Add(context, frames, weight);
   if (!options_.keep_stacks) return;
-  store_.Add(context, frames, weight);
+  store_.Add(identity, context, frames, weight);
   if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
   if (store_.bytes() > kStoreWorthReserving)
     store_.Reserve(std::min(options_.memory_cap / 2, kMaxStoreReserve));
@@ -167,9 +169,9 @@ RowSet& Hists::RowsFor(const RowRules& rules, const Query& query) {
   return *view->rows;
 }
 
-RowList Hists::List(const RowRules& rules, const Query& query) {
+RowList Hists::List(const RowRules& rules, const Query& query, size_t heaviest) {
   const std::lock_guard lock(mutex_);
-  RowList list = RowsFor(rules, query).List(query);
+  RowList list = RowsFor(rules, query).List(query, heaviest);
   list.event.counts = counts_;
   const double in_store =
       PercentOf(store_.pruned().In(query.window).period, store_.whole().In(query.window).period);

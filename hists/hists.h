@@ -38,7 +38,7 @@ class Hists {
   void EndInterval(double seconds, double decay);
 
   // Rows under new rules are replayed from the store, and from then on fed too.
-  RowList List(const RowRules& rules, const Query& query);
+  RowList List(const RowRules& rules, const Query& query, size_t heaviest);
   std::vector<float> TrendOf(const RowRules& rules, const Query& query, RowId row);
   std::vector<InstructionHits> Hits(Window window, uint64_t function) const;
   // Returns the counts that go with the stacks.

@@ -48,7 +48,7 @@ std::vector<InstructionHits> InstructionCounts::Of(const Names& names, uint64_t 
 void InstructionCounts::Translate(NameCopier& copier) {
   index_.clear();
   for (const Counter& counter : std::exchange(counters_, {})) {
-    if (!copier.IsFull() || copier.HasCopied(counter.function))
+    if (copier.HasRoomFor(counter.function) || copier.HasCopied(counter.function))
       TallyOf(copier.Copy(counter.function), counter.address) += counter.tally;
   }
 }

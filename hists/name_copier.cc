@@ -15,6 +15,11 @@ uint32_t& NameCopier::SlotOf(std::vector<uint32_t>& copies, uint32_t index) {
   return copies[index];
 }
 
+bool NameCopier::HasRoomFor(FunctionId id) {
+  return !IsFull() &&
+         (to_.module_count() < most_modules_ || SlotOf(modules_, IndexOf(from_[id].module)) != kNotCopied);
+}
+
 StringId NameCopier::Copy(StringId id) {
   uint32_t& copy = SlotOf(strings_, IndexOf(id));
   if (copy == kNotCopied) copy = IndexOf(to_.Intern(from_[id]));
@@ -71,7 +76,10 @@ ContextId NameCopier::Copy(ContextId id) {
   uint32_t& copy = SlotOf(contexts_, IndexOf(id));
   if (copy != kNotCopied) return ContextId{copy};
   Context context = from_[id];
-  if (IsFull()) return PrunedContext(to_, context.level);
+  if (IsFull()) {
+    ++refusals_;
+    return PrunedContext(to_, context.level);
+  }
   for (StringId* const text : {&context.comm, &context.process, &context.cgroup}) *text = Copy(*text);
   for (FrameId* const frame : {&context.branch_source, &context.data}) *frame = Copy(*frame);
   copy = IndexOf(to_.Intern(context));

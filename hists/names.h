@@ -127,6 +127,7 @@ class Names {
   // Frees what interning needs, for a Names that is about to be replaced. Later entries may be duplicates.
   void DropIndexes();
 
+  size_t module_count() const { return modules_.size(); }
   size_t frame_count() const { return frames_.size(); }
   // Whether any frame is inlined, or may turn out to have inlined frames.
   bool may_have_inlined() const { return may_have_inlined_; }

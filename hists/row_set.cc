@@ -1,11 +1,11 @@
 #include "hists/row_set.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 
 #include "base/prefetch.h"
-
 #include "hists/read_ahead.h"
 
 namespace ptop {
@@ -113,8 +113,11 @@ void RowSet::CountWaiting() {
 
 void RowSet::Replay(const StackStore& store) {
   // Growing by doubling would copy them all, more than once. What stays unused costs no memory.
-  counters_.reserve(std::min(names_.frame_count(), max_bytes_ / BytesPerRow()));
+  const size_t likely_rows = std::min(names_.frame_count(), max_bytes_ / BytesPerRow());
+  counters_.reserve(likely_rows);
   for (const StackStore::Stack& stack : store.stacks()) {
+    if (counters_.size() >= kRowsWorthReserving && index_.capacity() < likely_rows)
+      index_.reserve(likely_rows);
     ReadAhead(store, stack, names_);
     Tally ended = stack.tally;
     const Weight pending = std::exchange(ended.pending, {});
@@ -159,15 +162,37 @@ RowFigures RowSet::FiguresOf(uint32_t row, Window window) const {
   return figures;
 }
 
-RowList RowSet::List(const Query& query) const {
-  const Window window = query.window;
-  RowList list;
-  list.rows.reserve(counters_.size());
-  list.figures.reserve(counters_.size());
+std::vector<uint32_t> RowSet::ShownRows(const Query& query, size_t heaviest) const {
+  const double most = (query.children ? totals_.children : totals_.self).In(query.window).period;
+  std::vector<uint32_t> rows;
+  std::vector<double> periods;
   for (uint32_t row = 0; row < counters_.size(); ++row) {
+    const Weight& shown = (query.children ? counters_[row].children : counters_[row].self).In(query.window);
+    if (query.window == Window::kDecayed ? shown.samples < kFaintestRow : shown.empty()) continue;
+    rows.push_back(row);
+    if (heaviest != 0) periods.push_back(std::min(shown.period, most));
+  }
+  if (periods.size() <= heaviest) return rows;
+  std::vector<double> ranked = periods;
+  std::nth_element(ranked.begin(), ranked.begin() + heaviest, ranked.end(), std::greater());
+  // Periods that differ only by rounding may have the same share.
+  const double least = ranked[heaviest] * (1 - 1e-12);
+  size_t kept = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (periods[i] >= least) rows[kept++] = rows[i];
+  }
+  rows.resize(kept);
+  return rows;
+}
+
+RowList RowSet::List(const Query& query, size_t heaviest) const {
+  const Window window = query.window;
+  const std::vector<uint32_t> shown = ShownRows(query, heaviest);
+  RowList list;
+  list.rows.reserve(shown.size());
+  list.figures.reserve(shown.size());
+  for (const uint32_t row : shown) {
     const Counter& counter = counters_[row];
-    const Weight& shown = (query.children ? counter.children : counter.self).In(window);
-    if (window == Window::kDecayed ? shown.samples < kFaintestRow : shown.empty()) continue;
     list.rows.push_back({.id = counter.id,
                          .context = counter.context,
                          .frame = counter.frame,
@@ -258,10 +283,11 @@ std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) && 
   for (const uint32_t row : ranked) {
     Counter& counter = moved->counters_[row];
     const RowId old_id = counter.id;
+    const size_t refusals = copier.refusals();
     moved->Reassign(counter,
                     {copier.Copy(counter.context), copier.Copy(counter.frame), copier.Copy(counter.parent)});
-    // With room to spare, a new id means that the function was renamed.
-    if (copier.IsFull() && counter.id != old_id) moved->Surrender(counter, pruned);
+    // If nothing was refused, a new id means that the function was renamed.
+    if (copier.refusals() != refusals && counter.id != old_id) moved->Surrender(counter, pruned);
   }
   moved->Regroup();
   moved->waiting_ = waiting_.Translated(copier);

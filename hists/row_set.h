@@ -40,7 +40,8 @@ class RowSet {
   void Replay(const StackStore& store);
   void EndInterval(double seconds, double decay);
 
-  RowList List(const Query& query) const;
+  // Unless `heaviest` is zero, it may leave out rows that are lighter than that many others.
+  RowList List(const Query& query, size_t heaviest) const;
   const Trend& trend() const { return trend_; }
   // The same rows in the copier's target, which is `names`. The heaviest get its budget.
   std::unique_ptr<RowSet> Translated(NameCopier& copier, Names& names) &&;
@@ -80,6 +81,7 @@ class RowSet {
   void Regroup();
   std::vector<uint32_t> Ranked() const;
   void Prune();
+  std::vector<uint32_t> ShownRows(const Query& query, size_t heaviest) const;
   RowFigures FiguresOf(uint32_t row, Window window) const;
 
   Names& names_;

@@ -10,8 +10,15 @@ uint64_t StackStore::IdentityOf(ContextId context, std::span<const FrameId> fram
   return Mix(HashBytes(frames.data(), frames.size_bytes()), context);
 }
 
-StackStore::Stack& StackStore::FindOrInsert(ContextId context, std::span<const FrameId> frames) {
-  const auto [place, added] = index_.try_emplace(IdentityOf(context, frames), stacks_.size());
+uint64_t StackStore::Expect(ContextId context, std::span<const FrameId> frames) const {
+  const uint64_t identity = IdentityOf(context, frames);
+  index_.prefetch(identity);
+  return identity;
+}
+
+StackStore::Stack& StackStore::FindOrInsert(uint64_t identity, ContextId context,
+                                            std::span<const FrameId> frames) {
+  const auto [place, added] = index_.try_emplace(identity, stacks_.size());
   if (!added) return stacks_[place->second];
   stacks_.push_back({.context = context,
                      .first_frame = static_cast<uint32_t>(frames_.size()),

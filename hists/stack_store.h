@@ -33,7 +33,13 @@ class StackStore {
   // `amount` is a Weight or a Tally.
   template <typename Amount>
   void Add(ContextId context, std::span<const FrameId> frames, const Amount& amount) {
-    Stack& stack = FindOrInsert(context, frames);
+    Add(IdentityOf(context, frames), context, frames, amount);
+  }
+  // The same in two steps. The first gives the identity, and starts to fetch what the second needs.
+  uint64_t Expect(ContextId context, std::span<const FrameId> frames) const;
+  template <typename Amount>
+  void Add(uint64_t identity, ContextId context, std::span<const FrameId> frames, const Amount& amount) {
+    Stack& stack = FindOrInsert(identity, context, frames);
     stack.tally += amount;
     whole_ += amount;
     if (stack.pruned) pruned_ += amount;
@@ -61,7 +67,7 @@ class StackStore {
   void MoveTo(Profile::Event& event) &&;
 
  private:
-  Stack& FindOrInsert(ContextId context, std::span<const FrameId> frames);
+  Stack& FindOrInsert(uint64_t identity, ContextId context, std::span<const FrameId> frames);
 
   LargeVector<Stack> stacks_;
   LargeVector<FrameId> frames_;

@@ -52,7 +52,7 @@ void Kallsyms::ParseLine(std::string_view line) {
   }
   const bool is_text = type == 't' || type == 'w';
   if (is_text && *start == 0 && kernel_.empty()) return Finish(HiddenAddressesStatus(path_));
-  if (name.starts_with('$') || name.starts_with(".L")) return;  // ARM's mapping symbols, and local labels.
+  if (name.empty() || name[0] == '$' || name[0] == '.') return;  // ARM's mapping symbols, and local labels.
   std::vector<Entry>& entries = module ? loaded_ : kernel_;
   // Of the kernel's data, only a symbol that ends a function matters, and `_text`, which ARM has as data.
   const bool ends_function = module || !ordered_ || (!entries.empty() && entries.back().is_function);

@@ -16,8 +16,6 @@ KernelSymbols::KernelSymbols(std::string kallsyms_path, bool live)
     : path_(std::move(kallsyms_path)),
       live_(live),
       list_(std::make_unique<Kallsyms>(path_, live || path_ == "/proc/kallsyms")) {}
-KernelSymbols::KernelSymbols(KernelSymbols&&) noexcept = default;
-KernelSymbols& KernelSymbols::operator=(KernelSymbols&&) noexcept = default;
 KernelSymbols::~KernelSymbols() = default;
 
 std::optional<KernelSymbols::Symbol> KernelSymbols::Find(RuntimeAddress address) {

@@ -26,8 +26,6 @@ class KernelSymbols {
 
   // Reads nothing yet. A `live` list is the running kernel's, and is read again when modules have changed.
   KernelSymbols(std::string kallsyms_path, bool live);
-  KernelSymbols(KernelSymbols&&) noexcept;
-  KernelSymbols& operator=(KernelSymbols&&) noexcept;
   ~KernelSymbols();
 
   std::optional<Symbol> Find(RuntimeAddress address);

@@ -84,12 +84,15 @@ void KernelModule::ChooseSymbols() {
   const std::string cached =
       fmt::format("{}/{}/{}/kallsyms", options_.build_id_directory, kRecordedKernel, build_id);
   const bool same_kernel = build_id.empty() ? origin_.this_machine : build_id == RunningKernelBuildId();
-  if (!options_.kallsyms.empty()) {
-    symbols_.emplace(options_.kallsyms, /*live=*/false);
-  } else if (origin_.live || same_kernel) {
-    symbols_.emplace("/proc/kallsyms", origin_.live);
-  } else if (!build_id.empty() && access(cached.c_str(), R_OK) == 0) {
-    symbols_.emplace(cached, /*live=*/false);
+  std::string path = options_.kallsyms;
+  if (path.empty() && (origin_.live || same_kernel)) path = "/proc/kallsyms";
+  if (path.empty() && !build_id.empty() && access(cached.c_str(), R_OK) == 0) path = cached;
+  if (origin_.live) {
+    symbols_ = std::make_shared<KernelSymbols>(path, /*live=*/options_.kallsyms.empty());
+  } else if (!path.empty()) {
+    std::shared_ptr<KernelSymbols>& shared = (*options_.kernel_lists)[path];
+    if (!shared) shared = std::make_shared<KernelSymbols>(path, /*live=*/false);
+    symbols_ = shared;
   }
   if (!options_.vmlinux.empty()) image_status_ = OpenImage();
   if (!symbols_ || reference_address_.value == 0) return;

@@ -46,7 +46,7 @@ class KernelModule : public CodeModule {
   std::string reference_symbol_;
   RuntimeAddress reference_address_;
   bool symbols_chosen_ = false;
-  std::optional<KernelSymbols> symbols_;
+  std::shared_ptr<KernelSymbols> symbols_;
   uint64_t shift_ = 0;             // From a sample's address to the symbols'.
   std::shared_ptr<Binary> image_;  // --vmlinux, which gives code and lines as well as names.
   std::shared_ptr<CodeInspector> image_inspector_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "arch/architecture.h"
@@ -10,6 +11,8 @@
 #include "hists/sample.h"
 
 namespace ptop {
+
+class KernelSymbols;
 
 enum class UnwinderChoice { kRuleCache, kLibunwind };
 
@@ -24,6 +27,9 @@ struct ResolveOptions {
   std::string kallsyms;
   std::string vmlinux;
   std::string build_id_directory;  // perf's cache.
+  // By path. Copies of the options share them, so that two recordings that are compared read a list once.
+  using KernelLists = std::map<std::string, std::shared_ptr<KernelSymbols>>;
+  std::shared_ptr<KernelLists> kernel_lists = std::make_shared<KernelLists>();
 };
 
 // Where the records come from.

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from harness import Bench
 
+ONLY_BY_NAME = {"endurance"}  # It takes as long as all the others.
+
 
 def print_table(bench: Bench) -> None:
     verdicts = {True: "met", False: "MISSED", None: ""}
@@ -23,7 +25,7 @@ def main(ptop: str, *wanted: str) -> int:
         sys.exit(f"no benchmark named {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
     with tempfile.TemporaryDirectory(prefix="ptop-bench-") as scratch:
         bench = Bench(Path(ptop).resolve(), Path(scratch))
-        for name in wanted or known:
+        for name in wanted or [name for name in known if name not in ONLY_BY_NAME]:
             print(name, flush=True)
             importlib.import_module(f"{name}_bench").run(bench)
     print_table(bench)

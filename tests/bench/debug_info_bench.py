@@ -2,7 +2,7 @@
 import subprocess
 from pathlib import Path
 
-from harness import PROGRAMS, Bench, Command, Cost, measure
+from harness import PROGRAMS, Bench, Command, measure, measure_peer
 
 UNITS = 400
 BUSY_UNITS = 20
@@ -16,14 +16,6 @@ def build(scratch: Path) -> Path:
     return scratch / "large"
 
 
-def measure_with_orphans(bench: Bench, command: Command) -> Cost:
-    """perf leaves its DWARF work to addr2line processes, and does not wait for them."""
-    counts = bench.scratch / "counts"
-    cost = measure(["perf", "stat", "-e", "task-clock", "-x", ",", "-o", counts, *command])
-    cost.cpu_seconds = float(counts.read_text().splitlines()[-1].split(",")[0]) / 1000
-    return cost
-
-
 def run(bench: Bench) -> None:
     program = build(bench.scratch)
     size = f"{program.stat().st_size / 1e6:.0f} MB binary"
@@ -32,11 +24,11 @@ def run(bench: Bench) -> None:
                     "dwarf,4096", "-o", data, program, "2", str(BUSY_UNITS)], check=True)
     report: Command = ["report", "-i", data, "--stdio", "--inline"]
     bench.report_ratio(f"inlined frames, {size}", measure([bench.ptop, *report]),
-                       "perf report", measure_with_orphans(bench, ["perf", *report]), 2)
+                       "perf report", measure_peer(["perf", *report]), 2)
     # Every busy unit has a function of this name, and perf would annotate them all.
     subprocess.run(["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock", "-o", data, program, "1", "1"],
                    check=True)
     symbol = "(anonymous namespace)::Shuffle"
     bench.report_ratio(f"annotate, {size}", measure([bench.ptop, "report", "-i", data, "--sym-annotate", symbol]),
-                       "perf annotate", measure(["perf", "annotate", "-i", data, "--stdio", symbol]), 2)
+                       "perf annotate", measure_peer(["perf", "annotate", "-i", data, "--stdio", symbol]), 2)
     program.unlink()

@@ -66,6 +66,5 @@ def run(bench: Bench) -> None:
             time.sleep(max(0, started + second - time.monotonic()))
             for watched in all_watched:
                 watched.look()
-            if os.environ.get("TRACE") and second % 10 == 0: print(second, [(int(w.megabytes[-1]), w.descriptors[-1], w.mappings[-1]) for w in all_watched], flush=True)
         for watched in all_watched:
             report(bench, watched)

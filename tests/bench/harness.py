@@ -1,4 +1,5 @@
 """What the benchmarks share: measuring a command, and the table of results."""
+import math
 import os
 import re
 import select
@@ -7,7 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -75,25 +76,32 @@ def status_megabytes(pid: int, name: str) -> float:
     return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
-def measure(command: Command, cpu_limit: float = 0, **options: Any) -> Cost:
-    """Runs a command to its end, or until it has taken `cpu_limit` seconds. `options` go to Popen."""
+def measure(command: Command, **options: Any) -> Cost:
+    """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
     started = time.monotonic()
-    process = subprocess.Popen(command, start_new_session=True, **{**QUIET, **options})
-    stopped = cpu_limit > 0 and stop_at(process.pid, cpu_limit)
+    process = subprocess.Popen(command, **{**QUIET, **options})
     cost = finish(process, started)
-    if process.returncode != 0 and not stopped:
+    if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, list(command))
     return cost
 
 
-def stop_at(pid: int, cpu_limit: float) -> bool:
-    """Returns false if the process ends first."""
-    with open(os.pidfd_open(pid)) as ended:
-        while not select.select([ended], [], [], 0.01)[0]:
-            if cpu_seconds(pid) > cpu_limit:
-                os.killpg(pid, signal.SIGKILL)
-                return True
-    return False
+def measure_peer(command: Command, cpu_limit: float = math.inf, **options: Any) -> Cost:
+    """Counts the helpers that it does not wait for, such as perf's addr2line, and stops it at `cpu_limit` seconds."""
+    started = time.monotonic()
+    seconds_by_pid: dict[int, float] = {}
+    with running(command, **options) as process, open(os.pidfd_open(process.pid)) as ended:
+        while not select.select([ended], [], [], 0.01)[0] and sum(seconds_by_pid.values()) < cpu_limit:
+            with suppress(OSError):  # One of them has just ended.
+                helpers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+                for pid in [process.pid, *map(int, helpers)]:
+                    seconds_by_pid[pid] = cpu_seconds(pid)
+        os.killpg(process.pid, signal.SIGKILL)
+        cost = finish(process, started)
+    if process.returncode > 0:
+        raise subprocess.CalledProcessError(process.returncode, list(command))
+    cost.cpu_seconds = max(cost.cpu_seconds, sum(seconds_by_pid.values()))
+    return cost
 
 
 def cheapest(command: Command, runs: int, **options: Any) -> Cost:

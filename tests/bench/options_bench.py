@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import workloads
-from harness import Bench, Command, cheapest, measure
+from harness import Bench, Command, cheapest, measure_peer
 
 TARGET = 2
-ENOUGH = 8  # perf is stopped once it has taken this many times ptop's CPU.
+ENOUGH = 4  # perf is stopped once it has taken this many times ptop's CPU.
 SIZES = {"small": (2, 1000), "usual": (10, 4000), "large": (50, 8000)}  # Seconds of CPU, and the rate.
 FLAT = ["--stdio", "--no-children", "-g", "none"]
 TREES = ["--stdio", "--no-inline"]
@@ -52,7 +52,8 @@ def jobs(bench: Bench, data: Path, baseline: Path) -> dict[str, tuple[Command, C
     found["--format json, against the text"] = ([*report, "--format", "json"], [*report, "--stdio", "-g", "none"])
     found["--sym-annotate, against perf annotate"] = ([*report, "--sym-annotate", "sqlite3VdbeExec"],
                                                       ["annotate", "-i", data, "--stdio", "sqlite3VdbeExec"])
-    found["ptop diff"] = (["diff", "--stdio", baseline, data], ["diff", baseline, data])
+    # perf diff shows neither Children nor inlined frames.
+    found["ptop diff"] = (["diff", "--stdio", "--no-children", "--no-inline", baseline, data], ["diff", baseline, data])
     return found
 
 
@@ -64,9 +65,8 @@ def run(bench: Bench) -> None:
     for data in files:
         baseline = shutil.copy(data, bench.scratch / "baseline.data")
         for name, (ours, theirs) in jobs(bench, data, Path(baseline)).items():
-            if os.environ.get("ONLY") and not any(w in name for w in os.environ["ONLY"].split("|")): continue
             our_seconds = cheapest([bench.ptop, *ours], 2, env=environment).cpu_seconds
-            their_seconds = measure(["perf", *theirs], cpu_limit=ENOUGH * our_seconds, env=environment).cpu_seconds
+            their_seconds = measure_peer([bench.perf, *theirs], ENOUGH * our_seconds, env=environment).cpu_seconds
             figures.setdefault(name, []).append((our_seconds, their_seconds / our_seconds))
             print(".", end="", file=sys.stderr, flush=True)
     print(file=sys.stderr)

@@ -85,6 +85,37 @@ TEST(MemoryCap, EndlessProcessesAndBinariesLeaveTotalsAndHeavyRowsAlone) {
   EXPECT_EQ(SamplesIn(samples.histograms().Export(query)), 20'000U);
 }
 
+TEST(MemoryCap, EndlessBinariesArePrunedLongBeforeTheCap) {
+  const Query query = QueryOf({.sort = "dso,sym", .children = true});
+  MadeUpSamples samples({.query = query});
+  for (int i = 0; i < 10'000; ++i) {
+    samples.Add("libc!start;p" + std::to_string(i) + "!main", i == 7000 ? 10'001 : 1);
+    if (samples.histograms().WantsCompaction()) samples.histograms().Compact();
+    ASSERT_LE(samples.histograms().names().module_count(), 4096U);
+  }
+  const Table table = samples.Ask();
+  EXPECT_EQ(SumOfShares(RowShares(table, Measure::kSamples)), 20'000);
+  EXPECT_EQ(RowShares(table, Measure::kSamples)["p7000 main"], 10'001);
+  EXPECT_EQ(RowShares(table, Measure::kChildren)["libc start"], 100);
+  EXPECT_EQ(RowShares(table, Measure::kOverhead)["[pruned] [pruned]"], table.events[0].pruned_share);
+  EXPECT_GT(table.events[0].pruned_share, 25);
+}
+
+TEST(Limits, TheFirstRowsAreThoseOfTheWholeTable) {
+  for (const char* const fields : {"", "sym,overhead", "sample,sym"}) {
+    for (const bool children : {false, true}) {
+      Query query = QueryOf({.sort = *fields ? "" : "sym", .fields = fields, .children = children});
+      MadeUpSamples samples({.query = query});
+      AddDistinctStacks(samples, 200);
+      std::vector<Row> whole = samples.Ask(query).rows;
+      query.max_rows = 7;
+      const std::vector<Row> first = samples.Ask(query).rows;
+      ASSERT_EQ(first.size(), 7U);
+      for (size_t row = 0; row < first.size(); ++row) EXPECT_EQ(first[row].id, whole[row].id) << fields;
+    }
+  }
+}
+
 TEST(Profiles, MergingAddsUpStacksCountsAndDurations) {
   ProfileMerger merger;
   for (const char* const stack : {"main;a", "main;b"}) {
