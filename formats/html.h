@@ -12,7 +12,7 @@ struct PageOptions {
   const Profile* baseline = nullptr;  // With one, the page shows the change from it.
   NameStyle name_style = NameStyle::kPlain;
   // In each event's tree. Past this the lightest branches are shortened, so that a browser can open the page.
-  size_t most_frames = 600'000;
+  size_t most_frames = 3'000'000;
 };
 
 // One page that needs no network.

@@ -7,24 +7,6 @@
 namespace ptop {
 namespace {
 
-// By name, else by name without modifiers; a baseline's only event stands for a profile's only event.
-std::optional<size_t> CounterpartOf(const EventDescription& event, size_t event_count,
-                                    std::span<const EventDescription> among) {
-  const auto stem = [](const std::string& name) {
-    const size_t colon = name.rfind(':');
-    const bool modifiers =
-        colon != name.npos && name.find_first_not_of("ukhpPGHISDWe", colon + 1) == name.npos;
-    return modifiers ? name.substr(0, colon) : name;
-  };
-  auto found =
-      std::find_if(among.begin(), among.end(), [&](const auto& other) { return other.name == event.name; });
-  if (found == among.end())
-    found = std::find_if(among.begin(), among.end(),
-                         [&](const auto& other) { return stem(other.name) == stem(event.name); });
-  if (found != among.end()) return found - among.begin();
-  return event_count == 1 && among.size() == 1 ? std::optional<size_t>(0) : std::nullopt;
-}
-
 // The value by name of the function that has this exact value.
 uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
   for (uint32_t index = 0; index < names.frame_count(); ++index) {
@@ -201,8 +183,7 @@ void Histograms::SetBaseline(
   std::unique_ptr<Histograms> before;
   std::vector<std::optional<size_t>> counterparts;
   if (baseline) {
-    std::vector<EventDescription> descriptions;
-    for (const Profile::Event& event : baseline->events) descriptions.push_back(event.description);
+    std::vector<EventDescription> descriptions = DescriptionsOf(*baseline);
     for (const EventDescription& event : events())
       counterparts.push_back(CounterpartOf(event, events().size(), descriptions));
     // The profile is in memory already, so pruning it would save little.

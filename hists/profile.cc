@@ -15,16 +15,10 @@ struct ProfileMerger::State {
   }
 
   size_t PlaceOf(const Profile& from, size_t event) {
-    if (const std::optional<size_t> place = MatchingEvent(from, event, Descriptions())) return *place;
+    if (const std::optional<size_t> place = MatchingEvent(from, event, DescriptionsOf(sum))) return *place;
     sum.events.push_back({.description = from.events[event].description});
     stores.emplace_back();
     return stores.size() - 1;
-  }
-
-  std::vector<EventDescription> Descriptions() const {
-    std::vector<EventDescription> descriptions;
-    for (const Profile::Event& event : sum.events) descriptions.push_back(event.description);
-    return descriptions;
   }
 
   // Stacks are pruned first. Names get what is left, which is at least half.
@@ -99,6 +93,30 @@ Profile Shrink(const Profile& profile, size_t max_bytes) {
   merger.Add(profile);
   merger.ShrinkTo(max_bytes);
   return merger.Take();
+}
+
+std::vector<EventDescription> DescriptionsOf(const Profile& profile) {
+  std::vector<EventDescription> descriptions;
+  descriptions.reserve(profile.events.size());
+  for (const Profile::Event& event : profile.events) descriptions.push_back(event.description);
+  return descriptions;
+}
+
+std::optional<size_t> CounterpartOf(const EventDescription& event, size_t event_count,
+                                    std::span<const EventDescription> among) {
+  const auto stem = [](const std::string& name) {
+    const size_t colon = name.rfind(':');
+    const bool modifiers =
+        colon != name.npos && name.find_first_not_of("ukhpPGHISDWe", colon + 1) == name.npos;
+    return modifiers ? name.substr(0, colon) : name;
+  };
+  auto found =
+      std::find_if(among.begin(), among.end(), [&](const auto& other) { return other.name == event.name; });
+  if (found == among.end())
+    found = std::find_if(among.begin(), among.end(),
+                         [&](const auto& other) { return stem(other.name) == stem(event.name); });
+  if (found != among.end()) return found - among.begin();
+  return event_count == 1 && among.size() == 1 ? std::optional<size_t>(0) : std::nullopt;
 }
 
 std::optional<size_t> MatchingEvent(const Profile& profile, size_t event,

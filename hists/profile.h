@@ -63,6 +63,13 @@ Profile Shrink(const Profile& profile, size_t max_bytes);
 // Of two starts, either of which may be unknown.
 inline int64_t EarlierStart(int64_t a, int64_t b) { return a != 0 && (b == 0 || a < b) ? a : b; }
 
+// The baseline's event that one of a profile's `event_count` is compared with: by name, else by name without
+// modifiers. A baseline's only event stands for a profile's only event.
+std::optional<size_t> CounterpartOf(const EventDescription& event, size_t event_count,
+                                    std::span<const EventDescription> among);
+
+std::vector<EventDescription> DescriptionsOf(const Profile& profile);
+
 // The event that has the name of one of the profile's. Events that share a name pair off in order.
 std::optional<size_t> MatchingEvent(const Profile& profile, size_t event,
                                     std::span<const EventDescription> among);

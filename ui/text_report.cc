@@ -10,6 +10,31 @@
 namespace ptop {
 namespace {
 
+// Text on its way to a writer.
+class TextPieces {
+ public:
+  explicit TextPieces(const TextWriter& write) : write_(write) {}
+
+  std::string& text() { return text_; }
+  bool failed() const { return !status_.ok(); }
+
+  void FlushIfLong() {
+    if (text_.size() >= kPieceBytes) Flush().IgnoreError();
+  }
+  Status Flush() {
+    if (!failed()) status_ = write_(text_);
+    text_.clear();
+    return status_;
+  }
+
+ private:
+  static constexpr size_t kPieceBytes = size_t{64} << 10;
+
+  const TextWriter& write_;
+  std::string text_;
+  Status status_;
+};
+
 // The places of the rows that are heavy enough to have a branch.
 std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& style) {
   const Query& query = table.query;
@@ -30,9 +55,9 @@ std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& sty
   return rows;
 }
 
-void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle& style, std::string& out) {
+void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle& style, TextPieces& out) {
   const TableText text(table, style);
-  if (!style.quiet) text.AppendTitles(out);
+  if (!style.quiet) text.AppendTitles(out.text());
   const std::vector<size_t> with_chains =
       histograms.mode() == Mode::kBranch ? std::vector<size_t>() : RowsWithChains(table, style.call_graph);
   std::vector<RowId> ids;
@@ -41,13 +66,16 @@ void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle
 
   size_t rows_written = 0;
   const auto write_rows_up_to = [&](size_t end) {
-    for (; rows_written < end; ++rows_written) text.AppendRow(rows_written, out);
+    for (; rows_written < end && !out.failed(); ++rows_written) {
+      text.AppendRow(rows_written, out.text());
+      out.FlushIfLong();
+    }
   };
   ChainText chains(style.call_graph);
   histograms.VisitTreesUnder(table.events[RankingEvent(table)].index, table.query, ids, style.call_graph,
                              [&](size_t i, const CallTree& tree) {
                                write_rows_up_to(with_chains[i] + 1);
-                               chains.Append(tree, out);
+                               if (!out.failed()) chains.Append(tree, out.text());
                              });
   write_rows_up_to(table.rows.size());
 }
@@ -61,19 +89,30 @@ bool HasNothingToTell(const Table& table) {
 
 }  // namespace
 
-std::string TextReport(Source& source, const Query& query, const TextStyle& style) {
+Status WriteTextReport(Source& source, const Query& query, const TextStyle& style, const TextWriter& write) {
   Histograms& histograms = source.histograms();
   std::vector<Table> tables;
   for (const size_t event : histograms.TableLeaders(query))
     tables.push_back(histograms.Snapshot(event, query));
-  std::string out = style.quiet ? "" : ReportPreamble(source.State(), query, tables);
+  TextPieces out(write);
+  if (!style.quiet) out.text() = ReportPreamble(source.State(), query, tables);
   if (!std::all_of(tables.begin(), tables.end(), HasNothingToTell)) std::erase_if(tables, HasNothingToTell);
   for (const Table& table : tables) {
-    if (!style.quiet) out += TablePreamble(table, histograms.mode() == Mode::kMemory);
+    if (!style.quiet) out.text() += TablePreamble(table, histograms.mode() == Mode::kMemory);
     AppendTableRows(histograms, table, style, out);
-    if (!style.quiet || &table != &tables.back()) out += '\n';
+    if (!style.quiet || &table != &tables.back()) out.text() += '\n';
   }
-  return out;
+  return out.Flush();
+}
+
+std::string TextReport(Source& source, const Query& query, const TextStyle& style) {
+  std::string text;
+  const auto append = [&text](std::string_view piece) {
+    text += piece;
+    return OkStatus();
+  };
+  WriteTextReport(source, query, style, append).IgnoreError();
+  return text;
 }
 
 }  // namespace ptop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,5 +19,10 @@ struct TextStyle {
 
 // Every table of the source, in the shape of `perf report --stdio`.
 std::string TextReport(Source& source, const Query& query, const TextStyle& style);
+
+// The same in pieces, so that a long report is never held whole. Stops at the first error. The histograms may
+// be locked while `write` waits, so this is for a source that has ended.
+using TextWriter = std::function<Status(std::string_view)>;
+Status WriteTextReport(Source& source, const Query& query, const TextStyle& style, const TextWriter& write);
 
 }  // namespace ptop

@@ -110,12 +110,7 @@ bool Presenter::WaitUntil(uint64_t nanos, const Source& source) const {
 
 Status Presenter::Print(Source& source, const Extras& extras) {
   LogNewNotes(source);
-  const StatusOr<std::string> text = RenderSource(source, plan_, extras.baseline.get());
-  if (text.ok()) return output_->Write(*text);
-  // The function to annotate may have samples by the next refresh.
-  if (plan_.kind != ViewPlan::Kind::kEachRefresh || !source.State().live) return text.status();
-  LogLine(LogLevel::kWarning, MessageOf(text.status()));
-  return OkStatus();
+  return RenderSource(source, plan_, extras.baseline.get(), *output_);
 }
 
 void Presenter::LogNewNotes(Source& source) {

@@ -77,7 +77,7 @@ std::string FoldedOfSource(Source& source, const ViewPlan& plan) {
   return ToFolded(profile, event - profile.events.begin(), plan.view.query.name_style);
 }
 
-StatusOr<std::string> PprofOfSource(Source& source, const Query& query) {
+std::string PprofOfSource(Source& source, const Query& query) {
   const Profile profile = source.histograms().Export(query);
   std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
   return ToPprof(profile);
@@ -93,6 +93,24 @@ std::string HtmlOfSource(Source& source, const ViewPlan& plan, const Profile* ba
                                                     .name_style = query.name_style});
 }
 
+Status WriteAnnotation(Source& source, const ViewPlan& plan, Output& output) {
+  const StatusOr<std::string> text = AnnotationText(source, plan.view, plan.annotated_symbol);
+  if (text.ok()) return output.Write(*text);
+  if (plan.kind != ViewPlan::Kind::kEachRefresh || !source.State().live) return text.status();
+  // The function may have samples by the next refresh.
+  LogLine(LogLevel::kWarning, MessageOf(text.status()));
+  return OkStatus();
+}
+
+Status WriteTables(Source& source, const ViewPlan& plan, Output& output) {
+  if (plan.fit_height) return output.Write(TextThatFits(source, plan, *plan.fit_height));
+  // While sampling goes on, a slow reader must not hold up the histograms.
+  if (plan.kind == ViewPlan::Kind::kEachRefresh)
+    return output.Write(TextReport(source, plan.view.query, plan.text));
+  return WriteTextReport(source, plan.view.query, plan.text,
+                         [&output](std::string_view piece) { return output.Write(piece); });
+}
+
 }  // namespace
 
 Status CheckRenderable(Source& source, const ViewPlan& plan) {
@@ -104,23 +122,21 @@ Status CheckRenderable(Source& source, const ViewPlan& plan) {
   return source.CanServe(plan.view.query);
 }
 
-StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline) {
-  const Query& query = plan.view.query;
+Status RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline, Output& output) {
   switch (plan.format) {
     case OutputFormat::kJson:
-      return JsonOfSource(source, query);
+      return output.Write(JsonOfSource(source, plan.view.query));
     case OutputFormat::kFolded:
-      return FoldedOfSource(source, plan);
+      return output.Write(FoldedOfSource(source, plan));
     case OutputFormat::kPprof:
-      return PprofOfSource(source, query);
+      return output.Write(PprofOfSource(source, plan.view.query));
     case OutputFormat::kHtml:
-      return HtmlOfSource(source, plan, baseline);
+      return output.Write(HtmlOfSource(source, plan, baseline));
     case OutputFormat::kText:
       break;
   }
-  if (!plan.annotated_symbol.empty()) return AnnotationText(source, plan.view, plan.annotated_symbol);
-  return plan.fit_height ? TextThatFits(source, plan, *plan.fit_height)
-                         : TextReport(source, query, plan.text);
+  return plan.annotated_symbol.empty() ? WriteTables(source, plan, output)
+                                       : WriteAnnotation(source, plan, output);
 }
 
 }  // namespace ptop

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "cli/output/output.h"
 #include "cli/output/view_plan.h"
 #include "hists/source.h"
 
@@ -11,7 +12,7 @@ namespace ptop {
 // Finds at the start of sampling what would otherwise fail at its end.
 Status CheckRenderable(Source& source, const ViewPlan& plan);
 
-// The source as it is now, in the plan's format. `baseline` may be null.
-StatusOr<std::string> RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline);
+// Writes the source as it is now, in the plan's format. `baseline` may be null.
+Status RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline, Output& output);
 
 }  // namespace ptop

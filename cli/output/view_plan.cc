@@ -69,6 +69,9 @@ Status CheckFormat(const ViewPlan& plan, const SourceTraits& traits, const Surro
   if (!plan.annotated_symbol.empty() && plan.format != OutputFormat::kText) {
     return UsageError("--sym-annotate prints only text");
   }
+  if (!plan.annotated_symbol.empty() && traits.has_baseline) {
+    return UsageError("--sym-annotate cannot compare; use ptop report on each file");
+  }
   return OkStatus();
 }
 
@@ -87,14 +90,15 @@ Status PlanQuery(const ViewSettings& settings, const SourceTraits& traits, ViewP
   ColumnChoices& columns = plan.view.columns;
   columns.mode = settings.memory_mode ? Mode::kMemory : traits.mode;
   columns.live = settings.dialect == Dialect::kTop;
-  columns.children = settings.children && traits.has_stacks;
+  const bool shows_callers = traits.has_stacks && plan.annotated_symbol.empty();
+  columns.children = settings.children && shows_callers;
   columns.sort = SortWords(settings, columns.mode);
   Query& query = plan.view.query;
   const bool undecayed =
       traits.span == SourceTraits::Span::kComplete || plan.kind == ViewPlan::Kind::kOneReport;
   query.window = undecayed ? Window::kSinceStart : settings.zero ? Window::kLastInterval : Window::kDecayed;
   query.full_paths |= settings.verbose && plan.format == OutputFormat::kText;
-  query.inline_frames = settings.inline_frames.value_or(undecayed && traits.has_stacks);
+  query.inline_frames = settings.inline_frames.value_or(undecayed && shows_callers);
   if (plan.kind != ViewPlan::Kind::kTerminalView) {
     const bool refreshed_text =
         plan.kind == ViewPlan::Kind::kEachRefresh && plan.format == OutputFormat::kText;
@@ -115,7 +119,8 @@ CallGraphStyle PlanCallGraph(const CallGraphSpec& spec, const SourceTraits& trai
   CallGraphStyle style = spec.style;
   // On one screen, the first row's graph would push out all the other rows.
   style.drawing = spec.drawing.value_or(plan.fit_height ? Drawing::kNone : Drawing::kGraph);
-  if (!traits.has_stacks && plan.kind != ViewPlan::Kind::kTerminalView) style.drawing = Drawing::kNone;
+  const bool has_trees = traits.has_stacks && plan.annotated_symbol.empty();
+  if (!has_trees && plan.kind != ViewPlan::Kind::kTerminalView) style.drawing = Drawing::kNone;
   style.direction =
       spec.direction.value_or(plan.view.query.children ? Direction::kCallerFirst : Direction::kCalleeFirst);
   return style;

@@ -33,10 +33,9 @@ uint64_t PrunedPageSamples(const Profile::Event& event) {
 const Profile::Event* PageBaselineOf(const Profile& profile, const Profile::Event& event,
                                      const Profile* baseline) {
   if (baseline == nullptr) return nullptr;
-  for (const Profile::Event& old : baseline->events) {
-    if (old.description.name == event.description.name) return &old;
-  }
-  return profile.events.size() == 1 && baseline->events.size() == 1 ? &baseline->events[0] : nullptr;
+  const std::optional<size_t> old =
+      CounterpartOf(event.description, profile.events.size(), DescriptionsOf(*baseline));
+  return old ? &baseline->events[*old] : nullptr;
 }
 
 // `by_command` gives each command a frame of its own under the root.

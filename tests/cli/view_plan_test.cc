@@ -50,6 +50,14 @@ TEST_F(ViewPlanTest, KeepsStacksOnlyForOutputThatShowsThem) {
   EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
 }
 
+TEST_F(ViewPlanTest, AnAnnotationNeedsNoStacks) {
+  settings_.annotated_symbol = "spin";
+  const ViewPlan plan = Plan(Span::kComplete).value();
+  EXPECT_TRUE(plan.histograms.count_instructions);
+  EXPECT_FALSE(plan.needs.stacks);
+  EXPECT_FALSE(plan.needs.call_sites);
+}
+
 TEST_F(ViewPlanTest, UsesATerminalOnlyWhenNothingSaysOtherwise) {
   surroundings_ = {.terminal_height = 30, .has_keyboard = true, .capable_terminal = true};
   EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kTerminalView);

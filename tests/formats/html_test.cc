@@ -194,6 +194,13 @@ TEST_F(HtmlPage, ALargeTreeIsThinnedAndSaysSoButKeepsItsHeavyFramesAndItsRows) {
   EXPECT_THAT(DetailsAfter("ArrowDown"), testing::StartsWith("wait (app) · 20.00%"));
 }
 
+TEST(Html, PairsEventsThatDifferOnlyInModifiers) {
+  Profile before = SmallPageProfile();
+  before.events[0].description.name = "cpu-clock:u";
+  before.events.push_back({.description = {.name = "page-faults"}});
+  EXPECT_NE(ToHtml(SmallPageProfile(), {"change", &before}).find(R"("old_seconds":10.0)"), std::string::npos);
+}
+
 TEST(Html, ForbidsEverythingButItsOwnScriptAndStyle) {
   const std::string page = ToHtml(SmallPageProfile(), {"small"});
   EXPECT_THAT(page, testing::HasSubstr("default-src 'none'"));

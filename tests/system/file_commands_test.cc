@@ -125,7 +125,8 @@ TEST_F(FileCommands, TellFailureFromWrongUsage) {
   }
   for (const char* words :
        {"--nonsense", "-F", "report -s nonsense", "report a b", "diff perf.data", "report -T",
-        "report --format text -o perf.data", "diff perf.data later.data --format folded"}) {
+        "report --format text -o perf.data", "diff perf.data later.data --format folded",
+        "diff perf.data later.data --sym-annotate main"}) {
     const Outcome outcome = Shell(std::string("$ptop ") + words);
     EXPECT_EQ(outcome.status, 2) << words;
     EXPECT_EQ(outcome.out, "") << words;

@@ -122,6 +122,22 @@ TEST_F(TextReportTest, ShowsChangesFromABaseline) {
               testing::HasSubstr("   100.00%  +100.00%*    +1.00ms/s  [.] new\n"));
 }
 
+TEST_F(TextReportTest, ComesInPiecesUntilOneFails) {
+  for (int i = 0; i < 3000; ++i) samples_.Add(fmt::format("main;function{}", i));
+  samples_.histograms().EndInterval(1);
+  const TextStyle style{.call_graph = {.min_percent = 0}};
+  const std::string whole = TextReport(samples_, QueryOf({}), style);
+  std::vector<std::string> pieces;
+  const Status status = WriteTextReport(samples_, QueryOf({}), style, [&pieces](std::string_view piece) {
+    pieces.emplace_back(piece);
+    return pieces.size() < 2 ? OkStatus() : Failure("full");
+  });
+  EXPECT_EQ(MessageOf(status), "full");
+  ASSERT_EQ(pieces.size(), 2U);
+  EXPECT_TRUE(whole.starts_with(pieces[0] + pieces[1]));
+  EXPECT_LT(pieces[0].size(), whole.size() / 4);
+}
+
 TEST(TextReportOfGroups, StandSideBySide) {
   MadeUpSamples samples({}, {{.name = "a", .group = 0}, {.name = "b", .group = 0}});
   samples.Add("f", 3);

@@ -25,10 +25,10 @@ StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options,
   Query query{.keys = {{.kind = SortKey::Kind::kDso}, {.kind = SortKey::Kind::kSymbol}},
               .fields = {Field{}},
               .order = {Field{}},
-              .children = options.query.children,
               .side_by_side = false,
               .window = options.query.window,
-              .filter = options.query.filter};
+              .filter = options.query.filter,
+              .parent_pattern = options.query.parent_pattern};
   const std::vector<EventDescription>& events = histograms.events();
   std::string text;
   for (size_t event = 0; event < events.size(); ++event) {
@@ -41,8 +41,9 @@ StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options,
     text += Listing(annotation, ListingStyleOf(options.annotate)).Text();
   }
   if (!text.empty()) return text;
-  return Failure("no sample is in a function named '{}'; run without --sym-annotate to see the names",
-                 SafeText(symbol));
+  return Failure(
+      "no function named '{}' has samples of its own; run without --sym-annotate to see which have",
+      SafeText(symbol));
 }
 
 }  // namespace ptop
