@@ -1,6 +1,6 @@
 // Usage: binary_storm FOLDER
 // Runs short processes without end. Each is a new copy of this program, with a build id and function names
-// that no earlier one had, and is deleted when it has run.
+// that no earlier one had, and is deleted about a second after it has run.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 // The linker is given the same eight bytes as the build id: -Wl,--build-id=0x4d41524b4d41524b.
-enum { kMarkBytes = 8, kMostMarks = 256 };
+enum { kMarkBytes = 8, kMostMarks = 256, kKeptCopies = 256 };
 
 static volatile unsigned long sink;
 
@@ -30,8 +30,8 @@ LEVEL(5, MARKMARK_level4())
 LEVEL(6, MARKMARK_level5())
 LEVEL(7, MARKMARK_level6())
 
-static int run_copy(const char *path, const char *image, size_t size) {
-  const int copy = open(path, O_WRONLY | O_CREAT | O_EXCL, 0700);
+static int run_copy(const char* path, const char* image, size_t size) {
+  const int copy = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700);
   if (copy < 0 || write(copy, image, size) != (ssize_t)size || close(copy) != 0) return 1;
   if (fork() == 0) {
     execl(path, path, NULL);
@@ -39,11 +39,10 @@ static int run_copy(const char *path, const char *image, size_t size) {
   }
   int status;
   wait(&status);
-  unlink(path);
   return status;
 }
 
-int main(int count, char **words) {
+int main(int count, char** words) {
   if (count == 1) {
     MARKMARK_level7();
     return 0;
@@ -51,10 +50,10 @@ int main(int count, char **words) {
   const int own = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
   struct stat facts;
   if (fstat(own, &facts) != 0) return 1;
-  char *const image = mmap(NULL, facts.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, own, 0);
-  char *marks[kMostMarks];
+  char* const image = mmap(NULL, facts.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, own, 0);
+  char* marks[kMostMarks];
   int mark_count = 0;
-  for (char *at = image; mark_count < kMostMarks; at += kMarkBytes) {
+  for (char* at = image; mark_count < kMostMarks; at += kMarkBytes) {
     at = memmem(at, image + facts.st_size - at, "MARKMARK", kMarkBytes);
     if (at == NULL) break;
     marks[mark_count++] = at;
@@ -65,5 +64,7 @@ int main(int count, char **words) {
     for (int mark = 0; mark < mark_count; mark++) memcpy(marks[mark], name, kMarkBytes);
     snprintf(path, sizeof path, "%s/%s", words[1], name);
     if (run_copy(path, image, facts.st_size) != 0) return 1;
+    snprintf(path, sizeof path, "%s/s%07x", words[1], serial - kKeptCopies);
+    unlink(path);
   }
 }
