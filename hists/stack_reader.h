@@ -37,7 +37,6 @@ class StackReader {
   Reading Read(ContextId context, std::span<const FrameId> frames);
 
   // Filters on modules and symbols choose rows rather than samples, so a caller keeps its whole Children.
-  bool FiltersFrames() const { return filters_frames_; }
   bool Shows(FrameId frame) { return !filters_frames_ || (TraitsOf(frame) & kHidden) == 0; }
   // Whether the stack adds to any row of a Children or a Self table.
   bool Counts(const Reading& reading, bool children);
