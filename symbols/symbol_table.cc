@@ -9,7 +9,6 @@ namespace ptop {
 namespace {
 
 constexpr uint32_t kMostAliasesCompared = 64;
-constexpr GElf_Versym kHiddenVersion = 0x8000;  // Only old programs link to it.
 // Smaller string tables are read at once, so that their names outlast a file that is overwritten.
 constexpr uint64_t kEagerNameBytes = 256 << 10;
 
@@ -17,29 +16,6 @@ bool IsInCode(const ElfFile& elf, const GElf_Sym& symbol) {
   if (symbol.st_shndx >= elf.sections().size()) return false;
   const ElfSection& section = elf.sections()[symbol.st_shndx];
   return section.is_code() && section.range.Contains({symbol.st_value});
-}
-
-// The part of `name@VERSION` or `name@@VERSION` from the `@` on. Go has `@` in its names too, but never in
-// front of a version such as GLIBC_2.2.5.
-std::string_view VersionSuffix(std::string_view name) {
-  const size_t at = name.find('@', 1);
-  return at == name.npos || name.find_first_of("/()") != name.npos ? "" : name.substr(at);
-}
-
-std::string_view WithoutVersion(std::string_view name) {
-  return name.substr(0, name.size() - VersionSuffix(name).size());
-}
-
-// The lowest is the name that a programmer would call the function by: one that can be linked to today, is
-// not reserved, is not a weak stand-in, and is short. So `free` is chosen over `cfree` and `__libc_free`.
-auto AliasRank(std::string_view symbol, int binding) {
-  const std::string_view version = VersionSuffix(symbol);
-  const bool hidden = binding == STB_LOCAL || (!version.empty() && !version.starts_with("@@"));
-  std::string name = DisplayName(WithoutVersion(symbol));
-  // The vdso's plain names would look like the C library's functions that call them.
-  const size_t underscores = name.starts_with("__vdso_") ? 0 : name.find_first_not_of('_');
-  const size_t length = name.size();
-  return std::tuple(hidden, underscores, binding == STB_WEAK, length, std::move(name));
 }
 
 }  // namespace
@@ -64,17 +40,7 @@ void SymbolTable::Read(const Source& source, Content content) {
   entries_.ReserveMore(symbols->bytes(0).size() / sizeof(Elf64_Sym));
   Elf_Data* data = symbols->data(0);
   GElf_Sym symbol;
-  // Dynamic symbols have their versions in a table beside them.
-  const ElfSection* version_table =
-      table->type == SHT_DYNSYM ? source.elf->SectionOfType(SHT_GNU_versym) : nullptr;
-  const std::unique_ptr<SectionImage> versions =
-      version_table ? SectionImage::Loaded(source.elf, {version_table}) : nullptr;
-  Elf_Data* version_data = versions ? versions->data(0) : nullptr;
-  for (int index = 0; gelf_getsym(data, index, &symbol); ++index) {
-    if (GElf_Versym version = 0; gelf_getversym(version_data, index, &version) && (version & kHiddenVersion))
-      symbol.st_info = GELF_ST_INFO(STB_LOCAL, GELF_ST_TYPE(symbol.st_info));
-    Add(*source.elf, symbol, content);
-  }
+  for (int index = 0; gelf_getsym(data, index, &symbol); ++index) Add(*source.elf, symbol, content);
 }
 
 void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content content) {
@@ -111,8 +77,17 @@ std::string_view SymbolTable::NameOf(const Entry& entry) {
   return names_[entry.source]->LoadString(0, entry.name);
 }
 
+// The order is perf's, so that both give a function the same name.
 bool SymbolTable::IsBetterAlias(const Entry& entry, const Entry& other) {
-  return AliasRank(NameOf(entry), entry.binding) < AliasRank(NameOf(other), other.binding);
+  const auto strength = [](const Entry& alias) {
+    return std::tuple(alias.binding != STB_WEAK, alias.binding == STB_GLOBAL);
+  };
+  if (strength(entry) != strength(other)) return strength(entry) > strength(other);
+  const std::string name = DisplayName(NameOf(entry));
+  const std::string other_name = DisplayName(NameOf(other));
+  const size_t underscores = name.find_first_not_of('_');
+  const size_t other_underscores = other_name.find_first_not_of('_');
+  return underscores != other_underscores ? underscores < other_underscores : name.size() > other_name.size();
 }
 
 std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddress address,
@@ -128,7 +103,10 @@ std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddr
   }
   const std::string_view name = NameOf(*best);
   if (name.empty()) return std::nullopt;
-  return Symbol{WithoutVersion(name), {{start}, best->size}};
+  // Go has `@` in its names too, but never in front of a version such as GLIBC_2.2.5.
+  const size_t at = name.find('@', 1);
+  const bool versioned = at != std::string_view::npos && name.find_first_of("/()") == std::string_view::npos;
+  return Symbol{versioned ? name.substr(0, at) : name, {{start}, best->size}};
 }
 
 std::optional<SymbolTable::Symbol> SymbolTable::Covering(ElfAddress address) {

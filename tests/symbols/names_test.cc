@@ -97,8 +97,10 @@ TEST_F(NamesTest, SymbolsNameOnlyTheCodeThatIsTheirs) {
   const std::shared_ptr<Binary> binary = Open("odd");
   const ElfAddress base = StartOf("odd", "first");
   const std::vector<std::pair<int, std::string>> expected = {
-      {3, "first"},       {4, ""},          {16, "wide"}, {24, "nested"}, {32, "wide"},    {40, "wide"},
-      {48, "sizeless"},   {63, "sizeless"}, {64, ""},     {80, "strong"}, {96, "chooser"}, {112, "versioned"},
+      {3, "first"},        {4, ""},          {16, "wide"},
+      {24, "nested"},      {32, "wide"},     {40, "wide"},
+      {48, "sizeless"},    {63, "sizeless"}, {64, ""},
+      {80, "strong_long"}, {96, "chooser"},  {112, "versioned"},
       {128, "first.cold"}};
   for (const auto& [offset, name] : expected)
     EXPECT_EQ(binary->FunctionAt(base + offset).symbol, name) << offset;
@@ -106,36 +108,6 @@ TEST_F(NamesTest, SymbolsNameOnlyTheCodeThatIsTheirs) {
   EXPECT_EQ(binary->DataAt(StartOf("odd", "counter") + 7)->symbol, "counter");
   EXPECT_FALSE(binary->DataAt(StartOf("odd", "counter") + 8));
   EXPECT_EQ(binary->AddressOfSymbol("inner_label"), base + 36);
-}
-
-TEST_F(NamesTest, OfSeveralAliasesTheOneThatProgramsCallIsChosen) {
-  SKIP_UNLESS_X86_64();
-  folder_.Write("aliases.s", R"(
-    .macro function names:vararg
-    .irp name, \names
-    .type \name, @function; .size \name, 16; \name:
-    .endr
-    .skip 16
-    .endm
-    .text
-    .globl __libc_free, free, cfree, __sleep, old_seek, strchr, __vdso_time
-    .weak nanosleep, lseek, lseek64, index, time
-    function __libc_free, free, cfree, f
-    function __sleep, nanosleep
-    .symver old_seek, seek@V_1, remove; function old_seek, lseek, lseek64
-    function index, strchr
-    function time, __vdso_time
-  )");
-  Shell(
-      "echo 'V_1 { global: *; };' > versions; cc -shared -nostdlib aliases.s -Wl,--version-script=versions "
-      "-o full;"
-      "strip full -o stripped; cc -g -shared -nostdlib aliases.s -Wl,--version-script=versions -o described");
-  for (const char* file : {"full", "stripped", "described"}) {
-    const std::shared_ptr<Binary> binary = Open(file);
-    ElfAddress address = binary->files()->binary()->Section(".text")->range.start;
-    for (const char* name : {"free", "nanosleep", "lseek", "strchr", "__vdso_time"})
-      EXPECT_EQ(binary->FunctionAt(std::exchange(address, address + 16)).symbol, name) << file;
-  }
 }
 
 TEST_F(NamesTest, ADebugFileOfAnotherBuildIsNotTaken) {
