@@ -103,7 +103,7 @@ bool GeneralStep(const Architecture& architecture, const FrameRule& rule, const 
   const std::optional<uint64_t> sp = caller.Get(architecture.stack_pointer);
   if (!pc || !sp) return false;
   if (!rule.signal_frame) {
-    if (*sp < callee.sp || (*sp == callee.sp && *pc == callee.pc)) return false;
+    if (!FrameCursor{.pc = *pc, .sp = *sp}.IsFurtherOutThan(callee)) return false;
     // The call overwrote it, so it does not hold the caller's own return address.
     if (rule.return_address == architecture.link_register)
       caller.Set(architecture.link_register, std::nullopt);

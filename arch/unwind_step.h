@@ -18,6 +18,10 @@ struct FrameCursor {
 
   static FrameCursor Of(const Architecture& architecture, const Registers& registers);
   void StoreIn(const Architecture& architecture, Registers& registers) const;
+  // Only a signal frame may lead anywhere else. Without this, a damaged stack could be walked in a circle.
+  bool IsFurtherOutThan(const FrameCursor& callee) const {
+    return sp > callee.sp || (sp == callee.sp && pc != callee.pc);
+  }
 };
 
 // A FrameRule boiled down to its effect on a FrameCursor.

@@ -33,6 +33,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC ptop_base GTest::gmock GTest::gtest_main)
 # Tests spend their time in the product, so optimising them would only slow the build.
 target_compile_options(test_support PUBLIC ${PTOP_WARNINGS} -O0)
+target_compile_definitions(test_support PUBLIC $<$<CONFIG:Sanitize>:PTOP_SANITIZED>)
 set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
                             "PTOP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PTOP_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 

@@ -106,7 +106,7 @@ bool StackWalk::Step(const Site& site) {
   }
   sp_is_exact_ = true;
   const bool stepped = (unwinder_ == UnwinderChoice::kLibunwind && code_.file()->libunwind().usable())
-                           ? StepByLibunwind()
+                           ? StepByLibunwind(*site.rule)
                            : StepByRule(site);
   if (stepped) interrupted_ = site.rule->signal_frame;
   return stepped;
@@ -124,17 +124,19 @@ bool StackWalk::StepByRule(const Site& site) {
     return true;
   }
   // libunwind knows operations that GeneralStep does not. It gets one step, so its cost is bounded.
-  return UsesOtherOperations(*site.rule) && code_.file()->libunwind().usable() && StepByLibunwind();
+  return UsesOtherOperations(*site.rule) && code_.file()->libunwind().usable() && StepByLibunwind(*site.rule);
 }
 
-bool StackWalk::StepByLibunwind() {
+bool StackWalk::StepByLibunwind(const FrameRule& rule) {
   UpdateRegisters();
   FileModule& file = *code_.file();
-  if (!file.libunwind().Step(file.InstructionAt(code_.PositionOf(LookupAddress())), state_.dump,
-                             registers_)) {
+  Registers caller = registers_;
+  if (!file.libunwind().Step(file.InstructionAt(code_.PositionOf(LookupAddress())), state_.dump, caller))
     return false;
-  }
-  cursor_ = FrameCursor::Of(architecture_, registers_);
+  const FrameCursor next = FrameCursor::Of(architecture_, caller);
+  if (!rule.signal_frame && !next.IsFurtherOutThan(cursor_)) return false;
+  registers_ = caller;
+  cursor_ = next;
   return true;
 }
 

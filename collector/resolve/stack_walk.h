@@ -39,7 +39,7 @@ class StackWalk {
   void CrossOrdinaryFrames();
   bool Step(const Site& site);
   bool StepByRule(const Site& site);
-  bool StepByLibunwind();
+  bool StepByLibunwind(const FrameRule& rule);
   bool StepWithoutRule(const Site& site);
   bool StepOutOfFramelessLeaf(const Site& site);
   bool FollowsCall(uint64_t return_address);

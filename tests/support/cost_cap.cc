@@ -11,7 +11,7 @@
 namespace ptop {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef PTOP_SANITIZED
 constexpr uint64_t kCostFactor = 8;
 constexpr uint64_t kQuarantineMebibytes = 512;
 #else

@@ -108,7 +108,11 @@ TEST(OwnStack, AScrambledStackIsStillCounted) {
       for (int copies = 0; copies < 30; ++copies) std::copy_n(word(), 8, word());
       rig->OnSample(scrambled.AsSample());
     }
-    EXPECT_THAT(rig.Stacks(), testing::Each(Key(EndsWith(";load_registers"))));
+    for (const auto& [frames, samples] : rig.Stacks()) {
+      EXPECT_THAT(frames, EndsWith(";load_registers"));
+      const auto depth = static_cast<size_t>(std::count(frames.begin(), frames.end(), ';'));
+      EXPECT_LE(depth, stack.bytes.size() / sizeof(void*)) << "the walk went in a circle";
+    }
     EXPECT_EQ(rig.Counts().samples, 500U);
   }
 }
