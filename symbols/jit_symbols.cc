@@ -26,7 +26,6 @@ struct JitSource {
   std::string path;
   std::shared_ptr<TargetFile> file;
   uint64_t consumed = 0;
-  uint64_t forgotten = 0;  // Entries before this offset made room for newer ones.
   uint64_t fingerprint = 0;
 };
 
@@ -118,7 +117,7 @@ class JitSymbols::State : public JitEventSink {
   void StartOver() {
     changed_ = true;
     by_end_.clear();
-    for (JitSource& source : sources_) source.consumed = source.forgotten = 0;
+    for (JitSource& source : sources_) source.consumed = 0;
   }
 
   // A file that is gone keeps serving through its descriptor.
@@ -171,14 +170,15 @@ class JitSymbols::State : public JitEventSink {
   void ForgetOldest() {
     std::vector<std::vector<uint64_t>> offsets(sources_.size());
     for (const auto& [end, range] : by_end_) offsets[range.source].push_back(range.name_offset);
+    std::vector<uint64_t> last_dropped(sources_.size());
     for (size_t source = 0; source < sources_.size(); ++source) {
       if (offsets[source].empty()) continue;
       const auto quarter = offsets[source].begin() + offsets[source].size() / 4;
       std::nth_element(offsets[source].begin(), quarter, offsets[source].end());
-      sources_[source].forgotten = *quarter;
+      last_dropped[source] = *quarter;
     }
     absl::erase_if(by_end_, [&](const auto& entry) {
-      return entry.second.name_offset <= sources_[entry.second.source].forgotten;
+      return entry.second.name_offset <= last_dropped[entry.second.source];
     });
   }
 

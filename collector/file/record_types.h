@@ -16,7 +16,6 @@ inline constexpr uint32_t kRecordAuxTrace = 71;
 inline constexpr uint32_t kRecordEventUpdate = 78;
 inline constexpr uint32_t kRecordFeature = 80;
 inline constexpr uint32_t kRecordCompressed = 81;
-inline constexpr uint32_t kRecordFinishedInit = 82;
 inline constexpr uint32_t kRecordCompressed2 = 83;
 
 // As perf spells it after PERF_RECORD_.

@@ -25,7 +25,6 @@ class RecordingFiles {
   const std::string& name(size_t part = 0) const { return parts_[part].name; }
   // Zero for a pipe.
   uint64_t size(size_t part = 0) const { return parts_[part].size; }
-  bool seekable() const { return seekable_; }
   // When the first part was last written; zero for a pipe.
   int64_t written_epoch_nanos() const { return parts_[0].written_epoch_nanos; }
   // The copy of kallsyms that `perf record --kcore` leaves, or empty.

@@ -32,6 +32,7 @@ class PerfDataTarget : public FuzzTarget {
       const bool has_branches = seed.file.events[0].attr.sample_type & PERF_SAMPLE_BRANCH_STACK;
       seeds.push_back(WithSwitches(has_branches ? kBranches : kReport, seed.file.Build(seed.records)));
       seeds.push_back(WithSwitches(kStats | kPiped, seed.file.Build(compressed(kRecordCompressed))));
+      seeds.push_back(WithSwitches(kDump, seed.file.Build(seed.records)));
       seed.file.pipe = true;
       seeds.push_back(
           WithSwitches((has_branches ? kMemory : kLines) | kPiped, seed.file.Build(seed.records)));
