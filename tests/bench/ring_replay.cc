@@ -29,6 +29,7 @@ constexpr size_t kFunctions = 200;
 constexpr size_t kStacks = 4096;
 constexpr int kRandomFrames = 22;  // The frames above and below them make it thirty.
 constexpr size_t kTimeOffset = 32;
+constexpr size_t kCpuOffset = 40;
 
 struct Capture {
   void (*chain_top)(void (*)(uint64_t, const uintptr_t*, void*), void*);
@@ -97,7 +98,10 @@ Replayed Play(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, Re
       std::string& record = capture.records[capture.random() % kStacks];
       const uint64_t time = NowNanos();
       std::memcpy(&record[kTimeOffset], &time, sizeof time);
-      if (!rings[replayed.written % cpus].Write(record)) break;
+      // Stacks are stored by CPU, so most samples are new to the store, and it is pruned again and again.
+      const uint32_t cpu = replayed.written % cpus;
+      std::memcpy(&record[kCpuOffset], &cpu, sizeof cpu);
+      if (!rings[cpu].Write(record)) break;
     }
     const double before = ThreadSeconds();
     reader.Read();

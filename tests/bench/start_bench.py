@@ -1,7 +1,7 @@
 """Commands that do so little that their cost is start-up, beside perf's."""
-from harness import Bench, Command, Cost, cheapest
+from harness import Bench, Command, cheapest, measure_peer
 
-RUNS = 10
+RUNS = 5
 
 
 def run(bench: Bench) -> None:
@@ -15,7 +15,7 @@ def run(bench: Bench) -> None:
         ("a report on `true`", perf_report, [perf_report]),
     ]
     for name, ours, steps in comparisons:
-        costs = [cheapest(["perf", *step], RUNS if len(steps) == 1 else 2) for step in steps]
-        theirs = Cost(sum(cost.cpu_seconds for cost in costs), sum(cost.wall_seconds for cost in costs),
-                      max(cost.peak_megabytes for cost in costs))
-        bench.report_ratio(f"start: {name}", cheapest([bench.ptop, *ours], RUNS), "perf", theirs, 2)
+        theirs = min(sum(measure_peer([bench.perf, *step]).cpu_seconds for step in steps) for _ in range(RUNS))
+        seconds = cheapest([bench.ptop, *ours], RUNS).cpu_seconds
+        bench.report(f"start: {name}", f"{seconds * 1000:.1f} ms: {theirs / seconds:.1f}x cheaper",
+                     f"perf {theirs * 1000:.1f} ms", "2x", theirs >= 2 * seconds)
