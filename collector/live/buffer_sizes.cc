@@ -14,6 +14,7 @@ constexpr uint64_t kRingFillsPerSecond = 20;
 // On a large machine, each ring may take this much beyond the budget: less would cut everyday stacks.
 constexpr uint64_t kRingAllowance = 2 << 20;
 constexpr uint64_t kLargestRing = 1 << 30;
+constexpr uint64_t kLargestQueue = 256 << 20;
 constexpr size_t kSmallestTaskRing = 16 << 10;
 
 size_t WholeRing(uint64_t bytes) {
@@ -77,7 +78,9 @@ size_t BufferSizer::Watermark(size_t ring) const {
 size_t BufferSizer::QueueCapacity() const {
   // Enough to ride out two seconds in which the resolver reads a large binary.
   const uint64_t wanted = 2 * rate_ * cpus_ * RecordBytes(WantedDump());
-  return std::max<uint64_t>(std::min<uint64_t>(wanted, budget_), 8 << 20);
+  // On a large machine the budget would not even outlast one pruning of the stack store.
+  const uint64_t most = std::max<uint64_t>(budget_, uint64_t{Preferred().samples} * cpus_ / 4);
+  return std::max<uint64_t>(std::min({wanted, most, kLargestQueue}), 8 << 20);
 }
 
 }  // namespace ptop

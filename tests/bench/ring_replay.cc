@@ -15,6 +15,7 @@
 #include "arch/registers.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "collector/live/buffer_sizes.h"
 #include "collector/live/record_reader.h"
 #include "collector/live/resolver_stage.h"
 #include "tests/support/fake_ring.h"
@@ -118,7 +119,10 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, int 
   options.query.children = true;
   const EventDescription event{.name = "replay", .has_stacks = true};
   Histograms histograms({event}, options);
-  ResolverStage stage({{event, capture.attr, {1}}}, false, {.needs = {.stacks = true}}, histograms, 40 << 20);
+  const LiveOptions defaults{.sampling = {.stacks = StackCollection::kUnwind}};
+  const BufferSizer sizer(defaults.sampling, rate / cpus, cpus, defaults.buffer_bytes);
+  ResolverStage stage({{event, capture.attr, {1}}}, false, {.needs = {.stacks = true}}, histograms,
+                      sizer.QueueCapacity());
   RecordReader reader({capture.attr}, stage.queue());
   reader.AddId(1, 0);
   double resolver_seconds = 0;
