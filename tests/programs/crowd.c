@@ -16,7 +16,7 @@ __attribute__((noinline)) static void take_turn(void) {
   }
 }
 
-int main(int count, char **words) {
+int main(int count, char** words) {
   const long processes = count == 2 ? atol(words[1]) : 0;
   for (long number = 0; number < processes; number++) {
     const pid_t child = fork();
