@@ -5,6 +5,7 @@ from harness import PROGRAMS, Bench, running
 from terminal import watch
 
 SECONDS = 8
+STACKS: dict[str, list[str]] = {"flat": [], "with stacks": ["-g"]}
 
 
 def run(bench: Bench) -> None:
@@ -13,7 +14,7 @@ def run(bench: Bench) -> None:
         with running([crowd, str(count)], stdout=subprocess.PIPE) as target:
             if not target.stdout or not target.stdout.readline():
                 raise RuntimeError(f"this machine cannot start {count} processes")
-            for name, stacks in [("flat", []), ("with stacks", ["-g"])]:
+            for name, stacks in STACKS.items():
                 options = ["-a", "-e", "cpu-clock", "-F", "4000", *stacks]
                 ours, theirs = (watch([*profiler, *options], SECONDS, bench.bare_environment())
                                 for profiler in ([str(bench.ptop)], [bench.perf, "top"]))
