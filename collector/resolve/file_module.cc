@@ -104,11 +104,13 @@ FrameId FileModule::DataFrameAt(uint64_t position, RuntimeAddress address) {
 }
 
 CallShape FileModule::CallBefore(uint64_t position) {
+  // Where the code cannot be read, nothing speaks against a call.
+  constexpr CallShape kUnread{.is_call = true};
+  if (!binary_) return kUnread;
   const auto [call, is_new] = calls_.try_emplace(position);
   if (is_new) {
     const std::string code = binary_->CodeAt(InstructionAt(position - 1) + 1 - kCallBytes, kCallBytes);
-    // Where the code cannot be read, nothing speaks against a call.
-    call->second = code.size() == kCallBytes ? CallEnding(binary_->arch(), code) : CallShape{.is_call = true};
+    call->second = code.size() == kCallBytes ? CallEnding(binary_->arch(), code) : kUnread;
   }
   return call->second;
 }

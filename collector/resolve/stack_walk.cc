@@ -192,8 +192,7 @@ bool StackWalk::FollowsCall(uint64_t return_address) {
   if (site == nullptr) return false;
   // Generated code cannot be read, and roots and signal trampolines are returned to without a call.
   if (site->starts_thread || site->compact.kind == RuleKind::kRoot ||
-      (site->rule && site->rule->signal_frame) || code_.file() == nullptr ||
-      code_.file()->binary() == nullptr) {
+      (site->rule && site->rule->signal_frame) || code_.file() == nullptr) {
     return true;
   }
   return code_.file()->CallBefore(code_.PositionOf(return_address)).is_call;

@@ -35,6 +35,12 @@ class FuzzedProcess {
                         .length = kRegionBytes,
                         .path = paths[region]});
     }
+    // Part of the generated code gives way to a file that is not there.
+    resolver_.OnMmap({.pid = 1,
+                      .tid = 1,
+                      .start = {StartOfRegion(kJitRegion)},
+                      .length = kRegionBytes / 2,
+                      .path = "/missing"});
   }
 
   // Whether it finds a caller.

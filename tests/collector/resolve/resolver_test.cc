@@ -11,6 +11,7 @@
 #include "collector/resolve/kernel_module.h"
 #include "collector/resolve/processes.h"
 #include "tests/collector/resolve/resolver_rig.h"
+#include "tests/support/elf_builder.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 
@@ -26,6 +27,22 @@ SampleRecord UserSampleAt(int pid, uint64_t ip) {
 }
 MmapRecord PageOf(int pid, std::string_view path) {
   return {.pid = pid, .tid = pid, .start = {0x1000}, .length = 0x1000, .path = path};
+}
+
+TEST(Resolver, ALeafWithNoRuleMayHaveAnAddressInAMissingFileOnTopOfItsStack) {
+  const TempDir root;
+  root.Write("leaf", BuildElf(Arch::kX86_64,
+                              {{".text", std::string(64, '\x90'), SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR}}));
+  ResolverRig rig({.symfs = root.path()}, {.arch = Arch::kX86_64});
+  rig->OnMmap(PageOf(1, "/leaf"));
+  rig->OnMmap({.pid = 1, .tid = 1, .start = {0x5000}, .length = 0x1000, .path = "/none/caller"});
+  SampleRecord sample = UserSampleAt(1, 0x1000 + kFirstFakeSection + 8);
+  const uint64_t sp_and_ip[] = {0x7000, sample.ip.value}, stack[] = {0x5010};
+  sample.user_registers = {PERF_SAMPLE_REGS_ABI_64, 3 << 7, sp_and_ip};
+  sample.user_stack = std::as_bytes(std::span(stack));
+  rig->OnSample(sample);
+  // Nothing proves that the address is not stale.
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair(":1;[truncated];leaf+0x100", 1)));
 }
 
 TEST(Resolver, ForkSharesMappingsAndExecEndsThem) {
