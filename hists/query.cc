@@ -1,6 +1,7 @@
 #include "hists/query.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -97,6 +98,8 @@ void DropConstantColumns(Query& query) {
 }
 
 void AddKeyNeeds(const SortKey& key, Needs& needs) {
+  constexpr std::array kWithoutFunctions{kComm, kPid, kTid, kDso, kCpu, kCgroup, kTime, kDsoSize};
+  needs.functions |= std::count(kWithoutFunctions.begin(), kWithoutFunctions.end(), key.kind) == 0;
   needs.threads |= key.kind == kTid;
   needs.cpus |= key.kind == kCpu;
   needs.stacks |= key.kind == kParent;
@@ -151,7 +154,9 @@ void AddNeeds(const Query& query, Needs& needs) {
   needs.threads |= !query.filter.tids.empty();
   needs.cpus |= !query.filter.cpus.empty();
   needs.stacks |= query.children || query.filter.exclude_other || !query.ignore_callees_pattern.empty();
-  needs.call_sites |= query.inline_frames;
+  needs.call_sites |= query.inline_frames && (query.children || !query.ignore_callees_pattern.empty());
+  needs.functions |= needs.stacks || needs.mode != Mode::kNormal || query.filter.hide_unresolved ||
+                     !query.filter.symbols.empty() || !query.filter.symbol_substring.empty();
 }
 
 }  // namespace ptop

@@ -37,6 +37,8 @@ enum class Mode { kNormal, kBranch, kMemory };
 // What a source must put in its samples, because a sort key or a view will ask for it.
 struct Needs {
   Mode mode = Mode::kNormal;
+  // Without them a frame may stand for its whole module, which spares reading any symbols.
+  bool functions = true;
   // Callers. Without them a stack is its leaf.
   bool stacks = false;
   // Frames keep their address in modules with debug info, so that lines and inlined frames can be added.

@@ -141,7 +141,8 @@ uint8_t StackReader::FindTraits(FunctionId id) const {
                      AllowsModule(filter.dsos, names_[function.module]) &&
                      (Allows(filter.symbols, name) || IsListed(filter.symbols, names_[function.symbol])) &&
                      HoldsTyped(name, filter.symbol_substring);
-  return kKnown | (shown ? 0 : kHidden) | (named && parent_.Matches(name) ? kIsParent : 0) |
+  return kKnown | (shown ? 0 : kHidden) |
+         (named && !function.inlined && parent_.Matches(name) ? kIsParent : 0) |
          (named && ignore_callees_.Matches(name) ? kHidesCallees : 0);
 }
 

@@ -148,8 +148,9 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
   Needs& needs = plan.needs;
   needs.mode = histograms.mode;
   needs.stacks = traits.has_stacks && (interactive || draws_graphs || exports);
-  needs.call_sites =
-      plan.view.query.inline_frames || (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
+  needs.functions = histograms.keep_stacks;
+  needs.call_sites = (plan.view.query.inline_frames && histograms.keep_stacks) ||
+                     (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
   needs.addresses = draws_graphs && graph.merge == CallGraphStyle::Merge::kAddress;
   needs.threads = needs.cpus = interactive;
   AddNeeds(plan.view.query, needs);

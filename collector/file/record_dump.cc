@@ -66,8 +66,8 @@ Status WalkAndWarn(RecordingFiles& files, const FileHeader& header, const WalkOp
 
 StatusOr<std::string> CountRecords(RecordingFiles& files, const FileHeader& header) {
   RecordCounter counter(header);
-  RETURN_IF_ERROR(WalkAndWarn(
-      files, header, {.visit = [&](const TimedRecord& record) { return counter.Count(record.bytes); }}));
+  const auto visit = [&](const TimedRecord& record) { return counter.Count(record.bytes); };
+  RETURN_IF_ERROR(WalkAndWarn(files, header, {.visit = visit, .by_time = false}));
   return counter.Text();
 }
 

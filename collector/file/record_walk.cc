@@ -93,7 +93,7 @@ class RecordWalk {
     TimedRecord record{framed.bytes, 0, framed.offset, part};
     if (framed.type >= kFirstToolRecord) return TakeToolRecord(framed.type, record);
     // Without times on its mappings, a file's own order is the best there is.
-    if (header_.events[0].attr.sample_id_all) record.time = index_.TimeOf(record.bytes);
+    if (options_.by_time && header_.events[0].attr.sample_id_all) record.time = index_.TimeOf(record.bytes);
     if (record.time == 0 || record.time == UINT64_MAX) return Visit(record);
     time = std::max(time, record.time);
     late_records_ += order_.Missed(record.time);

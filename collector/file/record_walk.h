@@ -18,6 +18,7 @@ struct WalkOptions {
   std::function<void(uint64_t done_bytes, uint64_t total_bytes)> progress;
   // Without it, a record from a pipe or from compressed data may lose its unused stack bytes on the way.
   bool keep_layout = false;
+  bool by_time = true;  // Else all records come in the file's order, which costs less.
 };
 
 // Visits all of a recording's records: the kernel's in time order, and perf's own as they come.

@@ -163,7 +163,7 @@ class PerfRecording : public Recording {
     RecordDecoder decoder(header_.events, header_.swap);
     SampleExtent extent;
     const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, extent); };
-    RETURN_IF_ERROR(WalkRecords(files_, header_, {.visit = visit}).status());
+    RETURN_IF_ERROR(WalkRecords(files_, header_, {.visit = visit, .by_time = false}).status());
     return extent.times();
   }
 

@@ -5,6 +5,7 @@ namespace ptop {
 void CodeModule::ForgetSites() {
   sites_ = {};
   id_.reset();
+  whole_frame_.reset();
 }
 
 const Site& CodeModule::AddSite(uint64_t position) { return sites_.Insert(position, Describe(position)); }

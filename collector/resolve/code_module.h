@@ -42,6 +42,11 @@ class CodeModule {
     const Site* const found = sites_.view().Find(position);
     return found != nullptr ? *found : AddSite(position);
   }
+  // Where only the module is wanted of a sample.
+  FrameId WholeFrame() {
+    if (!whole_frame_) whole_frame_ = NamedSite({}).frame;
+    return *whole_frame_;
+  }
   const SiteTable& sites() const { return sites_; }
   // In the space that its functions' starts are in. Zero if there is no code to show.
   virtual ElfAddress InstructionAt(uint64_t position) { return {position}; }
@@ -75,6 +80,7 @@ class CodeModule {
   const ModuleEnvironment& environment_;
   Module description_;
   std::optional<ModuleId> id_;
+  std::optional<FrameId> whole_frame_;
   SiteTable sites_;
   Tally tally_;
 };

@@ -128,6 +128,7 @@ ElfAddress KernelModule::InstructionAt(uint64_t position) {
 }
 
 std::optional<FunctionRange> KernelModule::FunctionInImage(uint64_t position) {
+  if (options_.vmlinux.empty()) return std::nullopt;
   ChooseSymbols();
   const ElfAddress linked{position + image_shift_};
   if (linked < image_start_ || linked >= image_end_) return std::nullopt;
@@ -135,6 +136,8 @@ std::optional<FunctionRange> KernelModule::FunctionInImage(uint64_t position) {
 }
 
 std::optional<KernelSymbols::Symbol> KernelModule::SymbolAt(RuntimeAddress address, bool in_image) {
+  // Live, only the list tells which module an address is in.
+  if (!origin_.live && !environment().needs.functions) return std::nullopt;
   ChooseSymbols();
   // Another boot put the modules elsewhere, each by a shift of its own.
   if (!symbols_ || (!in_image && shift_ != 0)) return std::nullopt;
@@ -170,6 +173,7 @@ Site KernelModule::Describe(uint64_t position) {
     symbol = SymbolAt(address, /*in_image=*/false);
     if (symbol && fmt::format("[{}]", symbol->module) != part.name) symbol.reset();
   }
+  if (!environment().needs.functions) return NamedSite({.level = Level::kKernel}, &part);
   if (symbol) code = {symbol->name, {symbol->start.value}, symbol->size, code.address, Level::kKernel};
   Site site = NamedSite(code, &part);
   site.serves_device = ServesDevice(code.symbol);

@@ -81,13 +81,17 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
     frames_.push_back(UnknownFrame(level, ip));
     return {};
   }
+  if (level == Level::kUser && !options_.needs.functions) {
+    frames_.push_back(code.module().WholeFrame());
+    return {};
+  }
   CodeModule& module = level == Level::kKernel ? kernel_ : code.module();
   const uint64_t position = level == Level::kKernel ? ip : code.PositionOf(ip);
   const Site& site = module.SiteAt(position);
   frames_.push_back(site.frame);
   CodeModule::Tally& tally = module.tally();
   ++tally.leaves;
-  tally.nameless += site.nameless;
+  tally.nameless += site.nameless && options_.needs.functions;
   tally.python += site.interprets_python;
   return module.InstructionAt(position);
 }

@@ -52,8 +52,8 @@ def jobs(bench: Bench, data: Path, baseline: Path) -> dict[str, tuple[Command, C
     found["--format json, against the text"] = ([*report, "--format", "json"], [*report, "--stdio", "-g", "none"])
     found["--sym-annotate, against perf annotate"] = ([*report, "--sym-annotate", "sqlite3VdbeExec"],
                                                       ["annotate", "-i", data, "--stdio", "sqlite3VdbeExec"])
-    # perf diff shows neither Children nor inlined frames.
-    found["ptop diff"] = (["diff", "--stdio", "--no-children", "--no-inline", baseline, data], ["diff", baseline, data])
+    # perf diff compares only Self.
+    found["ptop diff"] = (["diff", *FLAT, "--no-inline", baseline, data], ["diff", baseline, data])
     return found
 
 

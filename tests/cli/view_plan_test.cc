@@ -50,6 +50,17 @@ TEST_F(ViewPlanTest, KeepsStacksOnlyForOutputThatShowsThem) {
   EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
 }
 
+TEST_F(ViewPlanTest, AFlatTableReadsOnlyTheNamesThatItShows) {
+  settings_.call_graph.drawing = CallGraphStyle::Drawing::kNone;
+  settings_.children = false;
+  EXPECT_TRUE(Plan(Span::kComplete)->needs.functions);
+  EXPECT_FALSE(Plan(Span::kComplete)->needs.call_sites);
+  settings_.view.columns.sort = "comm,dso";
+  EXPECT_FALSE(Plan(Span::kComplete)->needs.functions);
+  settings_.view.query.filter.symbols = {"spin"};
+  EXPECT_TRUE(Plan(Span::kComplete)->needs.functions);
+}
+
 TEST_F(ViewPlanTest, AnAnnotationNeedsNoStacks) {
   settings_.annotated_symbol = "spin";
   const ViewPlan plan = Plan(Span::kComplete).value();
