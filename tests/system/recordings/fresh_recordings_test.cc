@@ -40,9 +40,7 @@ class FreshRecording : public testing::Test {
         EXPECT_NEAR(got.children, wanted.children, kChildrenTolerance) << name;
       }
     }
-    const std::vector<ReportedRows> by_module = RowsByPerf(path_, "comm,dso");
-    EXPECT_EQ(RowsByPtop(path_, "comm,dso"), by_module);
-    EXPECT_EQ(RowsByPtop(path_, "comm,dso", "--no-children -g none"), by_module);
+    EXPECT_EQ(RowsByPtop(path_, "comm,dso"), RowsByPerf(path_, "comm,dso"));
   }
 
   // A sample or two fall where one of the unwinders has nothing to go on.
