@@ -13,6 +13,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # It adds no instructions. The generic tuning clears each sample's structs with `rep stos`, which is slow to start.
+  add_compile_options($<$<CONFIG:Release>:-mtune=skylake>)
+endif()
 set(PTOP_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
                   $<$<BOOL:${PTOP_WERROR}>:-Werror>)
 

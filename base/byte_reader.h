@@ -36,7 +36,8 @@ class ByteReader {
   bool swaps() const { return swap_; }
   Bytes rest() const { return rest_; }
 
-  Bytes Take(uint64_t count, size_t element_size = 1) {
+  // Inlined, the division is by a constant and a parser's reader stays in registers.
+  [[gnu::always_inline]] Bytes Take(uint64_t count, size_t element_size = 1) {
     if (count > rest_.size() / element_size) {
       ok_ = false;
       return rest_ = {};
@@ -47,7 +48,7 @@ class ByteReader {
   }
 
   template <typename Integer>
-  Integer Read() {
+  [[gnu::always_inline]] Integer Read() {
     Integer value{};
     const Bytes bytes = Take(sizeof value);
     if (!bytes.empty()) std::memcpy(&value, bytes.data(), sizeof value);
@@ -55,8 +56,8 @@ class ByteReader {
   }
   uint8_t U8() { return Read<uint8_t>(); }
   uint16_t U16() { return Read<uint16_t>(); }
-  uint32_t U32() { return Read<uint32_t>(); }
-  uint64_t U64() { return Read<uint64_t>(); }
+  [[gnu::always_inline]] uint32_t U32() { return Read<uint32_t>(); }
+  [[gnu::always_inline]] uint64_t U64() { return Read<uint64_t>(); }
 
   // Text up to a NUL, which is consumed too, or up to the end.
   std::string_view CString() {

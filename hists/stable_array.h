@@ -27,7 +27,7 @@ class StableArray {
       FreePages(segments_[i], BytesOf(i));
   }
 
-  T& operator[](uint32_t index) const {
+  [[gnu::always_inline]] T& operator[](uint32_t index) const {
     const auto [segment, offset] = Place(index);
     return segments_[segment][offset];
   }
@@ -47,7 +47,7 @@ class StableArray {
   static constexpr uint32_t kFirst = 1U << kFirstBits;
 
   static size_t BytesOf(uint32_t segment) { return sizeof(T) * (kFirst << segment); }
-  static std::pair<uint32_t, uint32_t> Place(uint32_t index) {
+  [[gnu::always_inline]] static std::pair<uint32_t, uint32_t> Place(uint32_t index) {
     const uint32_t shifted = index + kFirst;
     const uint32_t top_bit = 31 - std::countl_zero(shifted);
     return {top_bit - kFirstBits, shifted - (1U << top_bit)};

@@ -38,7 +38,7 @@ uint16_t Kallsyms::ModuleNumber(std::string_view name) {
 }
 
 // `ADDRESS TYPE NAME`, and for what was loaded later a tab and `[MODULE]`.
-void Kallsyms::ParseLine(std::string_view line) {
+[[gnu::flatten]] void Kallsyms::ParseLine(std::string_view line) {
   const std::optional<uint64_t> start = TakeHexField(line);
   if (!start || line.size() < 3 || line[1] != ' ') return;
   const char type = static_cast<char>(line[0] | 0x20);

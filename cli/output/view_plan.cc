@@ -136,7 +136,7 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
 
   HistogramOptions& histograms = plan.histograms;
   histograms.mode = plan.view.columns.mode;
-  if (!exports) histograms.query = plan.view.query;  // An export has no rows.
+  if (!exports && !annotates) histograms.query = plan.view.query;  // The others have no table.
   histograms.feeder_can_wait = traits.span == SourceTraits::Span::kComplete;
   histograms.keep_stacks = interactive || draws_graphs || exports || annotates || traits.has_baseline;
   histograms.count_instructions = interactive || annotates;

@@ -76,7 +76,7 @@ std::byte* PutBytes(std::byte* out, const void* data, size_t size) {
 
 }  // namespace
 
-bool ParseSample(Bytes record, const perf_event_attr& attr, RawSample& sample, bool swap) {
+[[gnu::flatten]] bool ParseSample(Bytes record, const perf_event_attr& attr, RawSample& sample, bool swap) {
   const uint64_t type = attr.sample_type;
   ByteReader reader(record, swap);
   reader.Take(sizeof(perf_event_header));
@@ -110,7 +110,7 @@ size_t TrailerSize(const perf_event_attr& attr) {
   return attr.sample_id_all ? kFieldBytes * std::popcount(attr.sample_type & kFields) : 0;
 }
 
-RecordStamp StampOf(Bytes record, const perf_event_attr& attr, bool swap) {
+[[gnu::flatten]] RecordStamp StampOf(Bytes record, const perf_event_attr& attr, bool swap) {
   const uint64_t type = attr.sample_type;
   const bool is_sample = HeaderOf(record, swap).type == PERF_RECORD_SAMPLE;
   RecordStamp stamp;
