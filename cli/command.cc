@@ -1,5 +1,12 @@
 #include "cli/command.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+#include <exception>
+#include <new>
+
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/environment.h"
@@ -29,6 +36,20 @@ StatusOr<int> ParseAndRun(Command& command, const std::vector<std::string>& word
   return command.Run(arguments);
 }
 
+// An allocation can fail on any thread. Aborting lets the terminal view restore the terminal.
+[[noreturn]] void ExplainAndAbort() {
+  try {
+    if (const std::exception_ptr cause = std::current_exception()) std::rethrow_exception(cause);
+  } catch (const std::bad_alloc&) {
+    WriteAll(STDERR_FILENO,
+             "ptop: out of memory; raise its limit, or ask for less with --max-stack or --time\n")
+        .IgnoreError();
+  } catch (const std::exception& error) {
+    Log(LogLevel::kError, "internal error: {}", error.what());
+  }
+  std::abort();
+}
+
 }  // namespace
 
 std::unique_ptr<Command> CommandNamed(std::string_view name) {
@@ -52,6 +73,7 @@ int RunCommandLine(std::vector<std::string> words) {
   ReserveStandardDescriptors();
   StartLogging();
   SurviveClosedPipes();
+  std::set_terminate(ExplainAndAbort);
   std::unique_ptr<Command> command = words.empty() ? nullptr : CommandNamed(words.front());
   if (command) {
     words.erase(words.begin());

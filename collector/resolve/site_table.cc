@@ -11,7 +11,7 @@ SiteTable::Slot& SiteTable::Place(const Slot& slot) {
 }
 
 const Site& SiteTable::Insert(uint64_t position, const Site& site) {
-  if (++size_ * 8 > slots_.size() * 5) {
+  if (++size_ * 2 > slots_.size()) {
     for (const Slot& slot : std::exchange(slots_, LargeVector<Slot>(slots_.size() * 2))) {
       if (slot.position != kVacant) Place(slot);
     }

@@ -15,6 +15,34 @@ constexpr size_t kLookAheadBytes = 768;
 // The kernel's default perf_event_max_stack.
 constexpr size_t kKernelChainLimit = 127;
 
+struct CrossedFrames {
+  std::array<FrameId, 128> frames;
+  std::array<const FrameRule*, 128> rules;
+};
+
+// The hot loop. It makes no call, works on copies and knows a native dump's layout, so that it fits in
+// registers.
+template <bool kNative>
+[[gnu::noinline, gnu::flatten]] size_t CrossSome(CodeMap::KnownSites sites, StackDump dump, uint64_t mask,
+                                                 FrameCursor& result, CrossedFrames& crossed) {
+  if (kNative) dump = {.start = dump.start, .bytes = dump.bytes, .word_size = sizeof(void*)};
+  const uintptr_t to_ahead = reinterpret_cast<uintptr_t>(dump.bytes.data()) - dump.start + kLookAheadBytes;
+  FrameCursor cursor = result;
+  size_t count = 0;
+  for (; count < crossed.frames.size(); ++count) {
+    // The reader thread wrote the dump, most likely on another CPU.
+    PrefetchLine(reinterpret_cast<const void*>(static_cast<uintptr_t>(cursor.sp + to_ahead)));
+    const Site* const site = sites.Find(cursor.pc - 1);
+    if (site == nullptr || !site->compact.takes_compact_step() || !CompactStep(site->compact, dump, cursor))
+      break;
+    cursor.pc &= mask;
+    crossed.frames[count] = site->frame;
+    crossed.rules[count] = site->rule;
+  }
+  result = cursor;
+  return count;
+}
+
 }  // namespace
 
 StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwinder,
@@ -69,32 +97,17 @@ bool StackWalk::Run() {
   return false;
 }
 
-// The hot loop: frames of the current mapping whose compact rule is already cached. It works on copies, which
-// stay in registers, and leaves any other frame to Run.
+// Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
 void StackWalk::CrossOrdinaryFrames() {
-  const CodeMap::KnownSites sites = code_.known_sites();
-  const StackDump dump = state_.dump;
-  const uint64_t mask = return_address_mask_;
-  FrameCursor cursor = cursor_;
-  std::array<FrameId, 64> frames;
-  std::array<const FrameRule*, 64> rules;
+  const bool native = state_.dump.word_size == sizeof(void*) && !state_.dump.foreign_byte_order;
+  const auto cross = native ? CrossSome<true> : CrossSome<false>;
+  CrossedFrames crossed;
   size_t count = 0;
   do {
-    for (count = 0; count < frames.size(); ++count) {
-      // The reader thread wrote the dump, most likely on another CPU.
-      if (dump.HasWord(cursor.sp + kLookAheadBytes))
-        PrefetchLine(&dump.bytes[cursor.sp + kLookAheadBytes - dump.start]);
-      const Site* const site = sites.Find(cursor.pc - 1);
-      if (site == nullptr || !site->compact.takes_compact_step() || !CompactStep(site->compact, dump, cursor))
-        break;
-      cursor.pc &= mask;
-      frames[count] = site->frame;
-      rules[count] = site->rule;
-    }
-    frames_.insert(frames_.end(), frames.begin(), frames.begin() + count);
-    skipped_rules_.insert(skipped_rules_.end(), rules.begin(), rules.begin() + count);
-  } while (count == frames.size());
-  cursor_ = cursor;
+    count = cross(code_.known_sites(), state_.dump, return_address_mask_, cursor_, crossed);
+    frames_.insert(frames_.end(), crossed.frames.begin(), crossed.frames.begin() + count);
+    skipped_rules_.insert(skipped_rules_.end(), crossed.rules.begin(), crossed.rules.begin() + count);
+  } while (count == crossed.frames.size());
 }
 
 bool StackWalk::Step(const Site& site) {
