@@ -3,6 +3,7 @@
 Usage: bench.py PTOP [NAME...]      Each NAME_bench.py in this folder is a benchmark. Needs root.
 """
 import importlib
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -27,7 +28,10 @@ def main(ptop: str, *wanted: str) -> int:
         bench = Bench(Path(ptop).resolve(), Path(scratch))
         for name in wanted or [name for name in known if name not in ONLY_BY_NAME]:
             print(name, flush=True)
-            importlib.import_module(f"{name}_bench").run(bench)
+            try:
+                importlib.import_module(f"{name}_bench").run(bench)
+            except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+                bench.report(name, f"did not finish: {error}", met=False)
     print_table(bench)
     return 1 if any(result.met is False for result in bench.results) else 0
 

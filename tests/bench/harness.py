@@ -6,6 +6,7 @@ import select
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -79,10 +80,12 @@ def status_megabytes(pid: int, name: str) -> float:
 def measure(command: Command, **options: Any) -> Cost:
     """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
     started = time.monotonic()
-    process = subprocess.Popen(command, **{**QUIET, **options})
-    cost = finish(process, started)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, list(command))
+    with tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, **{**QUIET, "stderr": errors, **options})
+        cost = finish(process, started)
+        if process.returncode != 0:
+            errors.seek(0)
+            raise RuntimeError(f"{list(command)} ended with status {process.returncode}: {errors.read()}")
     return cost
 
 
