@@ -112,7 +112,7 @@ def write_week(state: Path, end: int, intervals: list[Stored], roll_ups: list[St
 
 def measure_exports(bench: Bench, state: Path) -> None:
     jobs = {name: ["--format", name] for name in ["json", "folded", "pprof", "html"]}
-    for name, options in {**jobs, "text": ["--stdio"], "a comparison": ["--format", "json", "--baseline", "2h"]}.items():
+    for name, options in {**jobs, "text": ["--stdio"], "a comparison": ["--format", "json", "--baseline", "3d"]}.items():
         costs = [cheapest(attach(bench, state, "--since", since, *options), 1) for since in ["2m", "1h", "1d"]]
         bench.report(f"attach: {name}, of 2 minutes, an hour and a day",
                      ", ".join(f"{cost.wall_seconds:.2f}" for cost in costs) + " s")
