@@ -33,10 +33,9 @@ SAME_OPTIONS = {
 def record(bench: Bench, size: str) -> Path:
     """Several real programs side by side, some of them short-lived."""
     seconds, rate = SIZES[size]
-    path = bench.scratch / f"{size}.data"
-    if not path.exists():
-        subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate), "-g", "--sample-cpu",
-                        "--all-cgroups", "-o", path, "--", *workloads.mixed(bench, seconds)], check=True)
+    path = bench.scratch / f"mixed-{size}.data"
+    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate), "-g", "--sample-cpu",
+                    "--all-cgroups", "-o", path, "--", *workloads.mixed(bench, seconds)], check=True)
     return path
 
 

@@ -117,6 +117,15 @@ TEST_F(FileCommands, DiffComparesEitherKindOfFile) {
   EXPECT_EQ(Shell("$ptop diff perf.data later.data -o diff.html").status, 0);
 }
 
+TEST_F(FileCommands, SayWhenMemoryRunsOut) {
+#ifdef PTOP_SANITIZED
+  GTEST_SKIP() << "a sanitizer cannot start under a limit on memory";
+#endif
+  const Outcome outcome = Shell("ulimit -c 0; ulimit -d 50000; $ptop report -i - </dev/zero");
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("ptop: out of memory"));
+}
+
 TEST_F(FileCommands, TellFailureFromWrongUsage) {
   folder_.Write("notes", "not a profile");
   for (const char* words :
