@@ -122,14 +122,20 @@ bool Histograms::WantsCompaction() const {
 
 void Histograms::Compact(const Renamer& rename) {
   const auto lock = state_->Lock();
+  // Most stacks are then of processes that are long gone, and each would keep its context alive.
+  const bool too_many_modules = state_->names->module_count() > state_->MaxModules();
+  const size_t fewest_stack_bytes = state_->options.memory_cap / 16 * kFewestStackSixteenths;
+  for (size_t event = 0; too_many_modules && event < state_->hists.size(); ++event) {
+    if (state_->is_fed[event]) state_->hists[event]->PruneStacks(fewest_stack_bytes / state_->events_fed);
+  }
   // Both Names are held for a while, which is when memory peaks.
   state_->names->DropIndexes();
   state_->search = {};
   malloc_trim(0);
   auto fewer = std::make_shared<Names>();
   NameCopier copier(*state_->names, *fewer, rename);
+  if (too_many_modules) copier.set_most_modules(state_->MaxModules() / 2);
   // What is left free pays for the next compaction.
-  if (state_->names->module_count() > state_->MaxModules()) copier.set_most_modules(state_->MaxModules() / 2);
   const size_t budget = state_->MaxNameBytes() / 4 * 3;
   const auto share_out = [&](size_t bytes, const auto& translate) {
     size_t waiting = state_->events_fed;

@@ -206,6 +206,11 @@ void Hists::Drain(Profile::Event& event) {
   std::move(drained).MoveTo(event);
 }
 
+void Hists::PruneStacks(size_t max_bytes) {
+  const std::lock_guard lock(mutex_);
+  if (store_.bytes() > max_bytes) store_ = Pruned(store_, *names_, max_bytes);
+}
+
 void Hists::TranslateRows(NameCopier& copier, Names& names) {
   const std::lock_guard lock(mutex_);
   for (View& view : views_) view.rows = std::move(*view.rows).Translated(copier, names);

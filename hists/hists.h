@@ -46,6 +46,8 @@ class Hists {
   // Moves out the stacks and counts, pending ones too, and starts again.
   void Drain(Profile::Event& event);
 
+  void PruneStacks(size_t max_bytes);
+
   // A move to `names`, the copier's target, in two steps: the rows of all events come before any stacks.
   // Nothing else may be called in between.
   void TranslateRows(NameCopier& copier, Names& names);
