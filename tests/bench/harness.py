@@ -81,7 +81,8 @@ def measure(command: Command, **options: Any) -> Cost:
     """Runs a command to its end. Its output is discarded unless `options`, which go to Popen, say otherwise."""
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, **{**QUIET, "stderr": errors, **options})
+        options = {**QUIET, "stderr": errors, **options}
+        process = subprocess.Popen(command, **options)
         cost = finish(process, started)
         if process.returncode != 0:
             errors.seek(0)
