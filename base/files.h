@@ -10,7 +10,7 @@
 namespace ptop {
 
 // For paths that ptop or its user chose. Paths that a profiled program chose go through
-// symbols/target_file.h.
+// symbols/files/target_file.h.
 
 inline constexpr size_t kDefaultFileLimit = size_t{256} << 20;
 

@@ -6,7 +6,7 @@
 
 namespace ptop {
 
-bool HoldsTyped(std::string_view text, std::string_view typed) {
+bool ContainsSmartCase(std::string_view text, std::string_view typed) {
   if (typed.empty() || std::any_of(typed.begin(), typed.end(), absl::ascii_isupper)) {
     return text.find(typed) != std::string_view::npos;
   }

@@ -5,6 +5,6 @@
 namespace ptop {
 
 // Whether `text` holds what a user typed. Letter case counts only if they typed a capital.
-bool HoldsTyped(std::string_view text, std::string_view typed);
+bool ContainsSmartCase(std::string_view text, std::string_view typed);
 
 }  // namespace ptop

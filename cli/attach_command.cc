@@ -10,10 +10,10 @@
 #include "cli/options/view_options.h"
 #include "cli/output/presenter.h"
 #include "collector/resolve/resolver.h"
-#include "daemon/attach_source.h"
+#include "daemon/attach/attach_source.h"
+#include "daemon/attach/times.h"
 #include "daemon/socket/unix_socket.h"
 #include "daemon/time_range.h"
-#include "daemon/times.h"
 
 namespace ptop {
 namespace {
@@ -88,8 +88,8 @@ class AttachCommand : public Command {
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
     const ViewPlan& plan = presenter->plan();
     RETURN_IF_ERROR(AttachSource::CheckQuery(plan.view.query));
-    attach_.histograms = plan.histograms;
-    attach_.histograms.count_instructions = false;
+    attach_.store = plan.store;
+    attach_.store.count_instructions = false;
     Presenter::Extras extras;
     if (baseline_window_) {
       ASSIGN_OR_RETURN(extras.baseline, ReadBaseline(plan.view.query));
@@ -128,7 +128,7 @@ class AttachCommand : public Command {
     Log(LogLevel::kInfo, "the baseline is {}", state.title);
     for (const std::string& note : state.notes) Log(LogLevel::kWarning, "baseline: {}", note);
     query.filter = {};
-    return std::make_shared<const Profile>(source->histograms().Export(query));
+    return std::make_shared<const Profile>(source->store().Export(query));
   }
 
   AttachOptions attach_{.socket = kDefaultSocketPath};

@@ -10,7 +10,7 @@
 #include "cli/options/ini_file.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/values.h"
-#include "daemon/times.h"
+#include "daemon/attach/times.h"
 
 namespace ptop {
 namespace {

@@ -34,7 +34,7 @@ class DiffCommand : public FileCommand {
     }
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
     ASSIGN_OR_RETURN(Profile baseline, ReadBaseline(old_file, presenter->plan()));
-    ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, Read(new_file, presenter->plan()));
+    ASSIGN_OR_RETURN(const std::unique_ptr<ProfileSource> source, Read(new_file, presenter->plan()));
     RETURN_IF_ERROR(
         presenter->Present(*source, {.baseline = std::make_shared<Profile>(std::move(baseline))}));
     return 0;
@@ -42,13 +42,13 @@ class DiffCommand : public FileCommand {
 
  private:
   StatusOr<Profile> ReadBaseline(InputFile& input, const ViewPlan& plan) const {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, Read(input, plan));
+    ASSIGN_OR_RETURN(const std::unique_ptr<ProfileSource> source, Read(input, plan));
     RETURN_IF_ERROR(source->CanServe(plan.view.query));
     for (const std::string& note : source->State().notes)
       Log(LogLevel::kWarning, "{}: {}", input.name(), note);
     Query everything = plan.view.query;
     everything.filter = {};
-    return source->histograms().Export(everything);
+    return source->store().Export(everything);
   }
 };
 

@@ -24,7 +24,7 @@ class FileCommand : public Command {
 
   StatusOr<InputFile> OpenInput(const std::string& path) const;
   SourceTraits TraitsOf(const InputFile& input) const;
-  StatusOr<std::unique_ptr<Source>> Read(InputFile& input, const ViewPlan& plan) const;
+  StatusOr<std::unique_ptr<ProfileSource>> Read(InputFile& input, const ViewPlan& plan) const;
 
   ViewSettings settings_{.dialect = Dialect::kReport};
 

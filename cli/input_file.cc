@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/safe_text.h"
 #include "cli/environment.h"
-#include "cli/profile_source.h"
+#include "cli/saved_source.h"
 #include "formats/pprof.h"
 
 namespace ptop {
@@ -148,20 +148,20 @@ std::string InputFile::HeaderText() const {
   return text;
 }
 
-StatusOr<std::unique_ptr<Source>> InputFile::Read(ReadOptions options) {
+StatusOr<std::unique_ptr<ProfileSource>> InputFile::Read(ReadOptions options) {
   if (recording_) {
     ReadProgress progress(name_);
     options.progress = [&progress](uint64_t done, uint64_t total) { progress.Show(done, total); };
     return recording_->Read(std::move(options));
   }
-  if (!options.time_window.empty() || options.histograms.mode != Mode::kNormal) {
+  if (!options.time_window.empty() || options.store.mode != Mode::kNormal) {
     return Failure("{} is a pprof profile, which has no times, branches or memory accesses", name_);
   }
   Profile profile = std::move(profile_);
   for (Profile::Event& event : profile.events) {
     if (options.resolve.max_stack != 0) KeepInnermostFrames(options.resolve.max_stack, event);
   }
-  return std::make_unique<ProfileSource>(profile, name_, std::move(options.histograms));
+  return std::make_unique<SavedSource>(profile, name_, std::move(options.store));
 }
 
 }  // namespace ptop

@@ -6,7 +6,7 @@
 
 #include "base/status.h"
 #include "collector/file/recording_source.h"
-#include "hists/profile.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 
@@ -25,7 +25,7 @@ class InputFile {
   std::string HeaderText() const;
 
   // Once only. A long read shows its progress, if standard error is a terminal.
-  StatusOr<std::unique_ptr<Source>> Read(ReadOptions options);
+  StatusOr<std::unique_ptr<ProfileSource>> Read(ReadOptions options);
 
  private:
   static StatusOr<InputFile> Recognise(UniqueFd fd, std::string start, const std::string& name);

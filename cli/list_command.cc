@@ -4,7 +4,7 @@
 #include "base/safe_text.h"
 #include "base/text.h"
 #include "cli/output/output.h"
-#include "collector/live/event_listing.h"
+#include "collector/plan/event_listing.h"
 
 namespace ptop {
 namespace {

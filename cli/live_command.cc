@@ -116,7 +116,7 @@ class LiveCommand : public Command {
   }
 
   StatusOr<std::unique_ptr<LiveSource>> Start(const ViewPlan& plan) {
-    live_.histograms = plan.histograms;
+    live_.store = plan.store;
     live_.resolve.needs = plan.needs;
     if (plan.uses_standard_output) live_.command_output = STDERR_FILENO;
     // The keys are for the view.

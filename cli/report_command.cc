@@ -44,7 +44,7 @@ class ReportCommand : public FileCommand {
   Status Show(InputFile& input) {
     if (header_ && !settings_.terminal_view) settings_.terminal_view = false;
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, TraitsOf(input)));
-    ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, Read(input, presenter->plan()));
+    ASSIGN_OR_RETURN(const std::unique_ptr<ProfileSource> source, Read(input, presenter->plan()));
     return presenter->Present(*source, {.preamble = header_ ? input.HeaderText() : ""});
   }
 

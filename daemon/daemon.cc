@@ -10,11 +10,11 @@
 #include <optional>
 
 #include "base/log.h"
+#include "daemon/attach/times.h"
 #include "daemon/fleet/pull_server.h"
 #include "daemon/fleet/pusher.h"
 #include "daemon/socket/attach_server.h"
 #include "daemon/systemd.h"
-#include "daemon/times.h"
 
 namespace ptop {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 

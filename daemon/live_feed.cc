@@ -28,7 +28,7 @@ void LiveFeed::BeginSlice() {
   begun_at_nanos_ = NowNanos();
 }
 
-void LiveFeed::Publish(const Piece& slice, SourceState state) {
+void LiveFeed::Publish(const PackedProfile& slice, SourceState state) {
   const std::lock_guard lock(mutex_);
   slices_.push_back(slice);
   bytes_ += slice.packed->size();

@@ -16,7 +16,7 @@ namespace ptop {
 class LiveFeed {
  public:
   struct News {
-    std::vector<Piece> slices;
+    std::vector<PackedProfile> slices;
     uint64_t place = 0;   // To ask with next time.
     bool missed = false;  // Some slices are no longer here.
   };
@@ -27,7 +27,7 @@ class LiveFeed {
   int demand_fd() const { return demand_.get(); }
   // Call before taking the samples out, and Publish after.
   void BeginSlice();
-  void Publish(const Piece& slice, SourceState state);
+  void Publish(const PackedProfile& slice, SourceState state);
   // Lets go of all who wait, now and from now on.
   void Close();
 
@@ -41,7 +41,7 @@ class LiveFeed {
   const UniqueFd demand_;
   mutable std::mutex mutex_;
   std::condition_variable published_changed_;
-  std::deque<Piece> slices_;
+  std::deque<PackedProfile> slices_;
   size_t bytes_ = 0;
   uint64_t begun_ = 0;
   uint64_t published_ = 0;

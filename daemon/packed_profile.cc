@@ -65,15 +65,15 @@ StatusOr<Profile> UnpackProfile(std::string_view packed) {
   return profile;
 }
 
-Piece MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos) {
+PackedProfile MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos) {
   return {range, boot_nanos, BusyNanosOf(profile), std::make_shared<const std::string>(PackProfile(profile))};
 }
 
-StatusOr<Piece> JoinPieces(std::span<const Piece> pieces) {
+StatusOr<PackedProfile> JoinPieces(std::span<const PackedProfile> pieces) {
   if (pieces.size() == 1) return pieces[0];
-  Piece joined{.boot_nanos = pieces[0].boot_nanos};
+  PackedProfile joined{.boot_nanos = pieces[0].boot_nanos};
   ProfileSum sum;
-  for (const Piece& piece : pieces) {
+  for (const PackedProfile& piece : pieces) {
     RETURN_IF_ERROR(sum.Add(*piece.packed));
     joined.range = Hull(joined.range, piece.range);
     joined.busy_nanos += piece.busy_nanos;

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "base/status.h"
-#include "hists/profile.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 
@@ -26,16 +26,16 @@ StatusOr<Profile> UnpackProfile(std::string_view packed);
 uint64_t UnpackedSize(std::string_view packed);
 
 // The samples of a stretch of time. Cheap to copy.
-struct Piece {
+struct PackedProfile {
   TimeRange range;
   uint64_t boot_nanos = 0;  // CLOCK_BOOTTIME at its beginning.
   uint64_t busy_nanos = 0;  // The CPU time that its samples stand for.
   std::shared_ptr<const std::string> packed;
 };
 
-Piece MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos);
+PackedProfile MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos);
 // `pieces` are in order of time, and there is at least one.
-StatusOr<Piece> JoinPieces(std::span<const Piece> pieces);
+StatusOr<PackedProfile> JoinPieces(std::span<const PackedProfile> pieces);
 
 // Adds up any number of profiles in bounded memory, with totals unchanged.
 class ProfileSum {

@@ -25,9 +25,9 @@ StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
   }
   options.resolve.needs = {
       .stacks = options.sampling.stacks != StackCollection::kNone, .threads = false, .cpus = false};
-  options.histograms = {.query = {.keys = {{SortKey::Kind::kLevel}}},
-                        .count_instructions = false,
-                        .memory_cap = size_t{16} << 20};
+  options.store = {.query = {.keys = {{SortKey::Kind::kLevel}}},
+                   .count_instructions = false,
+                   .memory_cap = size_t{16} << 20};
   // Some two seconds of whole stack dumps for each CPU.
   options.buffer_bytes = std::clamp<size_t>(4 * std::thread::hardware_concurrency(), 8, 40) << 20;
   // A slow server must hold up neither a reload nor the writing of the last interval.
@@ -38,7 +38,7 @@ StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
 Slicer::Slicer(std::unique_ptr<LiveSource> source, int64_t interval_nanos, History& history, LiveFeed& feed)
     : source_(std::move(source)), history_(history), feed_(feed), clock_(interval_nanos, Moment::Now()) {
   source_->Refresh().IgnoreError();  // The next one says the same.
-  source_->histograms().Drain();
+  source_->store().Drain();
 }
 
 Status Slicer::Finish() {
@@ -50,11 +50,11 @@ Status Slicer::Take(bool last) {
   feed_.BeginSlice();
   const IntervalClock::Cut cut = clock_.CutAt(Moment::Now());
   Status refreshed = source_->Refresh();
-  Profile profile = source_->histograms().Drain();
+  Profile profile = source_->store().Drain();
   profile.start_epoch_nanos = cut.range.begin_epoch_nanos;
   profile.duration_nanos = cut.duration_nanos;
   for (const Profile::Event& event : profile.events) totals_ += event.counts;
-  const Piece slice = MakePiece(profile, cut.range, cut.boot_nanos);
+  const PackedProfile slice = MakePiece(profile, cut.range, cut.boot_nanos);
   RETURN_IF_ERROR(history_.AddSlice(slice));
   feed_.Publish(slice, source_->State());
   if (cut.step_nanos != 0) {

@@ -11,9 +11,9 @@
 #include <mutex>
 
 #include "base/files.h"
+#include "base/loaded_library.h"
 #include "base/log.h"
 #include "base/safe_text.h"
-#include "symbols/loaded_library.h"
 
 namespace ptop::systemd {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 

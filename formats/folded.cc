@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/safe_text.h"
-#include "hists/table.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 namespace {

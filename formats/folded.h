@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/demangle.h"
-#include "hists/profile.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/safe_text.h"
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
 
 namespace ptop {
 namespace {

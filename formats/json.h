@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "hists/table.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/status.h"
-#include "hists/profile.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 

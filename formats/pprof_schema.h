@@ -5,8 +5,8 @@
 #include <string_view>
 #include <utility>
 
-#include "hists/names.h"
-#include "hists/sample.h"
+#include "hists/names/names.h"
+#include "hists/names/sample.h"
 
 // The field numbers of pprof's profile.proto. Those from 1000 are ptop's own, which other readers skip.
 namespace ptop::pprof {

@@ -3,7 +3,7 @@
 #include "base/byte_reader.h"
 #include "base/safe_text.h"
 #include "formats/pprof_schema.h"
-#include "hists/table.h"
+#include "hists/tables/table.h"
 
 namespace ptop::pprof {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "hists/names.h"
+#include "hists/names/names.h"
 
 namespace ptop::pprof {
 

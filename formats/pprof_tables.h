@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "hists/names.h"
+#include "hists/names/names.h"
 
 namespace ptop::pprof {
 

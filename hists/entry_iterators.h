@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "hists/sample.h"
-#include "hists/tally.h"
+#include "hists/names/sample.h"
+#include "hists/stacks/tally.h"
 
 namespace ptop {
 

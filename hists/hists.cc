@@ -22,25 +22,25 @@ bool Serves(const RowRules& have, RowRules wanted, const Query& query, const Nam
 
 }  // namespace
 
-Hists::Hists(Names& names, const HistogramOptions& options, const HistsLimits& limits)
+Hists::Hists(Names& names, const StoreOptions& options, const HistsLimits& limits)
     : options_(options), names_(&names), limits_(limits) {
-  StartMainViews();
+  StartMainRows();
 }
 
-void Hists::StartMainViews() {
-  views_.clear();
+void Hists::StartMainRows() {
+  cached_rows_.clear();
   if (options_.query.keys.empty() && options_.keep_stacks) return;
   for (RowRules& rules : TableRulesOf(options_.query, Matching::kExact))
-    views_.push_back({.rows = std::make_unique<RowSet>(*names_, std::move(rules), 0), .is_main = true});
+    cached_rows_.push_back({.rows = std::make_unique<RowSet>(*names_, std::move(rules), 0), .is_main = true});
   SetLimits(limits_);
 }
 
 void Hists::SetLimits(const HistsLimits& limits) {
   limits_ = limits;
   size_t bytes = 0;
-  for (const View& view : views_) {
-    view.rows->set_max_bytes(limits.rows);
-    bytes += view.rows->bytes();
+  for (const CachedRows& cached : cached_rows_) {
+    cached.rows->set_max_bytes(limits.rows);
+    bytes += cached.rows->bytes();
   }
   row_bytes_ = bytes;
 }
@@ -53,7 +53,7 @@ ContextId Hists::IdOf(const Context& context) {
 void Hists::AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
   // The store's index comes into the cache while the rows are counted.
   const uint64_t identity = options_.keep_stacks ? store_.Expect(context, frames) : 0;
-  for (const View& view : views_) view.rows->Add(context, frames, weight);
+  for (const CachedRows& cached : cached_rows_) cached.rows->Add(context, frames, weight);
   if (!options_.keep_stacks) return;
   store_.Add(identity, context, frames, weight);
   if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
@@ -117,56 +117,58 @@ void Hists::AddCounts(const EventCounts& counts) {
 size_t Hists::WaitingBytes() const {
   const std::lock_guard lock(mutex_);
   size_t bytes = 0;
-  for (const View& view : views_) bytes = std::max(bytes, view.rows->waiting_bytes());
+  for (const CachedRows& cached : cached_rows_) bytes = std::max(bytes, cached.rows->waiting_bytes());
   return bytes;
 }
 
 void Hists::CountWaiting() {
   const std::lock_guard lock(mutex_);
-  for (const View& view : views_) view.rows->CountWaiting();
+  for (const CachedRows& cached : cached_rows_) cached.rows->CountWaiting();
 }
 
 void Hists::EndInterval(double seconds, double decay) {
   const std::lock_guard lock(mutex_);
-  for (View& view : views_) {
-    view.rows->CountWaiting();
-    view.rows->EndInterval(seconds, decay);
+  for (CachedRows& cached : cached_rows_) {
+    cached.rows->CountWaiting();
+    cached.rows->EndInterval(seconds, decay);
   }
   // Measured before this interval, which may have been a long one.
-  std::erase_if(views_,
-                [](const View& view) { return !view.is_main && view.seconds_unasked > kViewIdleSeconds; });
-  for (View& view : views_) view.seconds_unasked += std::min(seconds, kViewIdleSeconds);
+  std::erase_if(cached_rows_, [](const CachedRows& cached) {
+    return !cached.is_main && cached.seconds_unasked > kViewIdleSeconds;
+  });
+  for (CachedRows& cached : cached_rows_) cached.seconds_unasked += std::min(seconds, kViewIdleSeconds);
   store_.EndInterval(decay);
   instructions_.EndInterval(decay);
   counts_ += std::exchange(pending_counts_, {});
 }
 
-void Hists::DropOldViews() {
-  std::stable_sort(views_.begin(), views_.end(), [](const View& a, const View& b) {
+void Hists::DropUnaskedRows() {
+  std::stable_sort(cached_rows_.begin(), cached_rows_.end(), [](const CachedRows& a, const CachedRows& b) {
     return std::pair(a.is_main, a.last_asked) > std::pair(b.is_main, b.last_asked);
   });
   size_t bytes = 0;
   size_t kept = 0;
-  for (; kept < views_.size(); ++kept) {
-    if (views_[kept].is_main) continue;
-    bytes += views_[kept].rows->bytes();
+  for (; kept < cached_rows_.size(); ++kept) {
+    if (cached_rows_[kept].is_main) continue;
+    bytes += cached_rows_[kept].rows->bytes();
     if (bytes > limits_.rows / 2 || kept >= kMaxViews) break;
   }
-  views_.erase(views_.begin() + kept, views_.end());
+  cached_rows_.erase(cached_rows_.begin() + kept, cached_rows_.end());
 }
 
 RowSet& Hists::RowsFor(const RowRules& rules, const Query& query) {
-  auto view = std::find_if(views_.begin(), views_.end(), [&](const View& known) {
+  auto cached = std::find_if(cached_rows_.begin(), cached_rows_.end(), [&](const CachedRows& known) {
     return Serves(known.rows->rules(), rules, query, *names_);
   });
-  if (view == views_.end()) {
-    DropOldViews();
-    view = views_.insert(views_.end(), {.rows = std::make_unique<RowSet>(*names_, rules, limits_.rows)});
-    view->rows->Replay(store_);
+  if (cached == cached_rows_.end()) {
+    DropUnaskedRows();
+    cached = cached_rows_.insert(cached_rows_.end(),
+                                 {.rows = std::make_unique<RowSet>(*names_, rules, limits_.rows)});
+    cached->rows->Replay(store_);
   }
-  view->last_asked = ++questions_;
-  view->seconds_unasked = 0;
-  return *view->rows;
+  cached->last_asked = ++questions_;
+  cached->seconds_unasked = 0;
+  return *cached->rows;
 }
 
 RowList Hists::List(const RowRules& rules, const Query& query, size_t heaviest) {
@@ -201,7 +203,7 @@ void Hists::Drain(Profile::Event& event) {
   event.counts = std::exchange(counts_, {});
   event.counts += std::exchange(pending_counts_, {});
   instructions_ = {};
-  StartMainViews();
+  StartMainRows();
   lock.unlock();
   std::move(drained).MoveTo(event);
 }
@@ -213,7 +215,7 @@ void Hists::PruneStacks(size_t max_bytes) {
 
 void Hists::TranslateRows(NameCopier& copier, Names& names) {
   const std::lock_guard lock(mutex_);
-  for (View& view : views_) view.rows = std::move(*view.rows).Translated(copier, names);
+  for (CachedRows& cached : cached_rows_) cached.rows = std::move(*cached.rows).Translated(copier, names);
   names_ = &names;
   last_context_ = {};
 }

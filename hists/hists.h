@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "hists/entry_iterators.h"
-#include "hists/histograms.h"
-#include "hists/instruction_counts.h"
-#include "hists/row_set.h"
-#include "hists/stack_store.h"
+#include "hists/profile_store.h"
+#include "hists/stacks/instruction_counts.h"
+#include "hists/stacks/stack_store.h"
+#include "hists/tables/row_set.h"
 
 namespace ptop {
 
@@ -25,7 +25,7 @@ struct HistsLimits {
 // All that is counted for one event. Any thread; each call takes its one mutex.
 class Hists {
  public:
-  Hists(Names& names, const HistogramOptions& options, const HistsLimits& limits);
+  Hists(Names& names, const StoreOptions& options, const HistsLimits& limits);
 
   void Add(std::span<const Sample> batch, const HistsLimits& limits);
   void Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits);
@@ -54,14 +54,14 @@ class Hists {
   void TranslateStacks(NameCopier& copier);
 
  private:
-  struct View {
+  struct CachedRows {
     std::unique_ptr<RowSet> rows;
-    bool is_main = false;  // Of HistogramOptions::query.
+    bool is_main = false;  // Of StoreOptions::query.
     uint64_t last_asked = 0;
     double seconds_unasked = 0;
   };
 
-  void StartMainViews();
+  void StartMainRows();
   void SetLimits(const HistsLimits& limits);
   template <typename Iterator>
   void AddEntries(const Iterator& entries);
@@ -69,13 +69,13 @@ class Hists {
   void add_entry_cb(const Entry& entry);
   ContextId IdOf(const Context& context);
   RowSet& RowsFor(const RowRules& rules, const Query& query);
-  void DropOldViews();
+  void DropUnaskedRows();
 
-  const HistogramOptions& options_;
+  const StoreOptions& options_;
   mutable std::mutex mutex_;
   Names* names_;
   HistsLimits limits_;
-  std::vector<View> views_;
+  std::vector<CachedRows> cached_rows_;
   uint64_t questions_ = 0;
   StackStore store_;
   InstructionCounts instructions_;

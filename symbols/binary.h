@@ -13,7 +13,7 @@
 #include "base/byte_reader.h"
 #include "base/status.h"
 #include "symbols/binary_files.h"
-#include "symbols/target_file.h"
+#include "symbols/files/target_file.h"
 
 namespace ptop {
 

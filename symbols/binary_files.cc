@@ -1,7 +1,7 @@
 #include "symbols/binary_files.h"
 
 #include "base/text.h"
-#include "symbols/compression.h"
+#include "symbols/elf/compression.h"
 
 namespace ptop {
 namespace {

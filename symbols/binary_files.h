@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 namespace ptop {
 

@@ -39,7 +39,7 @@ std::optional<ElfAddress> SoleJumpTarget(const ElfFile& elf, AddressRange functi
 BinaryTables::BinaryTables(std::shared_ptr<BinaryFiles> files, bool is_vdso)
     : files_(std::move(files)), elf_(files_->binary()), is_vdso_(is_vdso), plt_(elf_) {}
 
-std::vector<SymbolTable::Source> BinaryTables::SymbolSources() {
+std::vector<SymbolTable::Origin> BinaryTables::SymbolSources() {
   // A symbol table may have been stripped in part, so a debug file's is preferred to the binary's own.
   const std::shared_ptr<const ElfFile> dwarf = files_->FileWith(".debug_info");
   if (dwarf && dwarf->SectionOfType(SHT_SYMTAB)) return {{dwarf, SHT_SYMTAB}};

@@ -4,12 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "symbols/arm_exception_index.h"
 #include "symbols/binary.h"
-#include "symbols/call_frame_info.h"
-#include "symbols/go_table.h"
-#include "symbols/plt_stubs.h"
-#include "symbols/symbol_table.h"
+#include "symbols/cfi/arm_exception_index.h"
+#include "symbols/cfi/call_frame_info.h"
+#include "symbols/elf/go_table.h"
+#include "symbols/elf/plt_stubs.h"
+#include "symbols/elf/symbol_table.h"
 
 namespace ptop {
 
@@ -34,7 +34,7 @@ class BinaryTables {
   template <typename Table>
   using Lazy = std::optional<std::unique_ptr<Table>>;
 
-  std::vector<SymbolTable::Source> SymbolSources();
+  std::vector<SymbolTable::Origin> SymbolSources();
   SymbolTable& functions();
   GoTable* go();
   CallFrameInfo* eh_frame();

@@ -1,9 +1,9 @@
 #include "symbols/code_reader.h"
 
 #include "base/log.h"
-#include "symbols/disassembler.h"
-#include "symbols/source_index.h"
-#include "symbols/source_text.h"
+#include "symbols/code/disassembler.h"
+#include "symbols/dwarf/source_index.h"
+#include "symbols/dwarf/source_text.h"
 
 namespace ptop {
 

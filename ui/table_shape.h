@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "hists/table.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 

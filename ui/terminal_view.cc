@@ -128,7 +128,7 @@ StatusOr<Lines> ViewLoop::Run() {
 
 }  // namespace
 
-Status RunTerminalView(Source& source, const ViewOptions& options) {
+Status RunTerminalView(ProfileSource& source, const ViewOptions& options) {
   ViewModel model(source, options);
   if (!model.state().live) RETURN_IF_ERROR(model.Refresh());
   std::string last_screen;

@@ -6,8 +6,8 @@
 
 #include "base/code_details.h"
 #include "base/status.h"
-#include "hists/query.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
+#include "hists/query/query.h"
 #include "ui/terminal/color_scheme.h"
 
 namespace ptop {
@@ -43,9 +43,10 @@ struct ViewOptions {
 
 // Runs the ncurses view until the user quits, or a signal or hang-up ends it. The terminal is restored on
 // every way out. When the duration or the iterations end it, the last screen stays behind as plain text.
-Status RunTerminalView(Source& source, const ViewOptions& options);
+Status RunTerminalView(ProfileSource& source, const ViewOptions& options);
 
 // --sym-annotate: the hottest function of that name, as text, once for each event that has it.
-StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol);
+StatusOr<std::string> AnnotationText(ProfileSource& source, const ViewOptions& options,
+                                     const std::string& symbol);
 
 }  // namespace ptop

@@ -55,11 +55,11 @@ std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& sty
   return rows;
 }
 
-void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle& style, TextPieces& out) {
+void AppendTableRows(ProfileStore& store, const Table& table, const TextStyle& style, TextPieces& out) {
   const TableText text(table, style);
   if (!style.quiet) text.AppendTitles(out.text());
   const std::vector<size_t> with_chains =
-      histograms.mode() == Mode::kBranch ? std::vector<size_t>() : RowsWithChains(table, style.call_graph);
+      store.mode() == Mode::kBranch ? std::vector<size_t>() : RowsWithChains(table, style.call_graph);
   std::vector<RowId> ids;
   ids.reserve(with_chains.size());
   for (const size_t row : with_chains) ids.push_back(table.rows[row].id);
@@ -72,11 +72,11 @@ void AppendTableRows(Histograms& histograms, const Table& table, const TextStyle
     }
   };
   ChainText chains(style.call_graph);
-  histograms.VisitTreesUnder(table.events[RankingEvent(table)].index, table.query, ids, style.call_graph,
-                             [&](size_t i, const CallTree& tree) {
-                               write_rows_up_to(with_chains[i] + 1);
-                               if (!out.failed()) chains.Append(tree, out.text());
-                             });
+  store.VisitTreesUnder(table.events[RankingEvent(table)].index, table.query, ids, style.call_graph,
+                        [&](size_t i, const CallTree& tree) {
+                          write_rows_up_to(with_chains[i] + 1);
+                          if (!out.failed()) chains.Append(tree, out.text());
+                        });
   write_rows_up_to(table.rows.size());
 }
 
@@ -89,23 +89,23 @@ bool HasNothingToTell(const Table& table) {
 
 }  // namespace
 
-Status WriteTextReport(Source& source, const Query& query, const TextStyle& style, const TextWriter& write) {
-  Histograms& histograms = source.histograms();
+Status WriteTextReport(ProfileSource& source, const Query& query, const TextStyle& style,
+                       const TextWriter& write) {
+  ProfileStore& store = source.store();
   std::vector<Table> tables;
-  for (const size_t event : histograms.TableLeaders(query))
-    tables.push_back(histograms.Snapshot(event, query));
+  for (const size_t event : store.TableLeaders(query)) tables.push_back(store.Snapshot(event, query));
   TextPieces out(write);
   if (!style.quiet) out.text() = ReportPreamble(source.State(), query, tables);
   if (!std::all_of(tables.begin(), tables.end(), HasNothingToTell)) std::erase_if(tables, HasNothingToTell);
   for (const Table& table : tables) {
-    if (!style.quiet) out.text() += TablePreamble(table, histograms.mode() == Mode::kMemory);
-    AppendTableRows(histograms, table, style, out);
+    if (!style.quiet) out.text() += TablePreamble(table, store.mode() == Mode::kMemory);
+    AppendTableRows(store, table, style, out);
     if (!style.quiet || &table != &tables.back()) out.text() += '\n';
   }
   return out.Flush();
 }
 
-std::string TextReport(Source& source, const Query& query, const TextStyle& style) {
+std::string TextReport(ProfileSource& source, const Query& query, const TextStyle& style) {
   std::string text;
   const auto append = [&text](std::string_view piece) {
     text += piece;

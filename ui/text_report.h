@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "hists/query.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
+#include "hists/query/query.h"
 
 namespace ptop {
 
@@ -18,11 +18,12 @@ struct TextStyle {
 };
 
 // Every table of the source, in the shape of `perf report --stdio`.
-std::string TextReport(Source& source, const Query& query, const TextStyle& style);
+std::string TextReport(ProfileSource& source, const Query& query, const TextStyle& style);
 
 // The same in pieces, so that a long report is never held whole. Stops at the first error. The histograms may
 // be locked while `write` waits, so this is for a source that has ended.
 using TextWriter = std::function<Status(std::string_view)>;
-Status WriteTextReport(Source& source, const Query& query, const TextStyle& style, const TextWriter& write);
+Status WriteTextReport(ProfileSource& source, const Query& query, const TextStyle& style,
+                       const TextWriter& write);
 
 }  // namespace ptop

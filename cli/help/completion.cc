@@ -89,8 +89,8 @@ std::string ZshSpec(const Option& option, const std::string& spelling) {
   if (option.kind == Option::Kind::kSwitch) return fmt::format("'{}[{}]'", spelling, help);
   const bool is_long = spelling.starts_with("--");
   const bool optional = option.kind == Option::Kind::kOptionalValue;
-  const char* attachment = optional ? (is_long ? "=-" : "-") : (is_long ? "=" : "+");
-  return fmt::format("'*{}{}[{}]:{}{}:{}'", spelling, attachment, help, optional ? ":" : "",
+  const char* target_events = optional ? (is_long ? "=-" : "-") : (is_long ? "=" : "+");
+  return fmt::format("'*{}{}[{}]:{}{}:{}'", spelling, target_events, help, optional ? ":" : "",
                      option.value_name, CompleterOf(option.value_name).zsh);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/status.h"
 #include "collector/live/live_source.h"
-#include "hists/query.h"
+#include "hists/query/query.h"
 
 namespace ptop {
 

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collector/events/cpu_list.h"
+#include "collector/proc/cpu_list.h"
 
 namespace ptop {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cli/options/call_graph_spec.h"
 #include "cli/options/option.h"
-#include "hists/query.h"
+#include "hists/query/query.h"
 #include "ui/terminal_view.h"
 #include "ui/text_report.h"
 

@@ -49,9 +49,9 @@ StatusOr<std::unique_ptr<Presenter>> Presenter::Open(const ViewSettings& setting
   return presenter;
 }
 
-Status Presenter::Present(Source& source, const Extras& extras) {
+Status Presenter::Present(ProfileSource& source, const Extras& extras) {
   RETURN_IF_ERROR(CheckRenderable(source, plan_));
-  if (extras.baseline) source.histograms().SetBaseline(extras.baseline);
+  if (extras.baseline) source.store().SetBaseline(extras.baseline);
   if (plan_.kind == ViewPlan::Kind::kTerminalView) {
     if (!held_errors_) held_errors_.emplace();
     plan_.view.baseline = extras.baseline;
@@ -74,7 +74,7 @@ Status Presenter::Present(Source& source, const Extras& extras) {
 }
 
 // Refreshes until the end, printing every table but the last.
-Status Presenter::Follow(Source& source, const Extras& extras) {
+Status Presenter::Follow(ProfileSource& source, const Extras& extras) {
   const ViewOptions& view = plan_.view;
   const uint64_t step = SecondsAsNanos(view.refresh_seconds);
   const uint64_t end = view.duration_seconds > 0 ? NowNanos() + SecondsAsNanos(view.duration_seconds)
@@ -98,7 +98,7 @@ Status Presenter::Follow(Source& source, const Extras& extras) {
 }
 
 // False if a signal or the source cut the wait short.
-bool Presenter::WaitUntil(uint64_t nanos, const Source& source) const {
+bool Presenter::WaitUntil(uint64_t nanos, const ProfileSource& source) const {
   for (uint64_t now = NowNanos(); now < nanos; now = NowNanos()) {
     std::array<pollfd, 2> fds = {{{signals_->fd(), POLLIN, 0}, {source.wake_fd(), POLLIN, 0}}};
     const timespec timeout = {static_cast<time_t>((nanos - now) / kNanosPerSecond),
@@ -108,12 +108,12 @@ bool Presenter::WaitUntil(uint64_t nanos, const Source& source) const {
   return true;
 }
 
-Status Presenter::Print(Source& source, const Extras& extras) {
+Status Presenter::Print(ProfileSource& source, const Extras& extras) {
   LogNewNotes(source);
   return RenderSource(source, plan_, extras.baseline.get(), *output_);
 }
 
-void Presenter::LogNewNotes(Source& source) {
+void Presenter::LogNewNotes(ProfileSource& source) {
   std::set<std::string> fresh;
   for (const std::string& note : source.State().notes) {
     if (logged_notes_.contains(WithoutFigures(note))) continue;

@@ -12,7 +12,7 @@
 #include "cli/output/output.h"
 #include "cli/output/view_plan.h"
 #include "cli/signals.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 
@@ -32,7 +32,7 @@ class Presenter {
     std::string preamble;      // Goes before a text report, and to standard error beside another format.
   };
   // Once only.
-  Status Present(Source& source, const Extras& extras);
+  Status Present(ProfileSource& source, const Extras& extras);
 
   // A signal asked for the end, other than one that the terminal view took.
   bool interrupted() const { return signals_ && signals_->received(); }
@@ -40,10 +40,10 @@ class Presenter {
  private:
   explicit Presenter(ViewPlan plan) : plan_(std::move(plan)) {}
 
-  Status Follow(Source& source, const Extras& extras);
-  bool WaitUntil(uint64_t nanos, const Source& source) const;
-  Status Print(Source& source, const Extras& extras);
-  void LogNewNotes(Source& source);
+  Status Follow(ProfileSource& source, const Extras& extras);
+  bool WaitUntil(uint64_t nanos, const ProfileSource& source) const;
+  Status Print(ProfileSource& source, const Extras& extras);
+  void LogNewNotes(ProfileSource& source);
 
   ViewPlan plan_;
   std::unique_ptr<Output> output_;

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/plural.h"
-#include "cli/profile_source.h"
+#include "cli/saved_source.h"
 #include "formats/folded.h"
 #include "formats/html.h"
 #include "formats/json.h"
@@ -23,12 +23,12 @@ std::string_view FirstLines(std::string_view text, size_t count) {
   return text.substr(0, end);
 }
 
-std::string TextThatFits(Source& source, const ViewPlan& plan, size_t height) {
+std::string TextThatFits(ProfileSource& source, const ViewPlan& plan, size_t height) {
   const size_t room = std::max<size_t>(height, 2) - 1;  // The cursor takes a line.
   Query query = plan.view.query;
   std::string text = TextReport(source, query, plan.text);
   // Several tables share the screen.
-  const size_t tables = source.histograms().TableLeaders(query).size();
+  const size_t tables = source.store().TableLeaders(query).size();
   while (tables > 1 && query.max_rows > 1 && CountLines(text) > room) {
     query.max_rows -= std::clamp<size_t>((CountLines(text) - room) / tables, 1, query.max_rows - 1);
     text = TextReport(source, query, plan.text);
@@ -37,17 +37,16 @@ std::string TextThatFits(Source& source, const ViewPlan& plan, size_t height) {
   return fmt::format("\x1b[?7l{}\x1b[?7h", FirstLines(text, room));
 }
 
-std::string JsonOfSource(Source& source, const Query& query) {
-  Histograms& histograms = source.histograms();
+std::string JsonOfSource(ProfileSource& source, const Query& query) {
+  ProfileStore& store = source.store();
   std::vector<Table> tables;
-  for (const size_t event : histograms.TableLeaders(query))
-    tables.push_back(histograms.Snapshot(event, query));
+  for (const size_t event : store.TableLeaders(query)) tables.push_back(store.Snapshot(event, query));
   return ToJson(tables);
 }
 
-std::string EventNamesOf(Source& source) {
+std::string EventNamesOf(ProfileSource& source) {
   std::vector<std::string_view> names;
-  for (const EventDescription& event : source.histograms().events()) names.push_back(event.name);
+  for (const EventDescription& event : source.store().events()) names.push_back(event.name);
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
@@ -59,8 +58,8 @@ void WarnOfLosses(const Profile::Event& event) {
       event.description.name, Quantity(counts.samples, "sample"), counts.lost, counts.dropped);
 }
 
-std::string FoldedOfSource(Source& source, const ViewPlan& plan) {
-  const Profile profile = source.histograms().Export(plan.view.query);
+std::string FoldedOfSource(ProfileSource& source, const ViewPlan& plan) {
+  const Profile profile = source.store().Export(plan.view.query);
   const auto is_wanted = [&plan](const Profile::Event& event) {
     return plan.folded_event.empty() ? !event.stacks.empty() : plan.folded_event == event.description.name;
   };
@@ -77,23 +76,22 @@ std::string FoldedOfSource(Source& source, const ViewPlan& plan) {
   return ToFolded(profile, event - profile.events.begin(), plan.view.query.name_style);
 }
 
-std::string PprofOfSource(Source& source, const Query& query) {
-  const Profile profile = source.histograms().Export(query);
+std::string PprofOfSource(ProfileSource& source, const Query& query) {
+  const Profile profile = source.store().Export(query);
   std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
   return ToPprof(profile);
 }
 
-std::string HtmlOfSource(Source& source, const ViewPlan& plan, const Profile* baseline) {
+std::string HtmlOfSource(ProfileSource& source, const ViewPlan& plan, const Profile* baseline) {
   const Query& query = plan.view.query;
   std::optional<Profile> filtered;
-  if (baseline != nullptr)
-    filtered = ProfileSource(*baseline, {}, plan.histograms).histograms().Export(query);
-  return ToHtml(source.histograms().Export(query), {.title = source.State().title,
-                                                    .baseline = filtered ? &*filtered : nullptr,
-                                                    .name_style = query.name_style});
+  if (baseline != nullptr) filtered = SavedSource(*baseline, {}, plan.store).store().Export(query);
+  return ToHtml(source.store().Export(query), {.title = source.State().title,
+                                               .baseline = filtered ? &*filtered : nullptr,
+                                               .name_style = query.name_style});
 }
 
-Status WriteAnnotation(Source& source, const ViewPlan& plan, Output& output) {
+Status WriteAnnotation(ProfileSource& source, const ViewPlan& plan, Output& output) {
   const StatusOr<std::string> text = AnnotationText(source, plan.view, plan.annotated_symbol);
   if (text.ok()) return output.Write(*text);
   if (plan.kind != ViewPlan::Kind::kEachRefresh || !source.State().live) return text.status();
@@ -102,7 +100,7 @@ Status WriteAnnotation(Source& source, const ViewPlan& plan, Output& output) {
   return OkStatus();
 }
 
-Status WriteTables(Source& source, const ViewPlan& plan, Output& output) {
+Status WriteTables(ProfileSource& source, const ViewPlan& plan, Output& output) {
   if (plan.fit_height) return output.Write(TextThatFits(source, plan, *plan.fit_height));
   // While sampling goes on, a slow reader must not hold up the histograms.
   if (plan.kind == ViewPlan::Kind::kEachRefresh)
@@ -113,8 +111,8 @@ Status WriteTables(Source& source, const ViewPlan& plan, Output& output) {
 
 }  // namespace
 
-Status CheckRenderable(Source& source, const ViewPlan& plan) {
-  const std::vector<EventDescription>& events = source.histograms().events();
+Status CheckRenderable(ProfileSource& source, const ViewPlan& plan) {
+  const std::vector<EventDescription>& events = source.store().events();
   const auto is_folded = [&plan](const EventDescription& event) { return event.name == plan.folded_event; };
   if (!plan.folded_event.empty() && std::none_of(events.begin(), events.end(), is_folded)) {
     return UsageError("--folded-event: '{}' is not one of {}", plan.folded_event, EventNamesOf(source));
@@ -122,7 +120,7 @@ Status CheckRenderable(Source& source, const ViewPlan& plan) {
   return source.CanServe(plan.view.query);
 }
 
-Status RenderSource(Source& source, const ViewPlan& plan, const Profile* baseline, Output& output) {
+Status RenderSource(ProfileSource& source, const ViewPlan& plan, const Profile* baseline, Output& output) {
   switch (plan.format) {
     case OutputFormat::kJson:
       return output.Write(JsonOfSource(source, plan.view.query));

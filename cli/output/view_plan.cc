@@ -134,22 +134,22 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
   const bool exports = !IsTableFormat(plan.format);
   const bool annotates = !plan.annotated_symbol.empty();
 
-  HistogramOptions& histograms = plan.histograms;
-  histograms.mode = plan.view.columns.mode;
-  if (!exports && !annotates) histograms.query = plan.view.query;  // The others have no table.
-  histograms.feeder_can_wait = traits.span == SourceTraits::Span::kComplete;
-  histograms.keep_stacks = interactive || draws_graphs || exports || annotates || traits.has_baseline;
-  histograms.count_instructions = interactive || annotates;
-  histograms.half_life_seconds = settings.half_life_seconds;
-  histograms.memory_cap = traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap
-                          : plan.kind == ViewPlan::Kind::kOneReport    ? kLiveReportMemoryCap
-                                                                       : kLiveMemoryCap;
+  StoreOptions& store = plan.store;
+  store.mode = plan.view.columns.mode;
+  if (!exports && !annotates) store.query = plan.view.query;  // The others have no table.
+  store.feeder_can_wait = traits.span == SourceTraits::Span::kComplete;
+  store.keep_stacks = interactive || draws_graphs || exports || annotates || traits.has_baseline;
+  store.count_instructions = interactive || annotates;
+  store.half_life_seconds = settings.half_life_seconds;
+  store.memory_cap = traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap
+                     : plan.kind == ViewPlan::Kind::kOneReport    ? kLiveReportMemoryCap
+                                                                  : kLiveMemoryCap;
 
   Needs& needs = plan.needs;
-  needs.mode = histograms.mode;
+  needs.mode = store.mode;
   needs.stacks = traits.has_stacks && (interactive || draws_graphs || exports);
-  needs.functions = histograms.keep_stacks;
-  needs.call_sites = (plan.view.query.inline_frames && histograms.keep_stacks) ||
+  needs.functions = store.keep_stacks;
+  needs.call_sites = (plan.view.query.inline_frames && store.keep_stacks) ||
                      (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
   needs.addresses = draws_graphs && graph.merge == CallGraphStyle::Merge::kAddress;
   needs.threads = needs.cpus = interactive;

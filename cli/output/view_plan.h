@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "cli/options/view_options.h"
-#include "hists/histograms.h"
+#include "hists/profile_store.h"
 
 namespace ptop {
 
@@ -45,7 +45,7 @@ struct ViewPlan {
   std::string folded_event;
 
   // For the source: no more than this output can use.
-  HistogramOptions histograms;
+  StoreOptions store;
   Needs needs;
 };
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "collector/events/generic_events.h"
-#include "collector/events/kernel_files.h"
 #include "collector/events/model_events.h"
 #include "collector/events/tracepoints.h"
+#include "collector/proc/kernel_files.h"
 
 namespace ptop {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
-#include "symbols/loaded_library.h"
+#include "base/loaded_library.h"
 
 namespace ptop {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "collector/events/cpu_list.h"
-#include "collector/events/kernel_files.h"
+#include "collector/proc/cpu_list.h"
+#include "collector/proc/kernel_files.h"
 
 namespace ptop {
 namespace {

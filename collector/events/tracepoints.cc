@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collector/events/kernel_files.h"
+#include "collector/proc/kernel_files.h"
 
 namespace ptop {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/status.h"
 #include "collector/file/file_header.h"
-#include "hists/query.h"
-#include "hists/sample.h"
+#include "hists/names/sample.h"
+#include "hists/query/query.h"
 
 namespace ptop {
 

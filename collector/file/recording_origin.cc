@@ -5,8 +5,8 @@
 
 #include "collector/file/record_stream.h"
 #include "collector/records/record_decoder.h"
-#include "symbols/kernel_symbols.h"
-#include "symbols/target_file.h"
+#include "symbols/files/target_file.h"
+#include "symbols/kernel/kernel_symbols.h"
 
 namespace ptop {
 namespace {

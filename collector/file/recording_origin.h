@@ -3,7 +3,7 @@
 #include "arch/architecture.h"
 #include "collector/file/file_header.h"
 #include "collector/file/recording_files.h"
-#include "collector/resolve/resolve_options.h"
+#include "collector/modules/resolve_options.h"
 
 namespace ptop {
 

@@ -70,12 +70,12 @@ class RecordingFeed : public SampleExtent {
   void OnLost(size_t event, uint64_t count) override { resolver_.OnLost(event, count); }
   void OnThrottle(size_t event) override { resolver_.OnThrottle(event); }
 
-  void Finish(Histograms& histograms) {
+  void Finish(ProfileStore& store) {
     deferred_.GiveUpAll();
     resolver_.Finish();
     for (size_t event = 0; event < outside_.size(); ++event)
-      histograms.AddCounts(event, {.filtered = outside_[event]});
-    histograms.EndInterval(static_cast<double>(window_.Overlap(times())) / kNanosPerSecond);
+      store.AddCounts(event, {.filtered = outside_[event]});
+    store.EndInterval(static_cast<double>(window_.Overlap(times())) / kNanosPerSecond);
   }
 
  private:
@@ -92,12 +92,12 @@ std::vector<EventDescription> RecordedDescriptions(const FileHeader& header) {
   return descriptions;
 }
 
-class RecordingSource : public Source {
+class RecordingSource : public ProfileSource {
  public:
   RecordingSource(const FileHeader& header, RecordingFiles& files, ReadOptions& options)
       : header_(header),
-        histograms_(RecordedDescriptions(header), std::move(options.histograms)),
-        resolver_(options.resolve, OriginOf(header, files, options.resolve), histograms_),
+        store_(RecordedDescriptions(header), std::move(options.store)),
+        resolver_(options.resolve, OriginOf(header, files, options.resolve), store_),
         state_{.title = files.name()} {}
 
   Status Load(RecordingFiles& files, const TimeWindow& window, const ReadOptions& options) {
@@ -106,7 +106,7 @@ class RecordingSource : public Source {
     const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, feed); };
     ASSIGN_OR_RETURN(state_.notes,
                      WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));
-    feed.Finish(histograms_);
+    feed.Finish(store_);
     if (decoder.orphan_samples() != 0) {
       state_.notes.push_back(fmt::format("left out {} of no event that the file describes",
                                          Quantity(decoder.orphan_samples(), "sample")));
@@ -115,14 +115,14 @@ class RecordingSource : public Source {
     return OkStatus();
   }
 
-  Histograms& histograms() override { return histograms_; }
+  ProfileStore& store() override { return store_; }
   SourceState State() override { return state_; }
   Status Refresh() override { return OkStatus(); }
   Status CanServe(const Query& query) const override { return CheckRecorded(header_, query); }
 
  private:
   FileHeader header_;
-  Histograms histograms_;
+  ProfileStore store_;
   Resolver resolver_;  // Keeps the modules' files open, for lines and annotation.
   SourceState state_;
 };
@@ -141,9 +141,9 @@ class PerfRecording : public Recording {
   StatusOr<std::string> StatsText() override { return CountRecords(files_, header_); }
   Status Dump(const TextSink& sink) override { return DumpRecords(files_, header_, sink); }
 
-  StatusOr<std::unique_ptr<Source>> Read(ReadOptions options) override {
+  StatusOr<std::unique_ptr<ProfileSource>> Read(ReadOptions options) override {
     RETURN_IF_ERROR(CheckRecorded(header_, options.resolve.needs));
-    RETURN_IF_ERROR(CheckRecorded(header_, options.histograms.query));
+    RETURN_IF_ERROR(CheckRecorded(header_, options.store.query));
     ASSIGN_OR_RETURN(const TimeWindow window,
                      TimeWindow::Parse(options.time_window, [this] { return Extent(); }));
     if (!options.time_window.empty() && !(events()[0].attr.sample_type & PERF_SAMPLE_TIME)) {

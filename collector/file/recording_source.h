@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "collector/resolve/resolver.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 
@@ -22,7 +22,7 @@ using TextSink = std::function<Status(std::string_view)>;
 
 struct ReadOptions {
   ResolveOptions resolve;
-  HistogramOptions histograms;
+  StoreOptions store;
   std::string time_window;  // --time, as typed.
   // Called now and then on a long read; the total is zero for a pipe.
   std::function<void(uint64_t done_bytes, uint64_t total_bytes)> progress;
@@ -44,7 +44,7 @@ class Recording {
   virtual StatusOr<std::string> StatsText() = 0;
   virtual Status Dump(const TextSink& sink) = 0;
   // Reads every record. The source's histograms are ready to ask; warnings are among its notes.
-  virtual StatusOr<std::unique_ptr<Source>> Read(ReadOptions options) = 0;
+  virtual StatusOr<std::unique_ptr<ProfileSource>> Read(ReadOptions options) = 0;
 };
 
 }  // namespace ptop

@@ -11,10 +11,10 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "collector/live/launched_command.h"
-#include "collector/live/machine_load.h"
-#include "collector/live/planner.h"
-#include "collector/live/sampler.h"
+#include "collector/live/reader_thread.h"
+#include "collector/plan/planner.h"
+#include "collector/proc/machine_load.h"
+#include "collector/target/launched_command.h"
 
 namespace ptop {
 namespace {
@@ -96,13 +96,13 @@ class RunningLiveSource : public LiveSource {
     return command_ ? command_->Run() : OkStatus();
   }
 
-  Histograms& histograms() override { return *histograms_; }
-  int wake_fd() const override { return stage_->ended_fd(); }
-  uint64_t Progress() const override { return stage_->ticks(); }
+  ProfileStore& store() override { return *store_; }
+  int wake_fd() const override { return resolver_->ended_fd(); }
+  uint64_t Progress() const override { return resolver_->ticks(); }
 
   SourceState State() override {
     SourceState state = state_;
-    Resolver::Remarks remarks = stage_->remarks();
+    Resolver::Remarks remarks = resolver_->remarks();
     state.notes.insert(state.notes.end(), report_.notes.begin(), report_.notes.end());
     state.notes.insert(state.notes.end(), remarks.notes.begin(), remarks.notes.end());
     state.progress = std::move(remarks.progress);
@@ -114,14 +114,14 @@ class RunningLiveSource : public LiveSource {
 
   Status Refresh() override {
     if (!report_.ending.empty()) return OkStatus();
-    report_ = stage_->Await(sampler_->RequestReport(), kRefreshPatience);
+    report_ = resolver_->Await(reader_->RequestReport(), kRefreshPatience);
     for (size_t event = 0; report_.lowered_frequency != 0 && event < report_.lost.size(); ++event) {
-      histograms_->SetFrequency(event, report_.lowered_frequency);
+      store_->SetFrequency(event, report_.lowered_frequency);
     }
     const bool last = !report_.ending.empty();
     if (paused_ && !last) return OkStatus();
     CountRunningTime();
-    histograms_->EndInterval(static_cast<double>(std::exchange(interval_nanos_, 0)) / kNanosPerSecond);
+    store_->EndInterval(static_cast<double>(std::exchange(interval_nanos_, 0)) / kNanosPerSecond);
     if (idle_cpus_) MeasureIdleTime(last);
     return OkStatus();
   }
@@ -129,7 +129,7 @@ class RunningLiveSource : public LiveSource {
   void SetPaused(bool paused) override {
     CountRunningTime();
     paused_ = paused;
-    sampler_->RequestPause(paused);
+    reader_->RequestPause(paused);
   }
 
   void Stop() override {
@@ -137,7 +137,7 @@ class RunningLiveSource : public LiveSource {
     CountRunningTime();
     paused_ = true;
     JoinThreads();
-    if (await_debug_files_) stage_->Finish();
+    if (await_debug_files_) resolver_->Finish();
   }
 
   std::optional<int> EndCommand() override {
@@ -173,16 +173,16 @@ class RunningLiveSource : public LiveSource {
       // It tells the decoder that a group's counts are each thread's own.
       event.attr.inherit = scope.PicksTasks() && scope.inherit && plan.inheritable;
     }
-    histograms_.emplace(std::move(descriptions), options.histograms);
-    stage_.emplace(std::move(events), plan.off_cpu, options.resolve, *histograms_, sizer.QueueCapacity());
+    store_.emplace(std::move(descriptions), options.store);
+    resolver_.emplace(std::move(events), plan.off_cpu, options.resolve, *store_, sizer.QueueCapacity());
 
     ExitWatch exits(scope, command_ ? command_->pid() : -1, command_ ? options.target.command[0] : "");
-    auto attachment = std::make_unique<Attachment>(std::move(scope), std::move(plan), access,
-                                                   options.open_event, std::move(rings), *stage_);
-    RETURN_IF_ERROR(attachment->Open());
+    auto target_events = std::make_unique<TargetEvents>(std::move(scope), std::move(plan), access,
+                                                        options.open_event, std::move(rings), *resolver_);
+    RETURN_IF_ERROR(target_events->Open());
     if (!HasSpareDescriptors()) return ExplainOpenError(EMFILE, "", access.policy);
-    sampler_.emplace(std::move(attachment), std::move(exits), *stage_,
-                     Sampler::Settings{mapping_delay, options.sampling.sample_budget});
+    reader_.emplace(std::move(target_events), std::move(exits), *resolver_,
+                    ReaderThread::Settings{mapping_delay, options.sampling.sample_budget});
     counted_until_ = NowNanos();
     return OkStatus();
   }
@@ -191,9 +191,9 @@ class RunningLiveSource : public LiveSource {
     reader_thread_ = StartLiveThread("ptop-reader", [this] {
       // It does little, but rings overflow if it waits behind a busy machine. Only root may have this.
       setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) - 10);
-      sampler_->Run();
+      reader_->Run();
     });
-    resolver_thread_ = StartLiveThread("ptop-resolver", [this] { stage_->Run(); });
+    resolver_thread_ = StartLiveThread("ptop-resolver", [this] { resolver_->Run(); });
     if (realtime_priority == 0) return OkStatus();
     const sched_param priority{realtime_priority};
     const int error = pthread_setschedparam(reader_thread_.native_handle(), SCHED_FIFO, &priority);
@@ -206,7 +206,7 @@ class RunningLiveSource : public LiveSource {
 
   void JoinThreads() {
     if (!reader_thread_.joinable()) return;
-    sampler_->RequestStop();
+    reader_->RequestStop();
     reader_thread_.join();
     resolver_thread_.join();
   }
@@ -226,9 +226,9 @@ class RunningLiveSource : public LiveSource {
   }
 
   std::unique_ptr<LaunchedCommand> command_;
-  std::optional<Histograms> histograms_;
-  std::optional<ResolverStage> stage_;
-  std::optional<Sampler> sampler_;
+  std::optional<ProfileStore> store_;
+  std::optional<ResolverThread> resolver_;
+  std::optional<ReaderThread> reader_;
   std::thread reader_thread_;
   std::thread resolver_thread_;
 

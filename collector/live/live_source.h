@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "base/status.h"
-#include "collector/live/event_opener.h"
-#include "collector/live/sampling_options.h"
+#include "collector/plan/event_opener.h"
+#include "collector/plan/sampling_options.h"
 #include "collector/resolve/resolver.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 
@@ -16,7 +16,7 @@ struct LiveOptions {
   Target target;
   SamplingOptions sampling;
   ResolveOptions resolve;
-  HistogramOptions histograms;
+  StoreOptions store;
   // For the command's standard input and output; -1 leaves ptop's own.
   int command_input = -1;
   int command_output = -1;
@@ -29,7 +29,7 @@ struct LiveOptions {
 };
 
 // Samples this machine, on a reader thread and a resolver thread.
-class LiveSource : public Source {
+class LiveSource : public ProfileSource {
  public:
   static StatusOr<std::unique_ptr<LiveSource>> Start(LiveOptions options);
 

@@ -200,10 +200,10 @@ void RecordDecoder::EmitPerCounter(const RawSample& raw, SampleRecord& sample, R
   }
 }
 
-void RecordDecoder::CountLost(size_t event, uint64_t count, uint64_t& tally, RecordSink& sink) {
+void RecordDecoder::CountLost(size_t event, uint64_t count, uint64_t& advice_counts, RecordSink& sink) {
   const uint64_t reported = std::max(lost_by_rings_, lost_by_totals_);
-  tally += count;
-  if (tally > reported) sink.OnLost(event, tally - reported);
+  advice_counts += count;
+  if (advice_counts > reported) sink.OnLost(event, advice_counts - reported);
 }
 
 Status RecordDecoder::DecodeSideBand(Bytes record, RecordSink& sink) {

@@ -39,7 +39,7 @@ class RecordDecoder {
   Status DecodeSample(Bytes record, RecordSink& sink, bool trimmed);
   void EmitPerCounter(const RawSample& raw, SampleRecord& sample, RecordSink& sink);
   Status DecodeSideBand(Bytes record, RecordSink& sink);
-  void CountLost(size_t event, uint64_t count, uint64_t& tally, RecordSink& sink);
+  void CountLost(size_t event, uint64_t count, uint64_t& advice_counts, RecordSink& sink);
   std::optional<size_t> EventWithId(uint64_t id) const;
   std::span<const uint64_t> Words(Bytes bytes, std::vector<uint64_t>& spare) const;
   std::span<const perf_branch_entry> Branches(Bytes bytes);

@@ -10,7 +10,7 @@
 
 #include "base/addresses.h"
 #include "base/byte_reader.h"
-#include "hists/sample.h"
+#include "hists/names/sample.h"
 
 namespace ptop {
 

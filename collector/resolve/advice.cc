@@ -44,49 +44,49 @@ bool Advice::IsHot(uint64_t samples) const {
 }
 
 void Advice::Consider(const FileModule& module) {
-  const CodeModule::Tally& tally = module.tally();
+  const CodeModule::AdviceCounts& counts = module.advice_counts();
   const Module& file = module.description();
   if (module.binary() == nullptr) {
-    if (!IsHot(tally.leaves)) return;
+    if (!IsHot(counts.leaves)) return;
     const char* const remedy =
         live_ ? "run ptop as root, or give a copy with --symfs" : "give a copy with --symfs";
     lines_.push_back(
-        {tally.leaves, fmt::format("{} has no names: {}; {}", file.name, module.why_missing(), remedy)});
+        {counts.leaves, fmt::format("{} has no names: {}; {}", file.name, module.why_missing(), remedy)});
     return;
   }
   const std::string get_debug_file = fmt::format(
       "install its debug package (find-dbgsym-packages {} names it) or set DEBUGINFOD_URLS", file.path);
-  if (IsHot(tally.nameless) && file.path != "[vdso]") {
+  if (IsHot(counts.nameless) && file.path != "[vdso]") {
     lines_.push_back(
-        {tally.nameless, fmt::format("{} is stripped: for its names, {}", file.name, get_debug_file)});
+        {counts.nameless, fmt::format("{} is stripped: for its names, {}", file.name, get_debug_file)});
   }
-  if (IsHot(tally.without_rule)) {
+  if (IsHot(counts.without_rule)) {
     lines_.push_back(
-        {tally.without_rule, fmt::format("{} has no unwind data, so stacks stop there: build it with "
-                                         "-fasynchronous-unwind-tables, or {}",
-                                         file.name, get_debug_file)});
+        {counts.without_rule, fmt::format("{} has no unwind data, so stacks stop there: build it with "
+                                          "-fasynchronous-unwind-tables, or {}",
+                                          file.name, get_debug_file)});
   }
-  if (IsHot(tally.python) && has_stacks_) {
+  if (IsHot(counts.python) && has_stacks_) {
     lines_.push_back(
-        {tally.python, "Python functions show only if the program runs as python -X perf (3.12 and later)"});
+        {counts.python, "Python functions show only if the program runs as python -X perf (3.12 and later)"});
   }
 }
 
 void Advice::Consider(const Process& process, const JitModule& module) {
-  const CodeModule::Tally& tally = module.tally();
-  if (!IsHot(tally.nameless) && !IsHot(tally.without_rule)) return;
+  const CodeModule::AdviceCounts& counts = module.advice_counts();
+  if (!IsHot(counts.nameless) && !IsHot(counts.without_rule)) return;
   const Runtime runtime = RuntimeOf(process);
   const std::string who = fmt::format("pid {} ({})", process.pid, process.name.text());
-  if (IsHot(tally.nameless)) {
+  if (IsHot(counts.nameless)) {
     const std::string remedy =
         module.refusal().empty() ? JitNamesRemedy(runtime, process.pid) : module.refusal();
-    lines_.push_back({tally.nameless, fmt::format("{} runs generated code with no names: {}", who, remedy)});
+    lines_.push_back({counts.nameless, fmt::format("{} runs generated code with no names: {}", who, remedy)});
   }
-  if (IsHot(tally.without_rule)) {
+  if (IsHot(counts.without_rule)) {
     const char* const remedy = runtime == Runtime::kJava ? "start it with -XX:+PreserveFramePointer"
                                                          : "turn on its runtime's frame pointers";
     lines_.push_back(
-        {tally.without_rule, fmt::format("{} has generated code that cuts stacks: {}", who, remedy)});
+        {counts.without_rule, fmt::format("{} has generated code that cuts stacks: {}", who, remedy)});
   }
 }
 
@@ -94,8 +94,8 @@ void Advice::Consider(const KernelModule& module) {
   if (!module.image_status().ok()) {
     lines_.push_back({samples_, "the --vmlinux file was not used: " + MessageOf(module.image_status())});
   }
-  const std::string why = IsHot(module.tally().nameless) ? module.WhyNameless() : "";
-  if (!why.empty()) lines_.push_back({module.tally().nameless, "the kernel has no names: " + why});
+  const std::string why = IsHot(module.advice_counts().nameless) ? module.WhyNameless() : "";
+  if (!why.empty()) lines_.push_back({module.advice_counts().nameless, "the kernel has no names: " + why});
 }
 
 std::vector<std::string> Advice::Lines() {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "collector/resolve/file_module.h"
-#include "collector/resolve/jit_module.h"
-#include "collector/resolve/kernel_module.h"
+#include "collector/modules/file_module.h"
+#include "collector/modules/jit_module.h"
+#include "collector/modules/kernel_module.h"
 
 namespace ptop {
 

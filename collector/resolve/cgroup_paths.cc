@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "collector/resolve/cgroup_mount.h"
-#include "collector/resolve/proc_files.h"
+#include "collector/proc/cgroup_mount.h"
+#include "collector/proc/proc_files.h"
 
 namespace ptop {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "collector/resolve/processes.h"
-#include "hists/names.h"
+#include "collector/modules/processes.h"
+#include "hists/names/names.h"
 
 namespace ptop {
 

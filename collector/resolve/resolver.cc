@@ -34,11 +34,11 @@ bool IsInIdleTask(const SampleRecord& sample) {
 
 class Resolver::State {
  public:
-  State(ResolveOptions resolve_options, RecordOrigin record_origin, Histograms& target)
+  State(ResolveOptions resolve_options, RecordOrigin record_origin, ProfileStore& target)
       : options(std::move(resolve_options)),
         origin(std::move(record_origin)),
-        histograms(target),
-        environment{.histograms = target, .needs = options.needs},
+        store(target),
+        environment{.store = target, .needs = options.needs},
         catalog(environment, options, origin),
         kernel(environment, options, origin),
         processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory),
@@ -59,7 +59,7 @@ class Resolver::State {
 
   ResolveOptions options;
   RecordOrigin origin;
-  Histograms& histograms;
+  ProfileStore& store;
   ModuleEnvironment environment;
   ModuleCatalog catalog;
   KernelModule kernel;
@@ -121,7 +121,7 @@ Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
 
 Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code) {
   const Needs& needs = options.needs;
-  Names& names = histograms.names();
+  Names& names = store.names();
   Context context{.pid = thread.process->pid,
                   .tid = needs.threads ? record.tid : -1,
                   .cpu = needs.cpus ? record.cpu : -1,
@@ -161,10 +161,10 @@ std::span<const Branch> Resolver::State::BranchesOf(const SampleRecord& record, 
 }
 
 void Resolver::State::HandOver() {
-  for (size_t event = 0; event < batches.size(); ++event) batches[event].HandOver(event, histograms);
+  for (size_t event = 0; event < batches.size(); ++event) batches[event].HandOver(event, store);
   if (catalog.crowded()) catalog.RetireUnused();
-  if (!histograms.WantsCompaction()) return;
-  histograms.Compact();
+  if (!store.WantsCompaction()) return;
+  store.Compact();
   ForgetSites();
 }
 
@@ -182,7 +182,7 @@ void Resolver::State::ForgetSites() {
 void Resolver::State::KeepHouse() {
   HandOver();
   if (catalog.LearnNames()) {
-    histograms.Compact([this](const Module& module, const Function& function) {
+    store.Compact([this](const Module& module, const Function& function) {
       return catalog.NewNameOf(module, function);
     });
     ForgetSites();
@@ -202,8 +202,8 @@ void Resolver::State::KeepHouse() {
   remarks = {.notes = advice.Lines(), .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};
 }
 
-Resolver::Resolver(ResolveOptions options, RecordOrigin origin, Histograms& histograms)
-    : state_(std::make_unique<State>(std::move(options), std::move(origin), histograms)) {}
+Resolver::Resolver(ResolveOptions options, RecordOrigin origin, ProfileStore& store)
+    : state_(std::make_unique<State>(std::move(options), std::move(origin), store)) {}
 
 Resolver::~Resolver() = default;
 

@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
-#include "collector/resolve/resolve_options.h"
-#include "hists/histograms.h"
+#include "hists/profile_store.h"
 
 namespace ptop {
 
-// Records in, named stacks into Histograms. It owns processes, modules and their caches, which need no lock:
-// one thread makes every call, other than Remarks. Live, it reads /proc for a process that it has not met.
+// Records in, named stacks into ProfileStore. It owns processes, modules and their caches, which need no
+// lock: one thread makes every call, other than Remarks. Live, it reads /proc for a process that it has not
+// met.
 class Resolver : public RecordSink {
  public:
   struct Remarks {
@@ -20,7 +21,7 @@ class Resolver : public RecordSink {
     std::string progress;
   };
 
-  Resolver(ResolveOptions options, RecordOrigin origin, Histograms& histograms);
+  Resolver(ResolveOptions options, RecordOrigin origin, ProfileStore& store);
   ~Resolver() override;
 
   void OnSample(const SampleRecord& sample) override;

@@ -10,7 +10,7 @@ void SampleBatch::Add(const Sample& sample) {
   branches_.insert(branches_.end(), sample.branches.begin(), sample.branches.end());
 }
 
-void SampleBatch::HandOver(size_t event, Histograms& histograms) {
+void SampleBatch::HandOver(size_t event, ProfileStore& store) {
   // The copies may have moved as they grew, so only now do the samples point at them.
   const FrameId* frames = frames_.data();
   const Branch* branches = branches_.data();
@@ -20,8 +20,8 @@ void SampleBatch::HandOver(size_t event, Histograms& histograms) {
     frames += sample.stack.size();
     branches += sample.branches.size();
   }
-  if (!samples_.empty()) histograms.Add(event, samples_);
-  histograms.AddCounts(event, std::exchange(uncounted_, {}));
+  if (!samples_.empty()) store.Add(event, samples_);
+  store.AddCounts(event, std::exchange(uncounted_, {}));
   samples_.clear();
   frames_.clear();
   branches_.clear();

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "hists/histograms.h"
-#include "hists/sample.h"
+#include "hists/names/sample.h"
+#include "hists/profile_store.h"
 
 namespace ptop {
 
@@ -17,7 +17,7 @@ class SampleBatch {
   // Small enough that its frames are still in the cache when they are counted.
   bool full() const { return samples_.size() >= 256 || frames_.size() >= 8192 || branches_.size() >= 4096; }
   EventCounts& uncounted() { return uncounted_; }
-  void HandOver(size_t event, Histograms& histograms);
+  void HandOver(size_t event, ProfileStore& store);
 
  private:
   std::vector<Sample> samples_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collector/resolve/stack_walk.h"
+#include "collector/unwind/stack_walk.h"
 
 namespace ptop {
 namespace {
@@ -49,8 +49,7 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, CodeMap& cod
   frames_.clear();
   Stack stack{.instruction = AddLeaf(sample, code)};
   const Level level = LevelOf(sample.cpu_mode);
-  const bool wants_callers =
-      options_.needs.stacks && environment_.histograms.events()[sample.event].has_stacks;
+  const bool wants_callers = options_.needs.stacks && environment_.store.events()[sample.event].has_stacks;
   if (wants_callers && (level == Level::kUser || level == Level::kKernel)) {
     if (level == Level::kKernel) {
       const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_KERNEL);
@@ -89,17 +88,17 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
   const uint64_t position = level == Level::kKernel ? ip : code.PositionOf(ip);
   const Site& site = module.SiteAt(position);
   frames_.push_back(site.frame);
-  CodeModule::Tally& tally = module.tally();
-  ++tally.leaves;
-  tally.nameless += site.nameless && options_.needs.functions;
-  tally.python += site.interprets_python;
+  CodeModule::AdviceCounts& advice_counts = module.advice_counts();
+  ++advice_counts.leaves;
+  advice_counts.nameless += site.nameless && options_.needs.functions;
+  advice_counts.python += site.interprets_python;
   return module.InstructionAt(position);
 }
 
 // Returns whether the stack reaches its thread's root.
 bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code) {
   if (!sample.root_label.empty()) {
-    Names& names = environment_.histograms.names();
+    Names& names = environment_.store.names();
     frames_.push_back(
         names.Intern(Frame{.function = names.Intern(Function{.symbol = names.Intern(sample.root_label)})}));
     return true;
@@ -148,7 +147,7 @@ bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint
 // The user stack starts with the frame that was interrupted. That is the leaf again, unless a precise event's
 // interrupt came a call or a return late.
 void StackBuilder::JoinLeafToUserStack() {
-  const Names& names = environment_.histograms.names();
+  const Names& names = environment_.store.names();
   const auto is_leaf = [&](size_t depth) {
     return depth < frames_.size() &&
            (frames_[depth] == frames_[0] || names[frames_[depth]].function == names[frames_[0]].function);

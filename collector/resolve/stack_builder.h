@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "collector/modules/code_map.h"
+#include "collector/modules/kernel_module.h"
+#include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
-#include "collector/resolve/code_map.h"
-#include "collector/resolve/kernel_module.h"
-#include "collector/resolve/resolve_options.h"
 
 namespace ptop {
 

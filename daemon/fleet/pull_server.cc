@@ -104,7 +104,7 @@ StatusOr<Profile> PullServer::Scrape(Connection& connection, int seconds) {
     if (second == seconds) feed_.Freshen();
     const LiveFeed::News news = feed_.After(place);
     place = news.place;
-    for (const Piece& slice : news.slices) RETURN_IF_ERROR(sum.Add(*slice.packed));
+    for (const PackedProfile& slice : news.slices) RETURN_IF_ERROR(sum.Add(*slice.packed));
   }
   Profile profile = sum.Take();
   if (profile.events.empty()) return Failure("the daemon is not sampling");

@@ -1,8 +1,8 @@
 #include "daemon/fleet/push_parts.h"
 
-#include "daemon/cgroup_filter.h"
+#include "daemon/attach/cgroup_filter.h"
 #include "formats/pprof.h"
-#include "hists/name_copier.h"
+#include "hists/names/name_copier.h"
 
 namespace ptop {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "hists/profile.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 

@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "base/plural.h"
 #include "base/text.h"
+#include "daemon/attach/times.h"
 #include "daemon/fleet/push_parts.h"
-#include "daemon/times.h"
 #include "formats/pprof.h"
 
 namespace ptop {

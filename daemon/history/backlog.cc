@@ -10,7 +10,7 @@ constexpr size_t kMaxWaitingIntervals = 1024;
 
 }  // namespace
 
-Status Backlog::AddSlice(Piece slice) {
+Status Backlog::AddSlice(PackedProfile slice) {
   {
     const std::lock_guard lock(mutex_);
     slices_.push_back(std::move(slice));
@@ -20,7 +20,7 @@ Status Backlog::AddSlice(Piece slice) {
 
 // Only the adding thread changes slices_, so it may read them with no lock.
 Status Backlog::JoinSlices() {
-  ASSIGN_OR_RETURN(Piece joined, JoinPieces(slices_));
+  ASSIGN_OR_RETURN(PackedProfile joined, JoinPieces(slices_));
   const std::lock_guard lock(mutex_);
   slices_.assign(1, joined);
   return OkStatus();
@@ -41,11 +41,11 @@ Status Backlog::CloseInterval() {
 // left alone, because it may be on its way to the disk.
 Status Backlog::JoinOverflow() {
   constexpr size_t kRun = 4;
-  std::vector<Piece> run;
+  std::vector<PackedProfile> run;
   {
     const std::lock_guard lock(mutex_);
     size_t bytes = 0;
-    for (const Piece& piece : closed_) bytes += piece.packed->size();
+    for (const PackedProfile& piece : closed_) bytes += piece.packed->size();
     if (closed_.size() <= kRun + 1 || (bytes <= max_bytes_ && closed_.size() <= kMaxWaitingIntervals)) {
       return OkStatus();
     }
@@ -58,17 +58,17 @@ Status Backlog::JoinOverflow() {
     }
     run.assign(closed_.begin() + best, closed_.begin() + best + kRun);
   }
-  ASSIGN_OR_RETURN(Piece joined, JoinPieces(run));
+  ASSIGN_OR_RETURN(PackedProfile joined, JoinPieces(run));
   const std::lock_guard lock(mutex_);
   const auto first = std::find_if(closed_.begin(), closed_.end(),
-                                  [&](const Piece& piece) { return piece.packed == run[0].packed; });
+                                  [&](const PackedProfile& piece) { return piece.packed == run[0].packed; });
   if (first == closed_.begin() || first == closed_.end()) return OkStatus();  // Writing has resumed.
   *first = std::move(joined);
   closed_.erase(first + 1, first + kRun);
   return OkStatus();
 }
 
-std::optional<Piece> Backlog::Oldest() const {
+std::optional<PackedProfile> Backlog::Oldest() const {
   const std::lock_guard lock(mutex_);
   return closed_.empty() ? std::nullopt : std::optional(closed_.front());
 }
@@ -78,9 +78,9 @@ void Backlog::RemoveOldest() {
   closed_.pop_front();
 }
 
-std::vector<Piece> Backlog::All() const {
+std::vector<PackedProfile> Backlog::All() const {
   const std::lock_guard lock(mutex_);
-  std::vector<Piece> pieces(closed_.begin(), closed_.end());
+  std::vector<PackedProfile> pieces(closed_.begin(), closed_.end());
   pieces.insert(pieces.end(), slices_.begin(), slices_.end());
   return pieces;
 }

@@ -19,15 +19,15 @@ class Backlog {
 
   explicit Backlog(size_t max_bytes = kDefaultMaxBytes) : max_bytes_(max_bytes) {}
 
-  Status AddSlice(Piece slice);
+  Status AddSlice(PackedProfile slice);
   Status CloseInterval();
 
   // The oldest closed interval, which stays until Remove.
-  std::optional<Piece> Oldest() const;
+  std::optional<PackedProfile> Oldest() const;
   void RemoveOldest();
 
   // Oldest first, the open interval's slices included.
-  std::vector<Piece> All() const;
+  std::vector<PackedProfile> All() const;
 
  private:
   Status JoinSlices();
@@ -35,8 +35,8 @@ class Backlog {
 
   const size_t max_bytes_;
   mutable std::mutex mutex_;
-  std::vector<Piece> slices_;
-  std::deque<Piece> closed_;
+  std::vector<PackedProfile> slices_;
+  std::deque<PackedProfile> closed_;
 };
 
 }  // namespace ptop

@@ -63,7 +63,7 @@ void History::SetRetention(const Retention& retention) {
 
 TimeRange History::Extent() const {
   TimeRange extent;
-  for (const Piece& piece : backlog_.All()) extent = Hull(extent, piece.range);
+  for (const PackedProfile& piece : backlog_.All()) extent = Hull(extent, piece.range);
   const std::lock_guard lock(mutex_);
   return Hull(extent, stored_extent_);
 }
@@ -129,10 +129,10 @@ Status History::OpenStore() {
 }
 
 Status History::UpdateExtent() {
-  ASSIGN_OR_RETURN(const std::vector<Span> roots, store_->Roots());
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store_->Roots());
   const std::lock_guard lock(mutex_);
   stored_extent_ = {};
-  for (const Span& root : roots) stored_extent_ = Hull(stored_extent_, root.range);
+  for (const StoredProfile& root : roots) stored_extent_ = Hull(stored_extent_, root.range);
   return OkStatus();
 }
 
@@ -173,7 +173,7 @@ Status History::Tend(const Retention& retention) {
 }
 
 Status History::WriteBacklog() {
-  while (const std::optional<Piece> interval = backlog_.Oldest()) {
+  while (const std::optional<PackedProfile> interval = backlog_.Oldest()) {
     const std::lock_guard store_lock(store_mutex_);
     RETURN_IF_ERROR(store_->AddInterval(*interval));
     newest_end_ = interval->range.end_epoch_nanos;
@@ -190,12 +190,12 @@ Status History::WriteBacklog() {
 StatusOr<bool> History::RollUpOne() {
   if (!newest_end_) return false;
   std::unique_lock lock(store_mutex_);
-  ASSIGN_OR_RETURN(const std::vector<Span> roots, store_->Roots());
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store_->Roots());
   lock.unlock();
-  const std::vector<Span> children = NextRollUp(roots, *newest_end_);
+  const std::vector<StoredProfile> children = NextRollUp(roots, *newest_end_);
   if (children.empty()) return false;
   ProfileSum sum;
-  for (const Span& child : children) {
+  for (const StoredProfile& child : children) {
     const StatusOr<std::string> packed = ProfileOf(child);
     if (absl::IsNotFound(packed.status())) return absl::DataLossError(packed.status().message());
     RETURN_IF_ERROR(packed.ok() ? sum.Add(*packed) : packed.status());
@@ -221,16 +221,17 @@ Result History::Noticing(Result result) {
 StatusOr<History::Window> History::Cover(TimeRange range) {
   const std::lock_guard lock(store_mutex_);
   Window window{.unwritten = backlog_.All()};
-  std::erase_if(window.unwritten, [&](const Piece& piece) { return OverlapNanos(piece.range, range) == 0; });
+  std::erase_if(window.unwritten,
+                [&](const PackedProfile& piece) { return OverlapNanos(piece.range, range) == 0; });
   int64_t budget = kWindowReadBytes;
-  for (const Piece& piece : window.unwritten) budget -= UnpackedSize(*piece.packed);
+  for (const PackedProfile& piece : window.unwritten) budget -= UnpackedSize(*piece.packed);
   if (store_) {
     ASSIGN_OR_RETURN(window.stored, Noticing(CoverWindow(*store_, range, budget)));
   }
   return window;
 }
 
-StatusOr<std::string> History::ProfileOf(const Span& span) {
+StatusOr<std::string> History::ProfileOf(const StoredProfile& span) {
   const std::lock_guard lock(store_mutex_);
   if (!store_) return absl::NotFoundError("history was set aside");
   return Noticing(store_->ProfileOf(span));
@@ -239,7 +240,7 @@ StatusOr<std::string> History::ProfileOf(const Span& span) {
 StatusOr<std::vector<std::optional<double>>> History::Load(TimeRange range, size_t steps) {
   LoadSteps load(range, steps);
   const std::lock_guard lock(store_mutex_);
-  for (const Piece& piece : backlog_.All()) load.Add(piece.range, piece.busy_nanos);
+  for (const PackedProfile& piece : backlog_.All()) load.Add(piece.range, piece.busy_nanos);
   if (store_) {
     RETURN_IF_ERROR(
         store_->EachInterval(range, [&](TimeRange interval, int64_t busy) { load.Add(interval, busy); }));
@@ -250,7 +251,7 @@ StatusOr<std::vector<std::optional<double>>> History::Load(TimeRange range, size
 StatusOr<std::optional<History::Unpushed>> History::NextToPush(int64_t ending_after) {
   const std::lock_guard lock(store_mutex_);
   if (!store_) return std::nullopt;
-  ASSIGN_OR_RETURN(const std::optional<Span> span, store_->IntervalAfter(pushed_id_, ending_after));
+  ASSIGN_OR_RETURN(const std::optional<StoredProfile> span, store_->IntervalAfter(pushed_id_, ending_after));
   if (!span) return std::nullopt;
   Unpushed next{.span = *span};
   ASSIGN_OR_RETURN(next.packed, store_->ProfileOf(*span));
@@ -260,7 +261,7 @@ StatusOr<std::optional<History::Unpushed>> History::NextToPush(int64_t ending_af
   return next;
 }
 
-void History::MarkPushed(const Span& span) {
+void History::MarkPushed(const StoredProfile& span) {
   const std::lock_guard lock(store_mutex_);
   if (!store_ || absl::IsNotFound(store_->ProfileOf(span).status())) return;  // It was of an earlier store.
   pushed_id_ = span.id;

@@ -20,11 +20,11 @@ namespace ptop {
 class History {
  public:
   struct Window {
-    std::vector<Span> stored;
-    std::vector<Piece> unwritten;
+    std::vector<StoredProfile> stored;
+    std::vector<PackedProfile> unwritten;
   };
   struct Unpushed {
-    Span span;
+    StoredProfile span;
     std::string packed;
     int64_t passed_over = 0;  // Intervals before it that were never pushed and now cannot be.
   };
@@ -35,7 +35,7 @@ class History {
 
   // These never wait for the disk. The first two are for the main thread only.
 
-  Status AddSlice(Piece slice) { return backlog_.AddSlice(std::move(slice)); }
+  Status AddSlice(PackedProfile slice) { return backlog_.AddSlice(std::move(slice)); }
   Status CloseInterval();
   void SetRetention(const Retention& retention);
   TimeRange Extent() const;
@@ -48,10 +48,10 @@ class History {
   void AwaitWriter();
   StatusOr<Window> Cover(TimeRange range);
   // A NotFound error if it has expired since Cover.
-  StatusOr<std::string> ProfileOf(const Span& span);
+  StatusOr<std::string> ProfileOf(const StoredProfile& span);
   StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps);
   StatusOr<std::optional<Unpushed>> NextToPush(int64_t ending_after);
-  void MarkPushed(const Span& span);
+  void MarkPushed(const StoredProfile& span);
 
  private:
   History(StateDirectory directory, const Retention& retention);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 

@@ -12,13 +12,13 @@ namespace {
 // For the write-ahead log, and for what is added between one expiry and the next.
 constexpr int64_t kHistoryHeadroomBytes = int64_t{6} << 20;
 
-StatusOr<bool> MakeRoom(HistoryStore& store, const Span& oldest_root) {
+StatusOr<bool> MakeRoom(HistoryStore& store, const StoredProfile& oldest_root) {
   ASSIGN_OR_RETURN(int64_t most, store.TierBytes(kTopTier));
-  std::optional<Span> victim;
+  std::optional<StoredProfile> victim;
   for (int64_t tier = kTopTier - 1; tier >= 0; --tier) {
     ASSIGN_OR_RETURN(const int64_t bytes, store.TierBytes(tier));
     if (bytes <= most) continue;
-    ASSIGN_OR_RETURN(const std::optional<Span> oldest, store.OldestRolledUp(tier));
+    ASSIGN_OR_RETURN(const std::optional<StoredProfile> oldest, store.OldestRolledUp(tier));
     if (!oldest) continue;
     victim = oldest;
     most = bytes;
@@ -27,23 +27,23 @@ StatusOr<bool> MakeRoom(HistoryStore& store, const Span& oldest_root) {
   return true;
 }
 
-int64_t PlainBytesOf(std::span<const Span> spans) {
+int64_t PlainBytesOf(std::span<const StoredProfile> spans) {
   int64_t bytes = 0;
-  for (const Span& span : spans) bytes += span.plain_bytes;
+  for (const StoredProfile& span : spans) bytes += span.plain_bytes;
   return bytes;
 }
 
 }  // namespace
 
-std::vector<Span> NextRollUp(std::span<const Span> roots, int64_t wall_nanos) {
+std::vector<StoredProfile> NextRollUp(std::span<const StoredProfile> roots, int64_t wall_nanos) {
   for (int64_t tier = 0; tier < kTopTier; ++tier) {
     const int64_t length = kTierSeconds[tier + 1] * kNanosPerSecond;
-    std::vector<Span> group;
+    std::vector<StoredProfile> group;
     const auto in_group = [&](int64_t time) {
       return time / length == group[0].range.begin_epoch_nanos / length;
     };
-    for (const Span& root : roots) {
-      if (root.tier != tier || root.parent != Span::kAwaitsParent) continue;
+    for (const StoredProfile& root : roots) {
+      if (root.tier != tier || root.parent != StoredProfile::kAwaitsParent) continue;
       if (!group.empty() && !in_group(root.range.begin_epoch_nanos)) return group;
       group.push_back(root);
     }
@@ -53,7 +53,7 @@ std::vector<Span> NextRollUp(std::span<const Span> roots, int64_t wall_nanos) {
 }
 
 StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_t boot_nanos) {
-  ASSIGN_OR_RETURN(const std::vector<Span> roots, store.Roots());
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store.Roots());
   if (roots.empty()) return false;
   if (store.AgeClockAt(boot_nanos) - roots[0].age_clock > retention.keep_nanos) {
     RETURN_IF_ERROR(store.Dissolve(roots[0]));
@@ -64,29 +64,31 @@ StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_
   return MakeRoom(store, roots[0]);
 }
 
-StatusOr<std::vector<Span>> CoverWindow(HistoryStore& store, TimeRange window, int64_t budget_bytes) {
-  const auto outside = [&](const Span& span) {
+StatusOr<std::vector<StoredProfile>> CoverWindow(HistoryStore& store, TimeRange window,
+                                                 int64_t budget_bytes) {
+  const auto outside = [&](const StoredProfile& span) {
     return NanosIn(span.range) - OverlapNanos(span.range, window);
   };
-  const auto keep_overlapping = [&](std::vector<Span>& spans) {
-    std::erase_if(spans, [&](const Span& span) { return OverlapNanos(span.range, window) == 0; });
+  const auto keep_overlapping = [&](std::vector<StoredProfile>& spans) {
+    std::erase_if(spans, [&](const StoredProfile& span) { return OverlapNanos(span.range, window) == 0; });
   };
   // The budget goes first to the edges, then to the coarsest spans.
-  const auto less_urgent = [&](const Span& a, const Span& b) {
+  const auto less_urgent = [&](const StoredProfile& a, const StoredProfile& b) {
     return std::tuple(outside(a), a.tier, a.id) < std::tuple(outside(b), b.tier, b.id);
   };
-  ASSIGN_OR_RETURN(std::vector<Span> roots, store.Roots());
+  ASSIGN_OR_RETURN(std::vector<StoredProfile> roots, store.Roots());
   keep_overlapping(roots);
   TimeRange stored;
-  for (const Span& root : roots) stored = Hull(stored, root.range);
+  for (const StoredProfile& root : roots) stored = Hull(stored, root.range);
   const int64_t tolerance = OverlapNanos(stored, window) / 100;
   int64_t bytes = PlainBytesOf(roots);
-  std::priority_queue<Span, std::vector<Span>, decltype(less_urgent)> open(less_urgent, std::move(roots));
-  std::vector<Span> cover;
+  std::priority_queue<StoredProfile, std::vector<StoredProfile>, decltype(less_urgent)> open(
+      less_urgent, std::move(roots));
+  std::vector<StoredProfile> cover;
   while (!open.empty()) {
-    const Span span = open.top();
+    const StoredProfile span = open.top();
     open.pop();
-    std::vector<Span> children;
+    std::vector<StoredProfile> children;
     if (span.tier > 0) {
       ASSIGN_OR_RETURN(children, store.Children(span.id));
     }
@@ -95,13 +97,13 @@ StatusOr<std::vector<Span>> CoverWindow(HistoryStore& store, TimeRange window, i
     const int64_t growth = PlainBytesOf(children) - span.plain_bytes;
     if (has_detail && (outside(span) > tolerance || growth <= 0 || bytes + growth <= budget_bytes)) {
       bytes += growth;
-      for (const Span& child : children) open.push(child);
+      for (const StoredProfile& child : children) open.push(child);
     } else {
       cover.push_back(span);
     }
   }
   std::sort(cover.begin(), cover.end(),
-            [](const Span& a, const Span& b) { return a.age_clock < b.age_clock; });
+            [](const StoredProfile& a, const StoredProfile& b) { return a.age_clock < b.age_clock; });
   return cover;
 }
 

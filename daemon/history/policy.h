@@ -19,7 +19,7 @@ struct Retention {
 
 // The next roots that make a whole roll-up, lowest tier first; empty if there are none. `wall_nanos` is where
 // the open interval begins.
-std::vector<Span> NextRollUp(std::span<const Span> roots, int64_t wall_nanos);
+std::vector<StoredProfile> NextRollUp(std::span<const StoredProfile> roots, int64_t wall_nanos);
 
 // Does one step towards the retention, and tells whether there was one to do. What is too old goes. For room,
 // the tier that holds most loses its oldest profiles, so tiers share the space and a quiet host keeps detail
@@ -32,7 +32,7 @@ inline constexpr int64_t kWindowReadBytes = int64_t{12} << 20;
 // The spans to add up for a window: each sample in it is in exactly one. They are as fine as `budget_bytes`
 // allows. An edge moves outward to that of the finest span that is stored there, or for a window that would
 // pass the budget, by up to 1% of its length.
-StatusOr<std::vector<Span>> CoverWindow(HistoryStore& store, TimeRange window,
-                                        int64_t budget_bytes = kWindowReadBytes);
+StatusOr<std::vector<StoredProfile>> CoverWindow(HistoryStore& store, TimeRange window,
+                                                 int64_t budget_bytes = kWindowReadBytes);
 
 }  // namespace ptop

@@ -69,7 +69,8 @@ Status HistoryStore::SetAgeClock(const std::string& boot_id, const Moment& now) 
   ASSIGN_OR_RETURN(const int64_t last_boot, Fact("boot"));
   ASSIGN_OR_RETURN(age_clock_offset_, Fact("age clock offset"));
   if (boot == last_boot) return OkStatus();
-  ASSIGN_OR_RETURN(const std::optional<Span> last, SelectFirst("WHERE tier = 0 ORDER BY id DESC", {}));
+  ASSIGN_OR_RETURN(const std::optional<StoredProfile> last,
+                   SelectFirst("WHERE tier = 0 ORDER BY id DESC", {}));
   ASSIGN_OR_RETURN(const int64_t latest, database_.Number("SELECT max(end_nanos) FROM spans WHERE tier = 0"));
   age_clock_offset_ =
       last ? last->age_clock + NanosIn(last->range) + std::max<int64_t>(now.wall - latest, 0) - now.boot : 0;
@@ -79,7 +80,7 @@ Status HistoryStore::SetAgeClock(const std::string& boot_id, const Moment& now) 
   });
 }
 
-StatusOr<int64_t> HistoryStore::Insert(const Span& span, const std::string& packed) {
+StatusOr<int64_t> HistoryStore::Insert(const StoredProfile& span, const std::string& packed) {
   ASSIGN_OR_RETURN(
       const int64_t id,
       database_.Number("INSERT INTO spans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
@@ -90,22 +91,22 @@ StatusOr<int64_t> HistoryStore::Insert(const Span& span, const std::string& pack
   return id;
 }
 
-Status HistoryStore::AddInterval(const Piece& interval) {
-  const Span span{.range = interval.range,
-                  .age_clock = AgeClockAt(interval.boot_nanos),
-                  .busy_nanos = static_cast<int64_t>(interval.busy_nanos)};
+Status HistoryStore::AddInterval(const PackedProfile& interval) {
+  const StoredProfile span{.range = interval.range,
+                           .age_clock = AgeClockAt(interval.boot_nanos),
+                           .busy_nanos = static_cast<int64_t>(interval.busy_nanos)};
   return database_.Transaction([&] { return Insert(span, *interval.packed).status(); });
 }
 
-Status HistoryStore::AddRollUp(std::span<const Span> children, const std::string& packed) {
-  Span parent{.tier = children[0].tier + 1, .age_clock = children[0].age_clock};
-  for (const Span& child : children) {
+Status HistoryStore::AddRollUp(std::span<const StoredProfile> children, const std::string& packed) {
+  StoredProfile parent{.tier = children[0].tier + 1, .age_clock = children[0].age_clock};
+  for (const StoredProfile& child : children) {
     parent.range = Hull(parent.range, child.range);
     parent.busy_nanos += child.busy_nanos;
   }
   return database_.Transaction([&]() -> Status {
     ASSIGN_OR_RETURN(const int64_t id, Insert(parent, packed));
-    for (const Span& child : children) {
+    for (const StoredProfile& child : children) {
       RETURN_IF_ERROR(database_.Run("UPDATE spans SET parent = ? WHERE id = ?", {id, child.id}));
     }
     return OkStatus();
@@ -125,10 +126,10 @@ Status HistoryStore::DropDetail(int64_t parent) {
   return database_.Transaction([&] { return DropDetailUnder(parent); });
 }
 
-Status HistoryStore::Dissolve(const Span& root) {
+Status HistoryStore::Dissolve(const StoredProfile& root) {
   return database_.Transaction([&] {
     RETURN_IF_ERROR(database_.Run("UPDATE spans SET parent = ? WHERE parent = ? AND packed_bytes > 0",
-                                  {Span::kOutlivedParent, root.id}));
+                                  {StoredProfile::kOutlivedParent, root.id}));
     RETURN_IF_ERROR(database_.Run(
         fmt::format("{} DELETE FROM spans WHERE id IN below OR id = ?1", kWithDescendants), {root.id}));
     return database_.Run("DELETE FROM profiles WHERE span = ?", {root.id});
@@ -145,9 +146,9 @@ Status HistoryStore::ReturnFreeSpace() {
   }
 }
 
-StatusOr<std::vector<Span>> HistoryStore::Select(std::string_view clauses,
-                                                 std::initializer_list<Database::Value> values) {
-  std::vector<Span> spans;
+StatusOr<std::vector<StoredProfile>> HistoryStore::Select(std::string_view clauses,
+                                                          std::initializer_list<Database::Value> values) {
+  std::vector<StoredProfile> spans;
   RETURN_IF_ERROR(
       database_.Run(fmt::format("SELECT * FROM spans {}", clauses), values, [&](const Database::Row& row) {
         spans.push_back({.id = row.Number(0),
@@ -159,7 +160,7 @@ StatusOr<std::vector<Span>> HistoryStore::Select(std::string_view clauses,
                          .packed_bytes = row.Number(7),
                          .plain_bytes = row.Number(8)});
       }));
-  const auto is_sound = [](const Span& span) {
+  const auto is_sound = [](const StoredProfile& span) {
     return span.tier >= 0 && span.tier <= kTopTier && (span.parent <= 0 || span.parent > span.id);
   };
   if (!std::all_of(spans.begin(), spans.end(), is_sound))
@@ -167,26 +168,27 @@ StatusOr<std::vector<Span>> HistoryStore::Select(std::string_view clauses,
   return spans;
 }
 
-StatusOr<std::optional<Span>> HistoryStore::SelectFirst(std::string_view clauses,
-                                                        std::initializer_list<Database::Value> values) {
-  ASSIGN_OR_RETURN(const std::vector<Span> spans, Select(fmt::format("{} LIMIT 1", clauses), values));
+StatusOr<std::optional<StoredProfile>> HistoryStore::SelectFirst(
+    std::string_view clauses, std::initializer_list<Database::Value> values) {
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> spans,
+                   Select(fmt::format("{} LIMIT 1", clauses), values));
   return spans.empty() ? std::nullopt : std::optional(spans[0]);
 }
 
-StatusOr<std::vector<Span>> HistoryStore::Roots() {
+StatusOr<std::vector<StoredProfile>> HistoryStore::Roots() {
   return Select("WHERE parent IN (0, -1) ORDER BY age_clock, id");
 }
 
-StatusOr<std::vector<Span>> HistoryStore::Children(int64_t parent) {
+StatusOr<std::vector<StoredProfile>> HistoryStore::Children(int64_t parent) {
   return Select("INDEXED BY spans_by_parent WHERE parent = ? AND packed_bytes > 0 ORDER BY id", {parent});
 }
 
-StatusOr<std::optional<Span>> HistoryStore::OldestRolledUp(int64_t tier) {
+StatusOr<std::optional<StoredProfile>> HistoryStore::OldestRolledUp(int64_t tier) {
   return SelectFirst(
       "INDEXED BY spans_with_profile WHERE tier = ? AND packed_bytes > 0 AND parent > 0 ORDER BY id", {tier});
 }
 
-StatusOr<std::optional<Span>> HistoryStore::IntervalAfter(int64_t id, int64_t ending_after) {
+StatusOr<std::optional<StoredProfile>> HistoryStore::IntervalAfter(int64_t id, int64_t ending_after) {
   return SelectFirst(
       "INDEXED BY spans_with_profile WHERE tier = 0 AND packed_bytes > 0 AND id > ? AND end_nanos > ? ORDER "
       "BY id",
@@ -207,7 +209,7 @@ Status HistoryStore::EachInterval(TimeRange range, const std::function<void(Time
       });
 }
 
-StatusOr<std::string> HistoryStore::ProfileOf(const Span& span) {
+StatusOr<std::string> HistoryStore::ProfileOf(const StoredProfile& span) {
   std::string packed;
   // Ids start again in a store that replaces a damaged one.
   RETURN_IF_ERROR(database_.Run(

@@ -23,7 +23,7 @@ inline constexpr int64_t kTopTier = kTierSeconds.size() - 1;
 
 // One interval or roll-up. Spans form trees: a roll-up's profile is the sum of its children's, which keep
 // their own for as long as there is room, and lose them all at once.
-struct Span {
+struct StoredProfile {
   static constexpr int64_t kAwaitsParent = 0;
   static constexpr int64_t kOutlivedParent = -1;
 
@@ -47,24 +47,24 @@ class HistoryStore {
   // Age is told by a clock that no step of the wall clock moves, so that a wrong date expires nothing.
   int64_t AgeClockAt(int64_t boot_nanos) const { return boot_nanos + age_clock_offset_; }
 
-  Status AddInterval(const Piece& interval);
-  Status AddRollUp(std::span<const Span> children, const std::string& packed);
+  Status AddInterval(const PackedProfile& interval);
+  Status AddRollUp(std::span<const StoredProfile> children, const std::string& packed);
   // Drops the profiles of everything under these roll-ups. The spans stay, for the timeline.
   Status DropDetail(int64_t parent);
   // Removes a root. Its children become roots if they have profiles, and else go with it.
-  Status Dissolve(const Span& root);
+  Status Dissolve(const StoredProfile& root);
   Status ReturnFreeSpace();
 
   // Oldest first.
-  StatusOr<std::vector<Span>> Roots();
+  StatusOr<std::vector<StoredProfile>> Roots();
   // Empty if they have no profiles.
-  StatusOr<std::vector<Span>> Children(int64_t parent);
-  StatusOr<std::optional<Span>> OldestRolledUp(int64_t tier);
-  StatusOr<std::optional<Span>> IntervalAfter(int64_t id, int64_t ending_after);
+  StatusOr<std::vector<StoredProfile>> Children(int64_t parent);
+  StatusOr<std::optional<StoredProfile>> OldestRolledUp(int64_t tier);
+  StatusOr<std::optional<StoredProfile>> IntervalAfter(int64_t id, int64_t ending_after);
   StatusOr<int64_t> IntervalsBetween(int64_t after_id, int64_t before_id);
   Status EachInterval(TimeRange range, const std::function<void(TimeRange, int64_t busy_nanos)>& visit);
   // A NotFound error if it is gone.
-  StatusOr<std::string> ProfileOf(const Span& span);
+  StatusOr<std::string> ProfileOf(const StoredProfile& span);
   StatusOr<int64_t> TierBytes(int64_t tier);
   StatusOr<int64_t> UsedBytes();
 
@@ -77,11 +77,11 @@ class HistoryStore {
 
   Status Prepare();
   Status SetAgeClock(const std::string& boot_id, const Moment& now);
-  StatusOr<int64_t> Insert(const Span& span, const std::string& packed);
-  StatusOr<std::vector<Span>> Select(std::string_view clauses,
-                                     std::initializer_list<Database::Value> values = {});
-  StatusOr<std::optional<Span>> SelectFirst(std::string_view clauses,
-                                            std::initializer_list<Database::Value> values);
+  StatusOr<int64_t> Insert(const StoredProfile& span, const std::string& packed);
+  StatusOr<std::vector<StoredProfile>> Select(std::string_view clauses,
+                                              std::initializer_list<Database::Value> values = {});
+  StatusOr<std::optional<StoredProfile>> SelectFirst(std::string_view clauses,
+                                                     std::initializer_list<Database::Value> values);
   Status DropDetailUnder(int64_t parent);
 
   Database database_;

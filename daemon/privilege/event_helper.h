@@ -7,7 +7,7 @@
 
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "collector/live/event_opener.h"
+#include "collector/plan/event_opener.h"
 
 namespace ptop {
 

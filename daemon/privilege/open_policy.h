@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/live/event_opener.h"
+#include "collector/plan/event_opener.h"
 
 namespace ptop {
 

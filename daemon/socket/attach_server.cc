@@ -89,7 +89,7 @@ Status AttachServer::SendNews(Connection& connection, const protocol::Request& r
       feed_.After(request.want == protocol::Want::kStart && present > 0 ? present - 1 : place);
   summary.place = news.place;
   summary.missed = news.missed;
-  for (const Piece& slice : news.slices)
+  for (const PackedProfile& slice : news.slices)
     RETURN_IF_ERROR(SendProfile(connection, slice.range, *slice.packed, summary));
   return OkStatus();
 }
@@ -99,11 +99,11 @@ Status AttachServer::SendWindow(Connection& connection, TimeRange range, protoco
   feed_.Freshen();
   const StatusOr<History::Window> window = history_.Cover(range);
   if (!window.ok()) return Failure("the daemon cannot read its history: {}", MessageOf(window.status()));
-  for (const Span& span : window->stored) {
+  for (const StoredProfile& span : window->stored) {
     ASSIGN_OR_RETURN(const std::string packed, history_.ProfileOf(span));
     RETURN_IF_ERROR(SendProfile(connection, span.range, packed, summary));
   }
-  for (const Piece& piece : window->unwritten) {
+  for (const PackedProfile& piece : window->unwritten) {
     RETURN_IF_ERROR(SendProfile(connection, piece.range, *piece.packed, summary));
   }
   return OkStatus();

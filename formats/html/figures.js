@@ -29,14 +29,14 @@ function observe(stacks, figures) {
   return {now, before, spread: pooled * (1 - pooled)};
 }
 
-function stakeOf(stacks, figures) {
+function bonferroniWeight(stacks, figures) {
   const heaviest = Math.max(shareOf(stacks, figures), shareOf(stacks, figures, OLD_PERIOD)) / 100;
   return heaviest < SMALLEST_FLAGGED_SHARE ? 0 : observe(stacks, figures).spread;
 }
 
 // Of all that is shown together: the frames of a tree, and each column of the table.
-function allStakesOf(stacks) {
-  const sum = (all, places) => places.reduce((stakes, at) => stakes + stakeOf(stacks, figuresAt(all, at)), 0);
+function weightSumsOf(stacks) {
+  const sum = (all, places) => places.reduce((weightSum, at) => weightSum + bonferroniWeight(stacks, figuresAt(all, at)), 0);
   const samplesOf = node => stacks.total[node * FIGURES + SAMPLES];
   const functions = [...stacks.functions.kind.keys()].filter(func => stacks.functions.kind[func] !== Kind.process);
   return {
@@ -46,24 +46,24 @@ function allStakesOf(stacks) {
   };
 }
 
-function isBeyondNoise(stacks, figures, allStakes) {
+function isBeyondNoise(stacks, figures, weightSum) {
   const {now, before, spread} = observe(stacks, figures);
   const difference = Math.abs(now.share - before.share), oneSample = 1 / now.all + 1 / before.all;
   if (now.all < 1 || before.all < 1 || difference < SMALLEST_FLAGGED_SHARE) return false;
   const variance = Math.max(spread * oneSample, now.variance + before.variance) + (0.02 * spread) ** 2;
   const chance = erfc(Math.max(difference - oneSample / 2, 0) / Math.sqrt(2 * variance));
-  return chance < 0.01 * spread / Math.max(allStakes, spread);
+  return chance < 0.01 * spread / Math.max(weightSum, spread);
 }
 
 // `part` is 'total' or 'self', of a frame or of a function's row.
 function changeOf(entry, part = 'total') {
   const {stacks, [part]: figures} = entry, {event} = stacks;
   const timed = event.seconds > 0 && event.old_seconds > 0;
-  stacks.stakes ??= allStakesOf(stacks);
+  stacks.weightSums ??= weightSumsOf(stacks);
   return {
     points: shareOf(stacks, figures) - shareOf(stacks, figures, OLD_PERIOD),
     perSecond: timed ? figures[PERIOD] / event.seconds - figures[OLD_PERIOD] / event.old_seconds : null,
-    significant: isBeyondNoise(stacks, figures, stacks.stakes[entry instanceof Frame ? 'frames' : part]),
+    significant: isBeyondNoise(stacks, figures, stacks.weightSums[entry instanceof Frame ? 'frames' : part]),
   };
 }
 

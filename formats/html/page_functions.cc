@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/safe_text.h"
-#include "hists/table.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/demangle.h"
-#include "hists/names.h"
+#include "hists/names/names.h"
 
 namespace ptop {
 

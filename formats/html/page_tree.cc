@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
 
 namespace ptop {
 namespace {

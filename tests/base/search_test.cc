@@ -8,12 +8,12 @@ namespace ptop {
 namespace {
 
 TEST(Search, CaseCountsOnlyWithACapital) {
-  EXPECT_TRUE(HoldsTyped("sqlite3BtreeInsert", "btreein"));
-  EXPECT_TRUE(HoldsTyped("sqlite3BtreeInsert", "BtreeIn"));
-  EXPECT_FALSE(HoldsTyped("sqlite3BtreeInsert", "Btreein"));
-  EXPECT_TRUE(HoldsTyped("计算Sum", "算s"));
-  EXPECT_FALSE(HoldsTyped("s", "su"));
-  EXPECT_TRUE(HoldsTyped("", ""));
+  EXPECT_TRUE(ContainsSmartCase("sqlite3BtreeInsert", "btreein"));
+  EXPECT_TRUE(ContainsSmartCase("sqlite3BtreeInsert", "BtreeIn"));
+  EXPECT_FALSE(ContainsSmartCase("sqlite3BtreeInsert", "Btreein"));
+  EXPECT_TRUE(ContainsSmartCase("计算Sum", "算s"));
+  EXPECT_FALSE(ContainsSmartCase("s", "su"));
+  EXPECT_TRUE(ContainsSmartCase("", ""));
 }
 
 TEST(Plural, OnlyOneIsSingular) {

@@ -15,9 +15,9 @@
 #include "arch/registers.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "collector/live/buffer_sizes.h"
-#include "collector/live/record_reader.h"
-#include "collector/live/resolver_stage.h"
+#include "collector/live/resolver_thread.h"
+#include "collector/rings/buffer_sizes.h"
+#include "collector/rings/record_reader.h"
 #include "tests/support/fake_ring.h"
 #include "tests/support/record_builder.h"
 
@@ -114,15 +114,15 @@ Replayed Play(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, Re
 }
 
 void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, int niceness) {
-  HistogramOptions options;
+  StoreOptions options;
   ChooseColumns({}, options.query).IgnoreError();
   options.query.children = true;
   const EventDescription event{.name = "replay", .has_stacks = true};
-  Histograms histograms({event}, options);
+  ProfileStore store({event}, options);
   const LiveOptions defaults{.sampling = {.stacks = StackCollection::kUnwind}};
   const BufferSizer sizer(defaults.sampling, rate / cpus, cpus, defaults.buffer_bytes);
-  ResolverStage stage({{event, capture.attr, {1}}}, false, {.needs = {.stacks = true}}, histograms,
-                      sizer.QueueCapacity());
+  ResolverThread stage({{event, capture.attr, {1}}}, false, {.needs = {.stacks = true}}, store,
+                       sizer.QueueCapacity());
   RecordReader reader({capture.attr}, stage.queue());
   reader.AddId(1, 0);
   double resolver_seconds = 0;
@@ -136,8 +136,8 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, int 
   stage.queue().Close();
   resolver.join();
 
-  histograms.EndInterval(replayed.seconds);
-  const Table table = histograms.Snapshot(0, options.query);
+  store.EndInterval(replayed.seconds);
+  const Table table = store.Snapshot(0, options.query);
   const EventCounts& counts = table.events[0].counts;
   fmt::print(
       R"({{"written": {}, "counted": {}, "dropped": {}, "trimmed": {}, "truncated": {}, "rare_percent": {}, )"

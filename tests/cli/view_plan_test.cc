@@ -36,17 +36,17 @@ TEST_F(ViewPlanTest, OnlyEndlessTablesDecay) {
 }
 
 TEST_F(ViewPlanTest, KeepsStacksOnlyForOutputThatShowsThem) {
-  EXPECT_TRUE(Plan(Span::kComplete)->histograms.keep_stacks);
-  EXPECT_FALSE(Plan(Span::kComplete)->histograms.count_instructions);
+  EXPECT_TRUE(Plan(Span::kComplete)->store.keep_stacks);
+  EXPECT_FALSE(Plan(Span::kComplete)->store.count_instructions);
   settings_.call_graph.drawing = CallGraphStyle::Drawing::kNone;
   settings_.inline_frames = false;
-  EXPECT_FALSE(Plan(Span::kComplete)->histograms.keep_stacks);
+  EXPECT_FALSE(Plan(Span::kComplete)->store.keep_stacks);
   EXPECT_FALSE(Plan(Span::kComplete)->needs.call_sites);
   EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
   settings_.children = false;
   EXPECT_FALSE(Plan(Span::kComplete)->needs.stacks);
   settings_.format = OutputFormat::kFolded;
-  EXPECT_TRUE(Plan(Span::kComplete)->histograms.keep_stacks);
+  EXPECT_TRUE(Plan(Span::kComplete)->store.keep_stacks);
   EXPECT_TRUE(Plan(Span::kComplete)->needs.stacks);
 }
 
@@ -64,7 +64,7 @@ TEST_F(ViewPlanTest, AFlatTableReadsOnlyTheNamesThatItShows) {
 TEST_F(ViewPlanTest, AnAnnotationNeedsNoStacks) {
   settings_.annotated_symbol = "spin";
   const ViewPlan plan = Plan(Span::kComplete).value();
-  EXPECT_TRUE(plan.histograms.count_instructions);
+  EXPECT_TRUE(plan.store.count_instructions);
   EXPECT_FALSE(plan.needs.stacks);
   EXPECT_FALSE(plan.needs.call_sites);
 }

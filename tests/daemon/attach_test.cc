@@ -5,7 +5,7 @@
 #include <random>
 
 #include <sys/syscall.h>
-#include "daemon/attach_source.h"
+#include "daemon/attach/attach_source.h"
 #include "daemon/socket/attach_server.h"
 #include "tests/daemon/fixtures.h"
 #include "tests/support/subprocess.h"
@@ -48,8 +48,8 @@ class AttachTest : public testing::Test {
     EXPECT_TRUE(ChooseColumns({.sort = sort}, query_).ok());
     return AttachSource::Open({socket_, filter, {.query = query_}}, window).value();
   }
-  std::map<std::string, double> Rows(Source& source) const {
-    const Table table = source.histograms().Snapshot(0, query_);
+  std::map<std::string, double> Rows(ProfileSource& source) const {
+    const Table table = source.store().Snapshot(0, query_);
     std::map<std::string, double> rows;
     for (const Row& row : table.rows) rows[table.Cell(row, query_.keys[0])] = table.FiguresOf(row).samples;
     return rows;

@@ -1,4 +1,4 @@
-#include "daemon/cgroup_filter.h"
+#include "daemon/attach/cgroup_filter.h"
 
 #include <gtest/gtest.h>
 

@@ -36,7 +36,8 @@ Profile TestProfile(const std::vector<TestStack>& stacks, TimeRange range) {
   return {names, {event}, range.begin_epoch_nanos, static_cast<uint64_t>(NanosIn(range))};
 }
 
-Piece TestPiece(const std::vector<TestStack>& stacks, TimeRange range, std::optional<int64_t> boot_nanos) {
+PackedProfile TestPiece(const std::vector<TestStack>& stacks, TimeRange range,
+                        std::optional<int64_t> boot_nanos) {
   return MakePiece(TestProfile(stacks, range), range, boot_nanos.value_or(Moment::Now().boot));
 }
 
@@ -50,7 +51,7 @@ std::vector<TestStack> NoisyStacks(size_t count, unsigned seed) {
   return stacks;
 }
 
-void AddInterval(History& history, const Piece& piece) {
+void AddInterval(History& history, const PackedProfile& piece) {
   EXPECT_TRUE(history.AddSlice(piece).ok());
   EXPECT_TRUE(history.CloseInterval().ok());
 }
@@ -65,9 +66,10 @@ uint64_t SamplesIn(const Profile& profile) {
 uint64_t SamplesIn(History& history, TimeRange range) {
   const History::Window window = history.Cover(range).value();
   uint64_t samples = 0;
-  for (const Span& span : window.stored)
+  for (const StoredProfile& span : window.stored)
     samples += SamplesIn(UnpackProfile(history.ProfileOf(span).value()).value());
-  for (const Piece& piece : window.unwritten) samples += SamplesIn(UnpackProfile(*piece.packed).value());
+  for (const PackedProfile& piece : window.unwritten)
+    samples += SamplesIn(UnpackProfile(*piece.packed).value());
   return samples;
 }
 

@@ -28,12 +28,12 @@ struct TestStack {
 
 Profile TestProfile(const std::vector<TestStack>& stacks, TimeRange range = {kMidnight, kMidnight + kSecond});
 // Its age is zero unless `boot_nanos` is given.
-Piece TestPiece(const std::vector<TestStack>& stacks, TimeRange range,
-                std::optional<int64_t> boot_nanos = {});
+PackedProfile TestPiece(const std::vector<TestStack>& stacks, TimeRange range,
+                        std::optional<int64_t> boot_nanos = {});
 // Stacks that neither repeat nor compress.
 std::vector<TestStack> NoisyStacks(size_t count, unsigned seed);
 
-void AddInterval(History& history, const Piece& piece);
+void AddInterval(History& history, const PackedProfile& piece);
 // By the stacks of the first event, which must agree with its count.
 uint64_t SamplesIn(const Profile& profile);
 uint64_t SamplesIn(History& history, TimeRange range = kAllTime);

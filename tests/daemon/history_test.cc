@@ -84,7 +84,7 @@ TEST_F(HistoryTest, SetsADamagedStoreAside) {
   for (const int kind : {0, 1, 2}) {
     history_.reset();
     std::filesystem::remove_all(state());
-    const Piece first = TestPiece(NoisyStacks(20, 1), TenSeconds(0));
+    const PackedProfile first = TestPiece(NoisyStacks(20, 1), TenSeconds(0));
     AddInterval(Open(), first);
     history_.reset();
     const size_t profile = ReadFile(database())->find(first.packed->substr(100, 50));
@@ -139,8 +139,8 @@ TEST_F(HistoryTest, EveryWindowHasEachOfItsSamplesOnce) {
     const bool ample = round % 2 == 0;
     TimeRange covered;
     uint64_t samples = 0, expected = 0;
-    const std::vector<Span> cover = CoverWindow(store, window, ample ? kWindowReadBytes : 0).value();
-    for (const Span& span : cover) {
+    const std::vector<StoredProfile> cover = CoverWindow(store, window, ample ? kWindowReadBytes : 0).value();
+    for (const StoredProfile& span : cover) {
       covered = Hull(covered, span.range);
       samples += SamplesIn(UnpackProfile(store.ProfileOf(span).value()).value());
       EXPECT_TRUE(!ample || span.tier == 0);
@@ -278,7 +278,7 @@ TEST(Backlog, JoinsIntervalsToStayBounded) {
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(backlog.AddSlice(TestPiece({{"a"}}, TenSeconds(100 + i))).ok());
   uint64_t samples = 0;
   int64_t end = kMidnight;
-  for (const Piece& piece : backlog.All()) {
+  for (const PackedProfile& piece : backlog.All()) {
     samples += SamplesIn(UnpackProfile(*piece.packed).value());
     EXPECT_EQ(piece.range.begin_epoch_nanos, std::exchange(end, piece.range.end_epoch_nanos));
   }

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <sys/socket.h>
 
+#include "daemon/attach/client.h"
 #include "daemon/socket/attach_server.h"
-#include "daemon/socket/client.h"
 #include "formats/pprof.h"
 #include "tests/daemon/fixtures.h"
 #include "tests/support/compressed_records.h"

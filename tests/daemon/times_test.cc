@@ -1,4 +1,4 @@
-#include "daemon/times.h"
+#include "daemon/attach/times.h"
 
 #include <gmock/gmock.h>
 

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "hists/change.h"
+#include "hists/tables/change.h"
 #include "tests/formats/browser.h"
 
 namespace ptop {
@@ -125,11 +125,11 @@ class HtmlPage : public testing::Test {
                            .whole = {.samples = all, .period = samples * weight + all - samples}};
       };
       const Observation before = observe(1), after = observe(trial % 3 == 0 ? 1.25 : 1);
-      const double stakes = (1 << random() % 14) / 16.0;
-      verdicts += Compare(before, after, stakes).significant ? '1' : '0';
+      const double weight_sum = (1 << random() % 14) / 16.0;
+      verdicts += Compare(before, after, weight_sum).significant ? '1' : '0';
       cases += fmt::format("[{{whole: [{}, {}, {}, {}]}}, [{}, {}, {}, {}], {}],", after.whole.period, all,
                            before.whole.period, all, after.part.period, after.part.samples,
-                           before.part.period, before.part.samples, stakes);
+                           before.part.period, before.part.samples, weight_sum);
     }
     EXPECT_EQ(browser_->Evaluate("[" + cases + "].map(trial => +isBeyondNoise(...trial)).join('')"),
               verdicts);

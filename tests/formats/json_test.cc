@@ -17,7 +17,7 @@ TEST(Json, HasCountsKeysAndShares) {
   MadeUpSamples samples({.query = QueryOf({.live = true, .children = true})});
   samples.Add("main;say \"\\hi\"\n\xff", 2);
   samples.Add("[truncated];main");
-  samples.histograms().AddCounts(0, {.dropped = 4, .lost = 5});
+  samples.store().AddCounts(0, {.dropped = 4, .lost = 5});
   const nlohmann::json event = JsonEventsOf(samples.Ask())[0];
   EXPECT_EQ(event["name"], "cpu-clock");
   EXPECT_EQ((std::vector<int>{event["samples"], event["period"], event["lost"], event["dropped"],
@@ -42,7 +42,7 @@ TEST(Json, GivesEachEventOfAGroupItsOwnRows) {
 TEST(Json, HasChangesWithABaseline) {
   MadeUpSamples samples({});
   samples.Add("old", 100);
-  samples.histograms().SetBaseline(std::make_shared<Profile>(samples.histograms().Drain()));
+  samples.store().SetBaseline(std::make_shared<Profile>(samples.store().Drain()));
   samples.Add("old", 25);
   samples.Add("new", 75);
   const nlohmann::json event = JsonEventsOf(samples.Ask(QueryOf({.sort = "sym"})))[0];

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "symbols/jit_files.h"
-#include "symbols/jit_symbols.h"
+#include "symbols/jit/jit_files.h"
+#include "symbols/jit/jit_symbols.h"
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/support/paths.h"
 #include "tests/support/record_builder.h"

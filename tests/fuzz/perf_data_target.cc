@@ -52,8 +52,8 @@ class PerfDataTarget : public FuzzTarget {
     if (job == kStats) return recording.StatsText().ok();
     if (job == kDump) return recording.Dump([](std::string_view /*text*/) { return OkStatus(); }).ok();
     const ReadOptions options = OptionsFor(job);
-    const StatusOr<std::unique_ptr<Source>> source = recording.Read(options);
-    if (source.ok()) ReportOn((*source)->histograms(), options.histograms.query);
+    const StatusOr<std::unique_ptr<ProfileSource>> source = recording.Read(options);
+    if (source.ok()) ReportOn((*source)->store(), options.store.query);
     return source.ok();
   }
 
@@ -82,9 +82,9 @@ class PerfDataTarget : public FuzzTarget {
                                     .symfs = folder_ / "root",
                                     .symfs_only = true,
                                     .kallsyms = folder_ / "kallsyms"},
-                        .histograms = ReportOptions(mode, job == kLines ? "tid,cpu,time,srcline" : ""),
+                        .store = ReportOptions(mode, job == kLines ? "tid,cpu,time,srcline" : ""),
                         .time_window = job == kWindow ? "0%-50%,10%/9" : ""};
-    AddNeeds(options.histograms.query, options.resolve.needs);
+    AddNeeds(options.store.query, options.resolve.needs);
     return options;
   }
 

@@ -27,11 +27,11 @@ class PprofTarget : public FuzzTarget {
     if (switches & kMerged) profile = Shrink(*profile, 2048);
     std::vector<EventDescription> events;
     for (const Profile::Event& event : profile->events) events.push_back(event.description);
-    const HistogramOptions options = ReportOptions(Mode::kNormal, "");
-    Histograms histograms(events, options);
-    histograms.Add(*profile);
-    histograms.EndInterval(0);
-    ReportOn(histograms, options.query);
+    const StoreOptions options = ReportOptions(Mode::kNormal, "");
+    ProfileStore store(events, options);
+    store.Add(*profile);
+    store.EndInterval(0);
+    ReportOn(store, options.query);
     return true;
   }
 

@@ -7,18 +7,18 @@
 
 namespace ptop {
 
-HistogramOptions ReportOptions(Mode mode, const std::string& sort) {
-  HistogramOptions options{.mode = mode, .feeder_can_wait = true};
+StoreOptions ReportOptions(Mode mode, const std::string& sort) {
+  StoreOptions options{.mode = mode, .feeder_can_wait = true};
   Require(ChooseColumns({.mode = mode, .sort = sort, .children = true}, options.query).ok(),
           "the sort keys exist");
   return options;
 }
 
-void ReportOn(Histograms& histograms, const Query& query) {
-  const Table table = histograms.Snapshot(0, query);
+void ReportOn(ProfileStore& store, const Query& query) {
+  const Table table = store.Snapshot(0, query);
   ToJson(std::span(&table, 1));
-  if (!table.rows.empty()) histograms.TreesUnder(0, query, std::span(&table.rows[0].id, 1), {});
-  const Profile profile = histograms.Export(query);
+  if (!table.rows.empty()) store.TreesUnder(0, query, std::span(&table.rows[0].id, 1), {});
+  const Profile profile = store.Export(query);
   ToFolded(profile, 0);
   const StatusOr<Profile> again = FromPprof(EncodePprof(profile));
   Require(again.ok(), "an export reads back: " + MessageOf(again.status()));

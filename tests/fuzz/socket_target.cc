@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "daemon/attach/client.h"
 #include "daemon/socket/attach_server.h"
-#include "daemon/socket/client.h"
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/fuzz/reports.h"
 #include "tests/support/paths.h"
@@ -16,7 +16,7 @@ class SocketTarget : public FuzzTarget {
   SocketTarget() {
     for (int64_t minute = 0; minute < 3; ++minute) {
       const TimeRange range{kPast + minute * kMinute, kPast + (minute + 1) * kMinute};
-      const Piece piece = MakePiece(SeedProfile(), range, NowNanos(CLOCK_BOOTTIME));
+      const PackedProfile piece = MakePiece(SeedProfile(), range, NowNanos(CLOCK_BOOTTIME));
       // The last stays unwritten.
       Require(history_->AddSlice(piece).ok() && (minute == 2 || history_->CloseInterval().ok()),
               "history takes a profile");

@@ -23,9 +23,9 @@ class FuzzedProcess {
  public:
   FuzzedProcess(const std::string& root, const Architecture& architecture, UnwinderChoice unwinder)
       : architecture_(architecture),
-        histograms_({{.name = "test", .has_stacks = true}}, ReportOptions(Mode::kNormal, "sym")),
+        store_({{.name = "test", .has_stacks = true}}, ReportOptions(Mode::kNormal, "sym")),
         resolver_({.needs = {.stacks = true}, .unwinder = unwinder, .symfs = root, .symfs_only = true},
-                  {.arch = architecture.arch}, histograms_) {
+                  {.arch = architecture.arch}, store_) {
     const std::string go = fmt::format("/go-{}", architecture.name);
     const std::string_view paths[] = {"/libc", "/program", go, "/arm", "//anon"};
     for (uint8_t region = 0; region < kStackRegion; ++region) {
@@ -57,7 +57,7 @@ class FuzzedProcess {
     resolver_.OnSample(sample);
     resolver_.OnSample(sample);
     resolver_.Flush();
-    const Profile::Event event = histograms_.Drain().events[0];
+    const Profile::Event event = store_.Drain().events[0];
     Require(event.counts.samples == 2, "every sample is counted");
     Require(event.stacks.size() == 1, "the cache of rules changes no stack");
     return event.stacks[0].depth > (event.counts.truncated != 0 ? 2 : 1);
@@ -65,7 +65,7 @@ class FuzzedProcess {
 
  private:
   const Architecture& architecture_;
-  Histograms histograms_;
+  ProfileStore store_;
   Resolver resolver_;
 };
 

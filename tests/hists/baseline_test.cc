@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "hists/change.h"
+#include "hists/tables/change.h"
 #include "tests/support/made_up_samples.h"
 
 namespace ptop {
@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 void CompareWith(MadeUpSamples& before, MadeUpSamples& after) {
-  after.histograms().SetBaseline(std::make_shared<Profile>(before.histograms().Drain()));
+  after.store().SetBaseline(std::make_shared<Profile>(before.store().Drain()));
 }
 
 // 3,000 samples: the first row has the given share, and 300 others have ever less of the rest.
@@ -33,11 +33,11 @@ std::vector<Observation> NoisyRun(double first_share, std::mt19937& random) {
 std::vector<bool> FlaggedBetween(double old_share, double new_share, std::mt19937& random) {
   const std::vector<Observation> before = NoisyRun(old_share, random);
   const std::vector<Observation> after = NoisyRun(new_share, random);
-  double stakes = 0;
-  for (size_t row = 0; row < before.size(); ++row) stakes += StakeOf(before[row], after[row]);
+  double weight_sum = 0;
+  for (size_t row = 0; row < before.size(); ++row) weight_sum += BonferroniWeight(before[row], after[row]);
   std::vector<bool> flagged;
   for (size_t row = 0; row < before.size(); ++row)
-    flagged.push_back(Compare(before[row], after[row], stakes).significant);
+    flagged.push_back(Compare(before[row], after[row], weight_sum).significant);
   return flagged;
 }
 
@@ -59,13 +59,13 @@ TEST(Baseline, MatchesARebuiltBinaryByNameAndRanksByChange) {
   before.Add("main;same", 500);
   before.Add("main;gone", 300);
   before.Add("main;_ZN3app4work17h0123456789abcdefE", 200);
-  before.histograms().EndInterval(1);
+  before.store().EndInterval(1);
   MadeUpSamples after({});
   after.build_id = "02";
   after.Add("main;same", 500);
   after.Add("main;new", 100);
   after.Add("main;_ZN3app4work17hfedcba9876543210E", 400);
-  after.histograms().EndInterval(2);
+  after.store().EndInterval(2);
   CompareWith(before, after);
 
   const Query query = QueryOf({.sort = "dso,sym"});
@@ -74,14 +74,14 @@ TEST(Baseline, MatchesARebuiltBinaryByNameAndRanksByChange) {
   EXPECT_DOUBLE_EQ(table.ChangeOf(table.rows[0], Measure::kOverhead).share, -30);
   EXPECT_DOUBLE_EQ(table.ChangeOf(table.rows[3], Measure::kOverhead).per_second, -250'000);
 
-  const CallTree tree = after.histograms().Tree(0, query, {});
+  const CallTree tree = after.store().Tree(0, query, {});
   std::map<std::string, long> changes;
   for (const CallTree::Node& node : tree.nodes) {
     if (node.change.significant) changes[tree.Label(node)] = std::lround(node.change.share);
   }
   EXPECT_EQ(changes, (std::map<std::string, long>{{"gone", -30}, {"app::work", 20}, {"new", 10}}));
 
-  after.histograms().SetBaseline(nullptr);
+  after.store().SetBaseline(nullptr);
   EXPECT_THAT(RowOrder(after.Ask(query)), ElementsAre("demo same", "demo app::work", "demo new"));
 }
 

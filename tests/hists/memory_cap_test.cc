@@ -39,8 +39,8 @@ void AddProcessStorm(MadeUpSamples& samples, int count) {
     const std::string name = "p" + std::to_string(i);
     samples.Add("libc!start;" + name + "!main", 1, {.comm = name, .pid = i, .tid = i});
     samples.Add("libc!start;steady");
-    if (samples.histograms().WantsCompaction()) samples.histograms().Compact();
-    ASSERT_LT(samples.histograms().names().bytes(), kSmallCap);
+    if (samples.store().WantsCompaction()) samples.store().Compact();
+    ASSERT_LT(samples.store().names().bytes(), kSmallCap);
   }
 }
 
@@ -64,7 +64,7 @@ TEST(MemoryCap, LightStacksLoseOnlyTheirMiddle) {
   EXPECT_TRUE(replayed.events[0].children_is_lower_bound);
   EXPECT_EQ(RowShares(replayed, Measure::kChildren)["demo main"], 100);
   EXPECT_EQ(RowShares(replayed, Measure::kChildren)["demo j"], 4.762);
-  const Profile profile = capped.histograms().Export(query);
+  const Profile profile = capped.store().Export(query);
   EXPECT_EQ(SamplesIn(profile), 10'500U);
   EXPECT_LT(profile.events[0].frames.size() * sizeof(FrameId), kSmallCap / 2);
 }
@@ -82,7 +82,7 @@ TEST(MemoryCap, EndlessProcessesAndBinariesLeaveTotalsAndHeavyRowsAlone) {
   }
   EXPECT_EQ(RowShares(samples.Ask(), Measure::kOverhead)["demo demo steady"], 50);
   EXPECT_GT(RowShares(samples.Ask(), Measure::kOverhead)["[pruned] [pruned] [pruned]"], 30);
-  EXPECT_EQ(SamplesIn(samples.histograms().Export(query)), 20'000U);
+  EXPECT_EQ(SamplesIn(samples.store().Export(query)), 20'000U);
 }
 
 TEST(MemoryCap, EndlessBinariesArePrunedLongBeforeTheCap) {
@@ -90,8 +90,8 @@ TEST(MemoryCap, EndlessBinariesArePrunedLongBeforeTheCap) {
   MadeUpSamples samples({.query = query});
   for (int i = 0; i < 10'000; ++i) {
     samples.Add("libc!start;p" + std::to_string(i) + "!main", i == 7000 ? 10'001 : 1);
-    if (samples.histograms().WantsCompaction()) samples.histograms().Compact();
-    ASSERT_LE(samples.histograms().names().module_count(), 4096U);
+    if (samples.store().WantsCompaction()) samples.store().Compact();
+    ASSERT_LE(samples.store().names().module_count(), 4096U);
   }
   const Table table = samples.Ask();
   EXPECT_EQ(SumOfShares(RowShares(table, Measure::kSamples)), 20'000);
@@ -122,16 +122,16 @@ TEST(Profiles, MergingAddsUpStacksCountsAndDurations) {
     MadeUpSamples samples({});
     samples.Add(stack);
     samples.Add("main;both", 2);
-    samples.histograms().AddCounts(0, {.lost = 5});
-    samples.histograms().EndInterval(1.5);
-    merger.Add(samples.histograms().Drain());
-    EXPECT_EQ(SamplesIn(samples.histograms().Drain()), 0U);
+    samples.store().AddCounts(0, {.lost = 5});
+    samples.store().EndInterval(1.5);
+    merger.Add(samples.store().Drain());
+    EXPECT_EQ(SamplesIn(samples.store().Drain()), 0U);
   }
   const Profile sum = merger.Take();
   EXPECT_EQ(sum.duration_nanos, 3'000'000'000U);
   EXPECT_EQ(sum.events[0].stacks.size(), 3U);
   MadeUpSamples reopened({});
-  reopened.histograms().Add(sum);
+  reopened.store().Add(sum);
   const Table table = reopened.Ask(QueryOf({.sort = "sym"}));
   EXPECT_EQ(RowShares(table, Measure::kSamples), (SharesByRow{{"a", 1}, {"b", 1}, {"both", 4}}));
   EXPECT_EQ(table.events[0].counts.lost, 10U);
@@ -142,7 +142,7 @@ TEST(Profiles, ShrinkingMeetsAnyBudgetAndKeepsTheTotal) {
   MadeUpSamples samples({});
   AddDistinctStacks(samples, 2000);
   AddProcessStorm(samples, 1000);
-  const Profile profile = samples.histograms().Drain();
+  const Profile profile = samples.store().Drain();
   for (const size_t budget : {400'000, 50'000, 10'000}) {
     const Profile small = Shrink(profile, budget);
     EXPECT_EQ(SamplesIn(small), 4000U);
@@ -150,7 +150,7 @@ TEST(Profiles, ShrinkingMeetsAnyBudgetAndKeepsTheTotal) {
     measured.Add(small);
     EXPECT_LT(measured.bytes(), budget + 2000);
     MadeUpSamples reopened({});
-    reopened.histograms().Add(small);
+    reopened.store().Add(small);
     const Table table = reopened.Ask(QueryOf({.sort = "sym"}));
     EXPECT_EQ(RowShares(table, Measure::kOverhead)["steady"], 25);
     EXPECT_GT(table.events[0].pruned_share, 0);
@@ -160,9 +160,9 @@ TEST(Profiles, ShrinkingMeetsAnyBudgetAndKeepsTheTotal) {
 TEST(Profiles, ADecayedExportKeepsItsTotal) {
   MadeUpSamples samples({.half_life_seconds = 1});
   AddDistinctStacks(samples, 400);
-  samples.histograms().EndInterval(1);
-  samples.histograms().EndInterval(2);
-  EXPECT_EQ(SamplesIn(samples.histograms().Export({.window = Window::kDecayed})), 100U);
+  samples.store().EndInterval(1);
+  samples.store().EndInterval(2);
+  EXPECT_EQ(SamplesIn(samples.store().Export({.window = Window::kDecayed})), 100U);
 }
 
 }  // namespace

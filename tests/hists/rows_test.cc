@@ -44,13 +44,13 @@ TEST(Rows, DecayGoesByTimeAndKeepsPureCallers) {
   for (const int refreshes : {1, 40}) {
     MadeUpSamples samples({.query = query, .half_life_seconds = 10});
     samples.Add("main;old", 200);
-    samples.histograms().EndInterval(1);
-    for (int i = 0; i < refreshes; ++i) samples.histograms().EndInterval(10.0 / refreshes);
+    samples.store().EndInterval(1);
+    for (int i = 0; i < refreshes; ++i) samples.store().EndInterval(10.0 / refreshes);
     samples.Add("main;new", 100);
     EXPECT_EQ(RowShares(samples.Ask(), Measure::kChildren),
               (SharesByRow{{"main", 100}, {"old", 50}, {"new", 50}}));
     samples.Add("main;new");
-    samples.histograms().EndInterval(300);
+    samples.store().EndInterval(300);
     EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("main", "new"));
   }
 }
@@ -58,13 +58,13 @@ TEST(Rows, DecayGoesByTimeAndKeepsPureCallers) {
 TEST(Rows, EachWindowShowsOnlyEndedIntervals) {
   MadeUpSamples samples({.query = QueryOf({.sort = "sym"})});
   samples.Add("first");
-  samples.histograms().EndInterval(1);
+  samples.store().EndInterval(1);
   samples.Add("second", 2);
-  samples.histograms().EndInterval(1);
+  samples.store().EndInterval(1);
   samples.Add("pending");
   for (const char* const sort : {"sym", "sym,dso"}) {
     const auto rows_in = [&](Window window) {
-      return samples.histograms().Snapshot(0, QueryOf({.sort = sort}, {.window = window})).rows.size();
+      return samples.store().Snapshot(0, QueryOf({.sort = sort}, {.window = window})).rows.size();
     };
     EXPECT_EQ(rows_in(Window::kLastInterval), 1U);
     EXPECT_EQ(rows_in(Window::kSinceStart), 2U);
@@ -90,7 +90,7 @@ TEST(Rows, FedAndReplayedTablesAgreeWithPlainCounting) {
     for (const std::string& row : rows) children[row] += 1;
     for (MadeUpSamples* const samples : {&fed, &replayed}) samples->Add(stack, 1, {.comm = comm});
     if (i == 200) replayed.Ask(query);
-    if (i == 300) fed.histograms().Compact();
+    if (i == 300) fed.store().Compact();
   }
   for (auto& [row, share] : children) share /= 5;
   EXPECT_EQ(RowShares(fed.Ask(), Measure::kChildren), children);
@@ -190,7 +190,7 @@ TEST(Rows, EachBranchIsASampleOfPeriodOne) {
   const std::vector<Branch> branches{
       {a, b, Prediction::kWrong}, {b, a, Prediction::kRight}, {a, b, Prediction::kWrong}};
   const Sample sample{.stack = std::span(&a, 1), .period = 5000, .branches = branches};
-  samples.histograms().Add(0, std::span(&sample, 1));
+  samples.store().Add(0, std::span(&sample, 1));
   const Table table = samples.Ask();
   EXPECT_EQ(RowShares(table, Measure::kPeriod), (SharesByRow{{"a b Y", 2}, {"b a N", 1}}));
   EXPECT_EQ(table.events[0].counts.samples, 3U);
@@ -209,7 +209,7 @@ TEST(Rows, MemorySamplesWeighWhatTheyCost) {
 TEST(Rows, NamelessDataShowsItsAddress) {
   MadeUpSamples samples(
       {.mode = Mode::kMemory, .query = QueryOf({.mode = Mode::kMemory, .sort = "symbol_daddr"})});
-  Names& names = samples.histograms().names();
+  Names& names = samples.store().names();
   samples.Add("f", 1, {.context = {.data = names.Intern(Frame{names.Intern(Function{.start = {0x7f00}})})}});
   EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("0x0000000000007f00"));
 }
@@ -227,10 +227,10 @@ TEST(Rows, TheTrendCoversAMinute) {
   for (const uint64_t others : {9, 0, 1, 3}) {
     samples.Add("main;a");
     if (others > 0) samples.Add("b", others);
-    samples.histograms().EndInterval(20);
+    samples.store().EndInterval(20);
   }
-  const Table table = samples.histograms().Snapshot(0, query);
-  EXPECT_THAT(samples.histograms().Trend(0, query, table.rows[1].id), ElementsAre(100, 50, 25));
+  const Table table = samples.store().Snapshot(0, query);
+  EXPECT_THAT(samples.store().Trend(0, query, table.rows[1].id), ElementsAre(100, 50, 25));
 }
 
 TEST(Rows, ShortIntervalsMakeNoSpikesInTheTrend) {
@@ -238,27 +238,25 @@ TEST(Rows, ShortIntervalsMakeNoSpikesInTheTrend) {
   MadeUpSamples samples({.query = query});
   for (const double seconds : {0.1, 1.0, 1.0, 0.1}) {
     samples.Add(seconds < 1 ? "rare" : "usual", seconds < 1 ? 1 : 9);
-    samples.histograms().EndInterval(seconds);
+    samples.store().EndInterval(seconds);
   }
-  EXPECT_THAT(samples.histograms().Trend(0, query, samples.Ask().rows[1].id), ElementsAre(10, 10));
+  EXPECT_THAT(samples.store().Trend(0, query, samples.Ask().rows[1].id), ElementsAre(10, 10));
 }
 
 TEST(Rows, HitsAreCountedByInstructionAndSurviveRenaming) {
   MadeUpSamples samples({.query = QueryOf({.sort = "sym"})});
-  Histograms& histograms = samples.histograms();
-  const Function nameless{
-      .module = histograms.names().Intern(Module{.name = "xz"}), .start = {0x100}, .size = 32};
-  const FrameId frame = histograms.names().Intern(Frame{.function = histograms.names().Intern(nameless)});
+  ProfileStore& store = samples.store();
+  const Function nameless{.module = store.names().Intern(Module{.name = "xz"}), .start = {0x100}, .size = 32};
+  const FrameId frame = store.names().Intern(Frame{.function = store.names().Intern(nameless)});
   for (const uint64_t address : {0x108, 0x104, 0x108}) {
     const Sample sample{.stack = std::span(&frame, 1), .instruction = {address}};
-    histograms.Add(0, std::span(&sample, 1));
+    store.Add(0, std::span(&sample, 1));
   }
   EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("xz+0x100"));
-  histograms.Compact([](const Module& /*module*/, const Function& /*function*/) { return "found"; });
+  store.Compact([](const Module& /*module*/, const Function& /*function*/) { return "found"; });
   const Table table = samples.Ask();
   ASSERT_THAT(RowOrder(table), ElementsAre("found"));
-  const auto hits =
-      histograms.Hits(0, Window::kSinceStart, table.ValueOf(table.rows[0], table.query.keys[0]));
+  const auto hits = store.Hits(0, Window::kSinceStart, table.ValueOf(table.rows[0], table.query.keys[0]));
   ASSERT_EQ(hits.size(), 2U);
   EXPECT_EQ(hits[1].address, ElfAddress{0x108});
   EXPECT_EQ(hits[1].samples, 2);
@@ -272,7 +270,7 @@ TEST(Rows, NoSampleIsLostWhileAnotherThreadAsksAndDrains) {
   std::thread feeder([&] {
     for (uint64_t i = 0; i < kFed; ++i) {
       samples.Add("main;f" + std::to_string(i));
-      if (samples.histograms().WantsCompaction()) samples.histograms().Compact();
+      if (samples.store().WantsCompaction()) samples.store().Compact();
     }
     done = true;
   });
@@ -284,8 +282,8 @@ TEST(Rows, NoSampleIsLostWhileAnotherThreadAsksAndDrains) {
       EXPECT_EQ(RowShares(table, Measure::kChildren)["main"], 100);
     }
     samples.Ask(ChildrenBy("comm,sym"));
-    samples.histograms().Tree(0, query, {});
-    const Profile profile = samples.histograms().Drain();
+    samples.store().Tree(0, query, {});
+    const Profile profile = samples.store().Drain();
     for (const Profile::Stack& stack : profile.events[0].stacks) drained += stack.samples;
   }
   feeder.join();

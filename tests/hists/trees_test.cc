@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "hists/code_inspector.h"
+#include "hists/names/code_inspector.h"
 #include "tests/support/made_up_samples.h"
 
 namespace ptop {
@@ -32,7 +32,7 @@ class Trees : public testing::Test {
 
   std::string Outline(TreeRequest::Shape shape) {
     walk_.shape = shape;
-    return OutlineOf(samples_.histograms().Tree(0, query_, walk_));
+    return OutlineOf(samples_.store().Tree(0, query_, walk_));
   }
 
   Query query_ = QueryOf({.sort = "sym", .children = true});
@@ -78,7 +78,7 @@ class InliningInspector : public CodeInspector {
 };
 
 void AddSampleAt(MadeUpSamples& samples, const std::shared_ptr<CodeInspector>& inspector, uint64_t address) {
-  Names& names = samples.histograms().names();
+  Names& names = samples.store().names();
   const Function outer{.module = names.Intern(Module{.name = "app", .inspector = inspector}),
                        .symbol = names.Intern("outer")};
   samples.Add(std::vector{names.Intern(Frame{names.Intern(outer), {address}}), samples.FrameOf("main")}, 1,
@@ -110,15 +110,15 @@ TEST(Inlining, LinesAreLookedUpOnlyWhenAskedForAndOutliveTheirFile) {
   EXPECT_THAT(RowOrder(samples.Ask(QueryOf({.sort = "sym,srcline"}))),
               testing::ElementsAre("outer helper.h:1", "outer helper.h:2"));
   inspector.reset();
-  samples.histograms().Compact();
-  EXPECT_EQ(OutlineOf(samples.histograms().Tree(0, {.inline_frames = true}, {})),
+  samples.store().Compact();
+  EXPECT_EQ(OutlineOf(samples.store().Tree(0, {.inline_frames = true}, {})),
             "main:3(outer:3(helper (inlined):3))");
 
   MadeUpSamples reopened({});
-  reopened.histograms().Add(samples.histograms().Export({.inline_frames = true}));
+  reopened.store().Add(samples.store().Export({.inline_frames = true}));
   EXPECT_THAT(RowOrder(reopened.Ask(QueryOf({.sort = "srcfile"}, {.inline_frames = true}))),
               testing::ElementsAre("helper.h"));
-  EXPECT_EQ(OutlineOf(reopened.histograms().Tree(0, {}, {})), "main:3(outer:3)");
+  EXPECT_EQ(OutlineOf(reopened.store().Tree(0, {}, {})), "main:3(outer:3)");
 }
 
 TEST(Inlining, AModuleThatIsOpenedAgainGetsItsNewInspector) {

@@ -9,7 +9,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "hists/source.h"
+#include "hists/profile_source.h"
 
 namespace ptop {
 
@@ -19,8 +19,8 @@ inline Query QueryOf(const ColumnChoices& choices, Query query = {}) {
   return query;
 }
 
-// Histograms that tests fill by naming stacks.
-class MadeUpSamples : public Source {
+// ProfileStore that tests fill by naming stacks.
+class MadeUpSamples : public ProfileSource {
  public:
   struct Who {
     std::string comm = "demo";
@@ -31,11 +31,11 @@ class MadeUpSamples : public Source {
     Context context;         // For the rest.
   };
 
-  explicit MadeUpSamples(HistogramOptions options,
+  explicit MadeUpSamples(StoreOptions options,
                          std::vector<EventDescription> events = {{.name = "cpu-clock",
                                                                   .period_is_time = true,
                                                                   .has_stacks = true}})
-      : query_(options.query), histograms_(std::move(events), std::move(options)) {}
+      : query_(options.query), store_(std::move(events), std::move(options)) {}
 
   // `FUNCTION` in the module `demo`, or `MODULE!FUNCTION`.
   FrameId FrameOf(std::string_view text) {
@@ -43,7 +43,7 @@ class MadeUpSamples : public Source {
     const size_t mark = text.find('!');
     const std::string module(mark == std::string_view::npos ? "demo" : text.substr(0, mark));
     const std::string_view symbol = text.substr(mark + 1);
-    Names& names = histograms_.names();
+    Names& names = store_.names();
     const Function function{names.Intern(Module{.name = module, .build_id = build_id}), names.Intern(symbol),
                             ElfAddress{HashText(symbol, HashText(build_id)) >> 40}, 16,
                             module == "[kernel]" ? Level::kKernel : Level::kUser};
@@ -61,20 +61,20 @@ class MadeUpSamples : public Source {
     Sample sample{.context = who.context, .stack = frames, .period = count * who.period, .count = count};
     sample.context.pid = who.pid;
     sample.context.tid = who.tid;
-    sample.context.comm = sample.context.process = histograms_.names().Intern(who.comm);
-    if (histograms_.names().FunctionOf(frames.front()).level == Level::kKernel)
+    sample.context.comm = sample.context.process = store_.names().Intern(who.comm);
+    if (store_.names().FunctionOf(frames.front()).level == Level::kKernel)
       sample.context.level = Level::kKernel;
-    histograms_.Add(who.event, std::span(&sample, 1));
+    store_.Add(who.event, std::span(&sample, 1));
   }
 
   // Ends an interval that takes no time, so that nothing decays.
   Table Ask(const Query& query) {
-    histograms_.EndInterval(0);
-    return histograms_.Snapshot(0, query);
+    store_.EndInterval(0);
+    return store_.Snapshot(0, query);
   }
   Table Ask() { return Ask(query_); }
 
-  Histograms& histograms() override { return histograms_; }
+  ProfileStore& store() override { return store_; }
   SourceState State() override { return state; }
   Status Refresh() override { return OkStatus(); }
 
@@ -83,7 +83,7 @@ class MadeUpSamples : public Source {
 
  private:
   Query query_;
-  Histograms histograms_;
+  ProfileStore store_;
 };
 
 // A row's cells, joined by spaces.

@@ -1,9 +1,9 @@
-#include "symbols/compression.h"
+#include "symbols/elf/compression.h"
 
 #include <gmock/gmock.h>
 #include <lzma.h>
 
-#include "symbols/section_image.h"
+#include "symbols/elf/section_image.h"
 #include "tests/support/compressed_records.h"
 #include "tests/support/cost_cap.h"
 #include "tests/support/elf_builder.h"

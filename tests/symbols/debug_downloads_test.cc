@@ -1,4 +1,4 @@
-#include "symbols/debug_downloads.h"
+#include "symbols/dwarf/debug_downloads.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

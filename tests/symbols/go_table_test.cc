@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "symbols/call_frame_info.h"
+#include "symbols/cfi/call_frame_info.h"
 #include "symbols/code_reader.h"
 #include "tests/symbols/built_binary.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/jit_symbols.h"
+#include "symbols/jit/jit_symbols.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/kernel_symbols.h"
 
 #include <gmock/gmock.h>
 

@@ -1,10 +1,10 @@
-#include "symbols/target_file.h"
+#include "symbols/files/target_file.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "symbols/path_walk.h"
+#include "symbols/files/path_walk.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 

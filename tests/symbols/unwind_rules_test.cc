@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "symbols/arm_exception_index.h"
+#include "symbols/cfi/arm_exception_index.h"
 #include "symbols/code_reader.h"
 #include "tests/symbols/built_binary.h"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "hists/code_inspector.h"
+#include "hists/names/code_inspector.h"
 #include "ui/annotate/listing.h"
 
 namespace ptop {

@@ -18,15 +18,15 @@ using testing::Not;
 constexpr int64_t kViewMinute = 60 * kNanosPerSecond;
 
 // A live source with an hour of past, of which minutes 50 to 52 are missing.
-class ScriptedViewSource : public Source, private Timeline {
+class ScriptedViewSource : public ProfileSource, private Timeline {
  public:
   explicit ScriptedViewSource(const Query& query) : query_(query) { Empty(); }
 
-  Histograms& histograms() override { return *histograms_; }
+  ProfileStore& store() override { return *store_; }
   SourceState State() override { return {.title = "shop", .live = !selection}; }
   Status Refresh() override {
-    histograms_->Add(next);
-    histograms_->EndInterval(1);
+    store_->Add(next);
+    store_->EndInterval(1);
     return OkStatus();
   }
   Timeline* timeline() override { return has_past ? this : nullptr; }
@@ -55,11 +55,11 @@ class ScriptedViewSource : public Source, private Timeline {
   }
 
   void Empty() {
-    histograms_.emplace(std::vector{next.events.front().description}, HistogramOptions{.query = query_});
+    store_.emplace(std::vector{next.events.front().description}, StoreOptions{.query = query_});
   }
 
   Query query_;
-  std::optional<Histograms> histograms_;
+  std::optional<ProfileStore> store_;
 };
 
 class BrowserTest : public testing::Test {
@@ -138,7 +138,7 @@ TEST_F(BrowserTest, AGivenBaselineOutlastsAMoveInTimeUntilItIsDropped) {
   source_.has_past = true;
   ViewOptions options = Options();
   options.baseline = std::make_shared<Profile>(ShopProfile().Add(500, "main;one").profile());
-  source_.histograms().SetBaseline(options.baseline);
+  source_.store().SetBaseline(options.baseline);
   ViewModel model(source_, options);
   model.SelectTime(TimeRange{0, kViewMinute});
   EXPECT_TRUE(model.table().has_baseline);

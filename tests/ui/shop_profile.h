@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "hists/profile.h"
+#include "hists/stacks/profile.h"
 
 namespace ptop {
 

@@ -15,7 +15,7 @@ class TextReportTest : public testing::Test {
     samples_.Add("main;parse;leaf", 6);
     samples_.Add("main;render;leaf", 1);
     samples_.Add("main;render", 3);
-    samples_.histograms().EndInterval(1);
+    samples_.store().EndInterval(1);
   }
 
   // The first row and its chains, from the leaf.
@@ -43,7 +43,7 @@ TEST_F(TextReportTest, HasPerfsPreambleAndColumns) {
 }
 
 TEST_F(TextReportTest, SaysWhatIsMissing) {
-  samples_.histograms().AddCounts(0, {.dropped = 6, .lost = 4, .truncated = 2, .trimmed = 1});
+  samples_.store().AddCounts(0, {.dropped = 6, .lost = 4, .truncated = 2, .trimmed = 1});
   samples_.state.idle_percent = 12.5;
   samples_.state.unsampled_percent = 3;
   const std::string text = Plain(QueryOf({}));
@@ -106,7 +106,7 @@ TEST_F(TextReportTest, NestsAHierarchyThatKeepsChildren) {
 
 TEST_F(TextReportTest, SeparatesCutsAndLinesUpCells) {
   samples_.Add("a,b", 10, {.comm = "日本語"});
-  samples_.histograms().EndInterval(1);
+  samples_.store().EndInterval(1);
   const Query query = QueryOf({.sort = "comm,sym"}, {.max_rows = 1});
   EXPECT_THAT(Plain(query, {.field_separator = ","}),
               testing::EndsWith("# Overhead,Command,Symbol\n50.00%,日本語,[.] a.b\n\n"));
@@ -115,16 +115,16 @@ TEST_F(TextReportTest, SeparatesCutsAndLinesUpCells) {
 }
 
 TEST_F(TextReportTest, ShowsChangesFromABaseline) {
-  samples_.histograms().SetBaseline(std::make_shared<Profile>(samples_.histograms().Drain()));
+  samples_.store().SetBaseline(std::make_shared<Profile>(samples_.store().Drain()));
   samples_.Add("main;new", 1000);
-  samples_.histograms().EndInterval(1);
+  samples_.store().EndInterval(1);
   EXPECT_THAT(Plain(QueryOf({.sort = "sym"})),
               testing::HasSubstr("   100.00%  +100.00%*    +1.00ms/s  [.] new\n"));
 }
 
 TEST_F(TextReportTest, ComesInPiecesUntilOneFails) {
   for (int i = 0; i < 3000; ++i) samples_.Add(fmt::format("main;function{}", i));
-  samples_.histograms().EndInterval(1);
+  samples_.store().EndInterval(1);
   const TextStyle style{.call_graph = {.min_percent = 0}};
   const std::string whole = TextReport(samples_, QueryOf({}), style);
   std::vector<std::string> pieces;
@@ -143,7 +143,7 @@ TEST(TextReportOfGroups, StandSideBySide) {
   samples.Add("f", 3);
   samples.Add("g");
   samples.Add("g", 1, {.event = 1});
-  samples.histograms().EndInterval(1);
+  samples.store().EndInterval(1);
   EXPECT_THAT(
       TextReport(samples, QueryOf({.sort = "sym"}, {.group_sort_index = 1}), {}),
       testing::EndsWith("# Samples: 5  of events 'anon group { a, b }'\n# Event count (approx.): 5000\n#\n"

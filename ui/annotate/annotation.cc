@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "hists/code_inspector.h"
+#include "hists/names/code_inspector.h"
 
 namespace ptop {
 namespace {

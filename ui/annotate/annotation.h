@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hists/histograms.h"
+#include "hists/profile_store.h"
 #include "ui/terminal_view.h"
 #include "ui/view/function_ref.h"
 

@@ -20,8 +20,9 @@ std::optional<FunctionRef> HottestNamed(const Table& table, const std::string& n
 
 }  // namespace
 
-StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options, const std::string& symbol) {
-  Histograms& histograms = source.histograms();
+StatusOr<std::string> AnnotationText(ProfileSource& source, const ViewOptions& options,
+                                     const std::string& symbol) {
+  ProfileStore& store = source.store();
   Query query{.keys = {{.kind = SortKey::Kind::kDso}, {.kind = SortKey::Kind::kSymbol}},
               .fields = {Field{}},
               .order = {Field{}},
@@ -29,13 +30,13 @@ StatusOr<std::string> AnnotationText(Source& source, const ViewOptions& options,
               .window = options.query.window,
               .filter = options.query.filter,
               .parent_pattern = options.query.parent_pattern};
-  const std::vector<EventDescription>& events = histograms.events();
+  const std::vector<EventDescription>& events = store.events();
   std::string text;
   for (size_t event = 0; event < events.size(); ++event) {
-    std::optional<FunctionRef> function = HottestNamed(histograms.Snapshot(event, query), symbol);
+    std::optional<FunctionRef> function = HottestNamed(store.Snapshot(event, query), symbol);
     if (!function) continue;
     Annotation annotation = Annotation::Read(*std::move(function), options.annotate);
-    annotation.SetHits(histograms.Hits(event, query.window, annotation.function.value));
+    annotation.SetHits(store.Hits(event, query.window, annotation.function.value));
     annotation.caveat = CaveatUnder(query.filter);
     if (events.size() > 1) text += fmt::format("# Event '{}'\n", SafeText(events[event].name));
     text += Listing(annotation, ListingStyleOf(options.annotate)).Text();

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "hists/table.h"
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
+#include "hists/tables/table.h"
 #include "ui/draw/line.h"
 
 namespace ptop {

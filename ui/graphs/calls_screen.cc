@@ -26,7 +26,7 @@ Line PaneHeading(std::string_view title, int hidden_lines, int width) {
 void CallsScreen::Fetch(Pane& pane, TreeRequest::Shape shape) {
   TreeRequest request{.shape = shape, .function = trail_.back().value};
   request.style.min_percent = function_percent_ * kLeastBranchShare;
-  pane.tree = model_.histograms().Tree(model_.event(), model_.query(), request);
+  pane.tree = model_.store().Tree(model_.event(), model_.query(), request);
   if (pane.tree.nodes.empty()) pane.tree.nodes.emplace_back();
   const CallTree::Node& top = pane.tree.nodes.front();
   pane.function_node = top.children.empty() ? 0 : top.children.front();

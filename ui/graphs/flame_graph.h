@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "hists/call_tree.h"
+#include "hists/trees/call_tree.h"
 
 namespace ptop {
 

@@ -24,9 +24,8 @@ void FlameScreen::Fetch(double min_percent) {
   request.style.direction =
       inverted_ ? CallGraphStyle::Direction::kCalleeFirst : CallGraphStyle::Direction::kCallerFirst;
   request.style.min_percent = min_percent_ = min_percent;
-  const bool has_event = model_.event() < model_.histograms().events().size();
-  graph_ =
-      FlameGraph(has_event ? model_.histograms().Tree(model_.event(), model_.query(), request) : CallTree());
+  const bool has_event = model_.event() < model_.store().events().size();
+  graph_ = FlameGraph(has_event ? model_.store().Tree(model_.event(), model_.query(), request) : CallTree());
   revision_ = model_.revision();
   matches_.reset();
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "hists/call_tree.h"
+#include "hists/trees/call_tree.h"
 #include "ui/draw/line.h"
 #include "ui/graphs/folds.h"
 

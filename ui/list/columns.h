@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "hists/table.h"
+#include "hists/tables/table.h"
 #include "ui/draw/line.h"
 #include "ui/list/row_text.h"
 

@@ -87,7 +87,7 @@ Lines ListScreen::Draw(Size size) {
     RowText& text = texts[place.row - places.front().row];
     if (place.line == 0 && columns_.has_trend()) {
       const auto [trend, is_new] = trends_.try_emplace(text.row->id);
-      if (is_new) trend->second = model_.histograms().Trend(model_.event(), model_.query(), text.row->id);
+      if (is_new) trend->second = model_.store().Trend(model_.event(), model_.query(), text.row->id);
       text.trend = trend->second;
     }
     lines.push_back(place.line == 0 ? columns_.Draw(table, text) : DrawTreeAt(place, size.width));

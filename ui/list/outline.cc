@@ -55,7 +55,7 @@ void Outline::LoadTrees(int first_row, int rows) {
   if (wanted.empty()) return;
   CallGraphStyle style = model_.call_graph();
   style.kept_percent_of_tree = kKeptPercentOfRow;
-  std::vector<CallTree> trees = model_.histograms().TreesUnder(model_.event(), model_.query(), wanted, style);
+  std::vector<CallTree> trees = model_.store().TreesUnder(model_.event(), model_.query(), wanted, style);
   for (size_t i = 0; i < wanted.size(); ++i) trees_[wanted[i]].tree = std::move(trees[i]);
 }
 

@@ -52,7 +52,7 @@ Table ValuesOf(ViewModel& model, const SortKey& key) {
   query.children = false;
   query.fields = query.order = {Field{}};
   query.filter.symbol_substring.clear();
-  return model.histograms().Snapshot(model.event(), query);
+  return model.store().Snapshot(model.event(), query);
 }
 
 // The row's samples, split by one more key.
@@ -66,7 +66,7 @@ Menu ZoomChoices(ViewModel& model, const Row& row, const SortKey& key) {
   query.keys.push_back(key);
   Menu menu{.title = fmt::format("Zoom into which {}?", ZoomNoun(key.kind))};
 
-  const Table split = model.histograms().Snapshot(model.event(), query);
+  const Table split = model.store().Snapshot(model.event(), query);
   for (const Row& part : split.rows) {
     size_t same = 0;
     while (same < shared.size() && split.ValueOf(part, shared[same]) == values[same]) ++same;

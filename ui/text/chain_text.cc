@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
 #include "ui/draw/figures.h"
 
 namespace ptop {

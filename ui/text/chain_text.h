@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "hists/call_tree.h"
+#include "hists/trees/call_tree.h"
 
 namespace ptop {
 

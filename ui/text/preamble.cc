@@ -6,7 +6,7 @@
 
 #include "base/plural.h"
 #include "base/safe_text.h"
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
 
 namespace ptop {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "hists/source.h"
-#include "hists/table.h"
+#include "hists/profile_source.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "hists/tally.h"
+#include "hists/stacks/tally.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/line.h"
 #include "ui/table_shape.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hists/table.h"
+#include "hists/tables/table.h"
 #include "ui/text_report.h"
 
 namespace ptop {

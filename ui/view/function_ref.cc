@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "hists/call_tree.h"
+#include "hists/trees/call_tree.h"
 #include "ui/draw/line.h"
 #include "ui/draw/short_name.h"
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "hists/names.h"
-#include "hists/table.h"
+#include "hists/names/names.h"
+#include "hists/tables/table.h"
 
 namespace ptop {
 

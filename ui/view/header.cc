@@ -140,13 +140,13 @@ Line CountsLine(ViewModel& model, int width) {
 }
 
 Line EventTabs(ViewModel& model, int width) {
-  const std::vector<size_t> leaders = model.histograms().TableLeaders(model.query());
+  const std::vector<size_t> leaders = model.store().TableLeaders(model.query());
   if (leaders.size() < 2) return {};
   const int present = std::find(leaders.begin(), leaders.end(), model.event()) - leaders.begin();
   std::vector<HeaderPart> parts = {
       {0, Line(fmt::format("Tab {}/{}:", present + 1, leaders.size()), Ink::kDim)}};
   for (int i = 0; i < static_cast<int>(leaders.size()); ++i) {
-    const std::string name = TableName(model.histograms().events()[leaders[i]], model.query());
+    const std::string name = TableName(model.store().events()[leaders[i]], model.query());
     parts.push_back({std::abs(i - present), Line(name, i == present ? Ink::kSortedTitle : Ink::kPlain)});
   }
   return JoinWhatFits(std::move(parts), width, Ink::kPlain);

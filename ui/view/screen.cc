@@ -16,7 +16,7 @@ int MoveWithin(int cursor, int lines, size_t count) {
 }
 
 bool MatchesSearch(std::string_view text, std::string_view search) {
-  return !search.empty() && HoldsTyped(text, search);
+  return !search.empty() && ContainsSmartCase(text, search);
 }
 
 }  // namespace ptop

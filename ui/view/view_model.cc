@@ -12,7 +12,7 @@ constexpr size_t kLeastRowsAsked = 256;
 
 }  // namespace
 
-ViewModel::ViewModel(Source& source, ViewOptions options)
+ViewModel::ViewModel(ProfileSource& source, ViewOptions options)
     : source_(source),
       options_(std::move(options)),
       state_(source.State()),
@@ -21,7 +21,7 @@ ViewModel::ViewModel(Source& source, ViewOptions options)
       cpu_nanos_(NowNanos(CLOCK_PROCESS_CPUTIME_ID)) {}
 
 bool ViewModel::has_stacks() {
-  const std::vector<EventDescription>& events = histograms().events();
+  const std::vector<EventDescription>& events = store().events();
   return event_ < events.size() && events[event_].has_stacks;
 }
 
@@ -30,8 +30,7 @@ const Table& ViewModel::table(size_t rows) {
   Query query = options_.query;
   const bool limited = query.max_rows == 0 && !query.hierarchy && rows != kAllRows;
   if (limited) query.max_rows = std::max(kLeastRowsAsked, 2 * rows);
-  table_ =
-      event_ < histograms().events().size() ? histograms().Snapshot(event_, query) : Table{.query = query};
+  table_ = event_ < store().events().size() ? store().Snapshot(event_, query) : Table{.query = query};
   table_is_whole_ = !limited || table_->rows.size() < query.max_rows;
   return *table_;
 }
@@ -39,7 +38,7 @@ const Table& ViewModel::table(size_t rows) {
 void ViewModel::Invalidate() {
   ++revision_;
   table_.reset();
-  if (event_ >= histograms().events().size()) event_ = 0;
+  if (event_ >= store().events().size()) event_ = 0;
 }
 
 void ViewModel::MeasureOwnCpu() {
@@ -58,7 +57,7 @@ Status ViewModel::Refresh() {
   Invalidate();
   // A source with a past may have put new histograms in place of the old.
   if (baseline_ && !table().has_baseline) {
-    histograms().SetBaseline(baseline_);
+    store().SetBaseline(baseline_);
     Invalidate();
   }
   return OkStatus();
@@ -92,7 +91,7 @@ void ViewModel::SetDirection(CallGraphStyle::Direction direction) {
 }
 
 void ViewModel::StepEvent(int step) {
-  const std::vector<size_t> leaders = histograms().TableLeaders(query());
+  const std::vector<size_t> leaders = store().TableLeaders(query());
   if (leaders.size() < 2) return Say("There is no other event. Name several with -e.");
   const size_t present = std::find(leaders.begin(), leaders.end(), event_) - leaders.begin();
   event_ = leaders[(present + leaders.size() + step) % leaders.size()];
@@ -112,14 +111,14 @@ void ViewModel::ToggleBaseline() {
   } else if (state_.live || source_.timeline() != nullptr) {
     Query everything = query();
     everything.filter = {};
-    baseline_ = std::make_shared<const Profile>(histograms().Export(everything));
+    baseline_ = std::make_shared<const Profile>(store().Export(everything));
     Say("This is now the baseline. ▲ and ▼ mark changes larger than noise; b ends it.");
   } else if (options_.baseline) {
     baseline_ = options_.baseline;
   } else {
     return Say("These figures no longer change. To compare two files: ptop diff OLD NEW");
   }
-  histograms().SetBaseline(baseline_);
+  store().SetBaseline(baseline_);
   Invalidate();
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "hists/source.h"
+#include "hists/profile_source.h"
 #include "ui/terminal_view.h"
 
 namespace ptop {
@@ -15,10 +15,10 @@ class ViewModel {
  public:
   static constexpr size_t kAllRows = ~size_t{0};
 
-  ViewModel(Source& source, ViewOptions options);
+  ViewModel(ProfileSource& source, ViewOptions options);
 
-  Source& source() { return source_; }
-  Histograms& histograms() { return source_.histograms(); }
+  ProfileSource& source() { return source_; }
+  ProfileStore& store() { return source_.store(); }
   const SourceState& state() const { return state_; }
   const Query& query() const { return options_.query; }
   const ColumnChoices& columns() const { return options_.columns; }
@@ -56,7 +56,7 @@ class ViewModel {
   void Invalidate();
   void MeasureOwnCpu();
 
-  Source& source_;
+  ProfileSource& source_;
   ViewOptions options_;
   SourceState state_;
   size_t event_ = 0;

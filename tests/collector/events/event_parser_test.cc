@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "collector/events/cpu_list.h"
 #include "collector/events/tracepoints.h"
+#include "collector/proc/cpu_list.h"
 #include "tests/support/paths.h"
 
 namespace ptop {

@@ -10,8 +10,8 @@
 
 #include "base/clock.h"
 #include "base/unique_fd.h"
-#include "collector/resolve/cgroup_mount.h"
-#include "collector/resolve/task_status.h"
+#include "collector/proc/cgroup_mount.h"
+#include "collector/proc/task_status.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 
@@ -27,7 +27,7 @@ class LiveSourceTest : public testing::Test {
     if (geteuid() != 0) GTEST_SKIP() << "per-CPU events need root";
     options_.target.pids = {busy_.pid()};
     options_.sampling.events = {"cpu-clock"};
-    ASSERT_TRUE(ChooseColumns({}, options_.histograms.query).ok());
+    ASSERT_TRUE(ChooseColumns({}, options_.store.query).ok());
   }
 
   void Start() {
@@ -42,7 +42,7 @@ class LiveSourceTest : public testing::Test {
       const uint64_t start = NowNanos();
       return source_->Refresh().ok() && NowNanos() - start < kNanosPerSecond;
     }));
-    return source_->histograms().Snapshot(0, options_.histograms.query).events[0].counts;
+    return source_->store().Snapshot(0, options_.store.query).events[0].counts;
   }
   bool GetsMoreSamples() {
     const uint64_t before = Counts().samples;
@@ -139,7 +139,7 @@ TEST_F(LiveSourceTest, TheDefaultRateIsLoweredToTheBudget) {
   options_.sampling.sample_budget = 20;
   ASSERT_NO_FATAL_FAILURE(Start());
   ASSERT_TRUE(NotesEventually("lowered the rate"));
-  EXPECT_LT(source_->histograms().events()[0].frequency, 997U);
+  EXPECT_LT(source_->store().events()[0].frequency, 997U);
   kill(busy_.pid(), SIGSTOP);
   const EventCounts before = Counts();
   kill(busy_.pid(), SIGCONT);

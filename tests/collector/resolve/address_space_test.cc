@@ -1,10 +1,10 @@
-#include "collector/resolve/address_space.h"
+#include "collector/modules/address_space.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "collector/resolve/proc_files.h"
+#include "collector/proc/proc_files.h"
 #include "tests/support/cost_cap.h"
 
 namespace ptop {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "collector/resolve/resolver.h"
-#include "hists/histograms.h"
+#include "hists/profile_store.h"
 
 namespace ptop {
 
@@ -12,16 +12,16 @@ namespace ptop {
 class ResolverRig {
  public:
   ResolverRig(ResolveOptions options, const RecordOrigin& origin)
-      : histograms_({{.name = "test", .has_stacks = true}}, Options()),
-        resolver_(WithStacks(std::move(options)), origin, histograms_) {}
+      : store_({{.name = "test", .has_stacks = true}}, Options()),
+        resolver_(WithStacks(std::move(options)), origin, store_) {}
 
   Resolver* operator->() { return &resolver_; }
 
   // Samples for each `COMM;ROOT;…;LEAF`.
   std::map<std::string, uint64_t> Stacks() {
     resolver_.Finish();
-    histograms_.EndInterval(1);
-    const Profile profile = histograms_.Export(Options().query);
+    store_.EndInterval(1);
+    const Profile profile = store_.Export(Options().query);
     const Names& names = *profile.names;
     std::map<std::string, uint64_t> stacks;
     for (const Profile::Stack& stack : profile.events[0].stacks) {
@@ -33,11 +33,11 @@ class ResolverRig {
     }
     return stacks;
   }
-  EventCounts Counts() { return histograms_.Snapshot(0, Options().query).events[0].counts; }
+  EventCounts Counts() { return store_.Snapshot(0, Options().query).events[0].counts; }
 
  private:
-  static HistogramOptions Options() {
-    HistogramOptions options;
+  static StoreOptions Options() {
+    StoreOptions options;
     ChooseColumns({}, options.query).IgnoreError();
     return options;
   }
@@ -46,7 +46,7 @@ class ResolverRig {
     return options;
   }
 
-  Histograms histograms_;
+  ProfileStore store_;
   Resolver resolver_;
 };
 

@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "base/clock.h"
-#include "collector/resolve/binary_finder.h"
-#include "collector/resolve/kernel_module.h"
-#include "collector/resolve/processes.h"
+#include "collector/modules/binary_finder.h"
+#include "collector/modules/kernel_module.h"
+#include "collector/modules/processes.h"
 #include "tests/collector/resolve/resolver_rig.h"
 #include "tests/support/elf_builder.h"
 #include "tests/support/paths.h"

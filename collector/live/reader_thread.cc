@@ -1,0 +1,225 @@
+#include "collector/live/reader_thread.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/plural.h"
+#include "base/text.h"
+#include "collector/proc/kernel_files.h"
+
+namespace ptop {
+namespace {
+
+// Ticks start fast, so that the resolver does its first reading before the first refresh waits for it.
+constexpr uint64_t kFirstTickNanos = 20 * kNanosPerMilli;
+constexpr uint64_t kSteadyTickNanos = 500 * kNanosPerMilli;
+constexpr uint64_t kSurveyNanos = 900 * kNanosPerMilli;
+constexpr uint64_t kCoverageCheckNanos = 40 * kNanosPerMilli;
+constexpr size_t kWorthWakingBytes = 512 << 10;
+constexpr uint64_t kLowestDefaultFrequency = 49;
+
+// Records carry the host's monotonic time, which a time namespace shifts for us.
+int64_t MonotonicClockOffset() {
+  const std::string text = ReadKernelText("/proc/self/timens_offsets").value_or("");
+  const std::string first_line = text.substr(0, text.find('\n'));
+  const std::vector<std::string_view> words = Split(first_line, ' ');
+  if (words.size() != 3) return 0;
+  return ParseInteger<int64_t>(words[1]).value_or(0) * int64_t{kNanosPerSecond} +
+         ParseInteger<int64_t>(words[2]).value_or(0);
+}
+
+}  // namespace
+
+ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatch exits,
+                           ResolverThread& resolver, Settings settings)
+    : target_events_(std::move(target_events)),
+      exits_(std::move(exits)),
+      resolver_(resolver),
+      settings_(settings),
+      clock_offset_(MonotonicClockOffset()),
+      coverage_(target_events_->plan().NanosPerSample()),
+      wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      tick_nanos_(kFirstTickNanos) {
+  target_events_->rings().Watch(wake_.get());
+  for (const int fd : exits_.descriptors()) target_events_->rings().Watch(fd);
+  // A command has not run yet, and all that it does will be recorded.
+  const bool launched = target_events_->scope().kind == Scope::Kind::kCommand;
+  std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
+  target_events_->SetEnabled(true);
+  resolver_.Begin(std::move(tasks), SampleClock());
+}
+
+uint64_t ReaderThread::SampleClock() const { return NowNanos() - clock_offset_; }
+
+void ReaderThread::Wake() const { eventfd_write(wake_.get(), 1); }
+
+uint64_t ReaderThread::RequestReport() {
+  const uint64_t request = ++requested_;
+  Wake();
+  return request;
+}
+
+void ReaderThread::RequestPause(bool paused) {
+  pause_requested_ = paused;
+  Wake();
+}
+
+void ReaderThread::RequestStop() {
+  stop_requested_ = true;
+  Wake();
+}
+
+void ReaderThread::Run() {
+  std::optional<std::string> ending;
+  rate_measured_at_ = NowNanos();
+  next_survey_ = rate_measured_at_ + kSurveyNanos;
+  while (!ending) {
+    uint64_t now = NowNanos();
+    const bool called = target_events_->rings().Wait(Deadline(now) - now, now >= ignore_task_wakeups_until_);
+    now = NowNanos();
+    ReadAndPass(now);
+    CheckCoverage(now);
+    // A report does a tick's work for the resolver, so one that is nearly due comes now.
+    const bool ticks = now + (called ? tick_nanos_ / 2 : 0) >= next_tick_;
+    if (called || ticks) ending = exits_.Ending();
+    if (stop_requested_ && !ending) ending = "stopped";
+    if (ticks && !ending) Tick(now);
+    if (!ending) ServeRequests();
+  }
+  target_events_->SetEnabled(false);
+  const uint64_t end = SampleClock();
+  ReadEverything();
+  next_coverage_check_ = 0;
+  may_move_ = false;
+  CheckCoverage(NowNanos());
+  Report(requested_, end, *ending);
+  resolver_.queue().Close();
+  target_events_.reset();
+}
+
+uint64_t ReaderThread::Deadline(uint64_t now) const {
+  uint64_t deadline = std::min(next_tick_, ration_due_.value_or(UINT64_MAX));
+  if (ignore_task_wakeups_until_ > now) deadline = std::min(deadline, ignore_task_wakeups_until_);
+  return std::max(deadline, now);
+}
+
+// The first mapping after a quiet time is passed on at once. Those that follow wait, to share a wake-up.
+void ReaderThread::ReadAndPass(uint64_t now) {
+  const RecordReader::Pass pass = target_events_->Read();
+  ration_due_ = target_events_->RationStacks(now);
+  if (pass.saw_tasks && now >= ignore_task_wakeups_until_)
+    ignore_task_wakeups_until_ = now + settings_.mapping_delay_nanos;
+  // The resolver is far behind, and full rings wake nobody.
+  if (!pass.complete) ignore_task_wakeups_until_ = now + 5 * kNanosPerMilli;
+  if (pass.saw_mappings || resolver_.queue().unpublished() >= kWorthWakingBytes || !pass.complete)
+    resolver_.queue().Publish();
+}
+
+void ReaderThread::ReadEverything() {
+  while (!target_events_->Read().complete) {
+    resolver_.queue().Publish();
+    usleep(1000);
+  }
+}
+
+void ReaderThread::Tick(uint64_t now) {
+  next_tick_ = now + tick_nanos_;
+  tick_nanos_ = std::min(tick_nanos_ * 2, kSteadyTickNanos);
+  if (now >= next_survey_) {
+    next_survey_ = now + kSurveyNanos;
+    NoteFailure(Topic::kCgroups, target_events_->FollowCgroups());
+    NoteFailure(Topic::kCpus, target_events_->FollowCpus());
+    NoteFailure(Topic::kProcesses, target_events_->FollowNewProcesses());
+    LimitRate(now);
+  }
+  resolver_.Tick();
+}
+
+void ReaderThread::NoteFailure(Topic topic, const Status& status) {
+  if (status.ok()) {
+    notes_.erase(topic);
+  } else {
+    notes_[topic] = MessageOf(status);
+  }
+}
+
+void ReaderThread::ServeRequests() {
+  const uint64_t request = requested_;
+  if (paused_ != pause_requested_) {
+    paused_ = !paused_;
+    target_events_->SetEnabled(!paused_);
+    const uint64_t time = SampleClock();
+    if (paused_) {
+      ReadEverything();
+      resolver_.Pause(time);
+    } else if (target_events_->plan().off_cpu) {
+      resolver_.Begin(target_events_->Tasks(), time);
+    }
+  }
+  if (request == answered_) return;
+  answered_ = request;
+  const uint64_t time = SampleClock();
+  target_events_->Read();
+  Report(request, time, "");
+}
+
+void ReaderThread::CheckCoverage(uint64_t now) {
+  if (target_events_->samples_per_cpu() || now < next_coverage_check_) return;
+  if (!coverage_.WorthMeasuring(target_events_->turnover())) return;
+  // Each descriptor takes a read. Once the answer is known, only the figure needs keeping up.
+  const uint64_t pause = coverage_.UnsampledPercent() ? kSteadyTickNanos : kCoverageCheckNanos;
+  next_coverage_check_ =
+      now + std::max<uint64_t>(pause, target_events_->sampling_descriptors() * kNanosPerMilli / 4);
+  const uint64_t running = target_events_->RunningNanos();
+  target_events_->Read();
+  const uint64_t samples = target_events_->reader().tallies()[0].admitted + target_events_->LostSamples()[0];
+  coverage_.Add({running, samples, target_events_->turnover()});
+  if (!coverage_.UnsampledPercent()) return;
+
+  Status moved = target_events_->CanSamplePerCpu();
+  if (moved.ok() && !std::exchange(may_move_, false)) return;
+  if (moved.ok()) moved = target_events_->SamplePerCpu();
+  notes_[Topic::kCoverage] = moved.ok()
+                                 ? "short-lived threads were going unsampled, so ptop moved to per-CPU events"
+                                 : "short-lived threads go partly unsampled: " + MessageOf(moved);
+}
+
+void ReaderThread::LimitRate(uint64_t now) {
+  if (!target_events_->plan().default_rate || !target_events_->CanSamplePerCpu().ok()) return;
+  uint64_t samples = 0;
+  for (const ReadTally& tally : target_events_->reader().tallies()) samples += tally.admitted - tally.idle;
+  const uint64_t rate = (samples - std::exchange(samples_then_, samples)) * kNanosPerSecond /
+                        (now - std::exchange(rate_measured_at_, now));
+  const uint64_t frequency = target_events_->plan().attr(0).sample_freq;
+  if (rate <= settings_.sample_budget * 11 / 10 || frequency <= kLowestDefaultFrequency) return;
+  const uint64_t lower = std::max(kLowestDefaultFrequency, frequency * settings_.sample_budget / rate | 1);
+  if (!target_events_->SamplePerCpu(lower).ok()) return;
+  notes_[Topic::kRate] =
+      fmt::format("so many CPUs are busy that ptop lowered the rate to {} Hz; -F overrides this", lower);
+}
+
+void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
+  const RecordReader& reader = target_events_->reader();
+  SamplingReport report{.request = request, .time = time, .ending = std::move(ending)};
+  if (target_events_->plan().off_cpu) {
+    // A missing stack loses no time; a missing switch does.
+    report.lost = {reader.lost_records(RingKind::kSwitches)};
+    report.dropped = {0};
+  } else {
+    report.lost = target_events_->LostSamples();
+    for (const ReadTally& tally : reader.tallies()) report.dropped.push_back(tally.dropped);
+  }
+  if (notes_.contains(Topic::kRate)) report.lowered_frequency = target_events_->plan().attr(0).sample_freq;
+  if (!target_events_->samples_per_cpu()) report.unsampled_percent = coverage_.UnsampledPercent();
+  for (const auto& [topic, note] : notes_) report.notes.push_back(note);
+  if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {
+    report.notes.push_back(fmt::format(
+        "the kernel lost {} of mappings and tasks, so some names may be missing", Quantity(lost, "record")));
+  }
+  resolver_.Report(std::move(report));
+}
+
+}  // namespace ptop

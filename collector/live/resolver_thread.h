@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "collector/measure/blocked_stacks.h"
+#include "collector/measure/off_cpu_sink.h"
+#include "collector/resolve/resolver.h"
+#include "collector/rings/record_queue.h"
+
+namespace ptop {
+
+// How sampling stood at one point of the stream of records.
+struct SamplingReport {
+  uint64_t request = 0;  // The last refresh that it answers.
+  uint64_t time = 0;
+  std::vector<uint64_t> lost;  // By event, from the start.
+  std::vector<uint64_t> dropped;
+  std::vector<std::string> notes;
+  std::optional<double> unsampled_percent;
+  uint64_t lowered_frequency = 0;  // Of all events, once the default has been lowered.
+  std::string ending;              // Set in the last report.
+};
+
+// The work of the resolver thread: it takes records from the queue to the histograms. The reader thread's
+// calls take effect there, in order with the records.
+class ResolverThread {
+ public:
+  ResolverThread(std::vector<RecordedEvent> events, bool off_cpu, const ResolveOptions& options,
+                 ProfileStore& store, size_t queue_capacity);
+
+  // Resolver thread. Returns once the queue is closed.
+  void Run();
+
+  // Reader thread.
+
+  RecordQueue& queue() { return queue_; }
+  void AddId(uint64_t id, size_t event);
+  void RemoveId(uint64_t id);
+  // Sampling of these has begun at `time`, or resumed.
+  void Begin(std::vector<TaskId> tasks, uint64_t time);
+  void Pause(uint64_t time);
+  void MappingsLost();
+  void Tick();
+  void Report(SamplingReport report);
+
+  // Main thread.
+
+  // Waits for the report that answers `request`, or for the last. Gives the latest, even if neither came.
+  SamplingReport Await(uint64_t request, std::chrono::milliseconds patience);
+  // Readable from the last report until the Await that gives it.
+  int ended_fd() const { return ended_.get(); }
+  Resolver::Remarks remarks() const { return resolver_.remarks(); }
+  uint64_t ticks() const { return ticks_; }
+  // After Run has returned.
+  void Finish() { resolver_.Finish(); }
+
+ private:
+  void Deliver(SamplingReport report);
+
+  ProfileStore& store_;
+  RecordQueue queue_;
+  RecordDecoder decoder_;
+  Resolver resolver_;
+  BlockedStacks blocked_stacks_;
+  std::optional<OffCpuSink> off_cpu_;
+  std::atomic<uint64_t> ticks_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable reported_;
+  SamplingReport latest_;  // Only the resolver thread changes it.
+  UniqueFd ended_;
+};
+
+}  // namespace ptop

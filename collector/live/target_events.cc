@@ -1,0 +1,361 @@
+#include "collector/live/target_events.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/files.h"
+#include "base/safe_text.h"
+#include "collector/target/cgroups.h"
+
+namespace ptop {
+namespace {
+
+// Threads times CPUs. Beyond it, attaching is slow and much of the first period of each goes unsampled.
+constexpr uint64_t kMostTaskPlaces = 512;
+constexpr int kMostAttachRounds = 4;
+
+std::vector<EventSpec> DummyEvent(const perf_event_attr& attr) {
+  return {{.name = "dummy", .encodings = {{attr}}}};
+}
+
+std::vector<EventSpec> TrackingEvent(const KernelAccess& access, const SamplingPlan& plan) {
+  perf_event_attr attr = access.tracking;
+  attr.mmap_data = (plan.attr(0).sample_type & PERF_SAMPLE_DATA_SRC) != 0;
+  if (access.whole_machine) attr.ksymbol = attr.cgroup = 0;
+  return DummyEvent(attr);
+}
+
+std::vector<EventSpec> SentinelEvent(const KernelAccess& access) {
+  if (!access.whole_machine) return {};
+  perf_event_attr attr = access.Quiet();
+  attr.ksymbol = access.tracking.ksymbol;
+  attr.cgroup = access.tracking.cgroup;
+  return DummyEvent(attr);
+}
+
+std::vector<EventSpec> SwitchEvent(const KernelAccess& access, const SamplingPlan& plan) {
+  if (!plan.off_cpu) return {};
+  perf_event_attr attr = access.Quiet();
+  attr.context_switch = 1;
+  return DummyEvent(attr);
+}
+
+std::vector<perf_event_attr> AttrsOfPlan(const SamplingPlan& plan) {
+  std::vector<perf_event_attr> attrs(plan.events.size());
+  for (size_t event = 0; event < attrs.size(); ++event) attrs[event] = plan.attr(event);
+  return attrs;
+}
+
+}  // namespace
+
+TargetEvents::TargetEvents(Scope scope, SamplingPlan plan, const KernelAccess& access, EventOpener open_event,
+                           RingSet rings, ResolverThread& resolver)
+    : scope_(std::move(scope)),
+      plan_(std::move(plan)),
+      access_(access),
+      open_event_(std::move(open_event)),
+      rings_(std::move(rings)),
+      resolver_(resolver),
+      reader_(AttrsOfPlan(plan_), resolver.queue()),
+      followed_(scope_.inherit),
+      user_filter_(scope_.user),
+      sampling_(plan_.events, RingKind::kSamples, rings_, open_event_),
+      switches_(SwitchEvent(access, plan_), RingKind::kSwitches, rings_, open_event_),
+      tracking_(TrackingEvent(access, plan_), RingKind::kTasks, rings_, open_event_),
+      sentinels_(SentinelEvent(access), RingKind::kTasks, rings_, open_event_),
+      lost_(plan_.events.size()),
+      lost_by_earlier_events_(lost_) {
+  tracking_.SetEnabled(true);
+  sentinels_.SetEnabled(true);
+}
+
+Status TargetEvents::CanSamplePerCpu() const {
+  if (!access_.whole_machine) return access_.policy.Refusal("sampling per CPU", 0);
+
+  // A group's counts on a CPU would include the tasks that are screened out.
+  if (scope_.PicksTasks() && plan_.HasLeaderSampling())
+    return Failure(":S rules out sampling per CPU; leave it out");
+  return OkStatus();
+}
+
+bool TargetEvents::StartsPerCpu(size_t tasks) const {
+  if (!CanSamplePerCpu().ok() || scope_.kind == Scope::Kind::kCommand) return false;
+  if (scope_.kind != Scope::Kind::kTasks) return true;
+  const uint64_t places = uint64_t{tasks} * scope_.WantedOf(online_.Read()).size();
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  // Events other than time may be far more frequent in the rest of the machine than in the target.
+  return places * (plan_.events.size() + 2) > limit.rlim_cur / 2 ||
+         (plan_.NanosPerSample() != 0 && tasks > 1 && places > kMostTaskPlaces);
+}
+
+void TargetEvents::InstallFilter() {
+  const bool by_user = scope_.kind == Scope::Kind::kUser && tracks_per_cpu_;
+  const bool by_task = scope_.IsTaskTree() || !tracks_per_cpu_;
+  if (tracks_per_cpu_) followed_.ScreenEverything();
+  reader_.SetFilter([this, by_user, by_task](const RingRecord& record) {
+    if (plan_.off_cpu && record.header.type == PERF_RECORD_SAMPLE) rationer_.Count(record.id);
+    return by_user ? user_filter_.Admits(record) : !by_task || followed_.Admits(record);
+  });
+}
+
+Status TargetEvents::Open() {
+  samples_per_cpu_ = tracks_per_cpu_ = StartsPerCpu(scope_.IsTaskTree() ? scope_.ListTasks().size() : 0);
+  InstallFilter();
+  for (const int cpu : scope_.WantedOf(online_.Read())) RETURN_IF_ERROR(OpenCpu(cpu));
+  if (!tracks_per_cpu_) {
+    RETURN_IF_ERROR(OpenTasksUnderChurn(scope_.ListTasks()));
+  } else if (scope_.IsTaskTree()) {
+    // Listed after tracking began, so that none is missed.
+    for (const TaskId task : scope_.ListTasks()) followed_.Add(task, IsWholeProcess(task));
+  }
+  RegisterNewIds();
+  return OkStatus();
+}
+
+bool TargetEvents::IsWholeProcess(TaskId task) const {
+  return std::find(scope_.threads.begin(), scope_.threads.end(), task) == scope_.threads.end();
+}
+
+Status TargetEvents::OpenCpu(int cpu) {
+  RETURN_IF_ERROR(rings_.AddCpu(cpu));
+  for (const Ring& ring : rings_.TakeNew()) reader_.AddRing(ring);
+  if (const OpenFailure failure = sentinels_.Open({.cpu = cpu})) return Explain(failure, -1);
+  if (tracks_per_cpu_) {
+    RETURN_IF_ERROR(OpenOnCpu(tracking_, cpu));
+    RETURN_IF_ERROR(OpenOnCpu(switches_, cpu));
+  }
+  if (samples_per_cpu_) RETURN_IF_ERROR(OpenOnCpu(sampling_, cpu));
+  cpus_.insert(cpu);
+  if (tracks_per_cpu_ || !task_cpus_.insert(cpu).second) return OkStatus();
+  for (const TaskId task : followed_.Living()) {
+    reader_.ExpectTwins();
+    RETURN_IF_ERROR(OpenTask(task, {cpu}));
+  }
+  return OkStatus();
+}
+
+Status TargetEvents::OpenOnCpu(EventSet& events, int cpu) {
+  if (scope_.cgroups.empty()) {
+    const OpenFailure failure = events.Open({.cpu = cpu});
+    return failure ? Explain(failure, -1) : OkStatus();
+  }
+  for (const Scope::Cgroup& cgroup : scope_.cgroups) {
+    if (!cgroup.fd.valid()) continue;
+    const OpenFailure failure = events.Open({.cpu = cpu, .cgroup_fd = cgroup.fd.get()});
+    // The tracking event has been tried out, so only the cgroup can be to blame.
+    if (&events == &tracking_ &&
+        (failure.error == ENOENT || failure.error == EBADF || failure.error == EINVAL))
+      return ExplainRefusedCgroup(cgroup);
+    if (failure) return Explain(failure, -1);
+  }
+  return OkStatus();
+}
+
+// A thread whose creator had no events yet has inherited none, so look again until no more turn up.
+Status TargetEvents::OpenTasksUnderChurn(std::vector<TaskId> tasks) {
+  absl::flat_hash_set<int> opened;
+  for (int round = 0; round < kMostAttachRounds && !tasks.empty(); ++round) {
+    if (round > 0) reader_.ExpectTwins();
+    for (const TaskId task : tasks) {
+      opened.insert(task.tid);
+      RETURN_IF_ERROR(OpenTask(task, task_cpus_));
+    }
+    tasks = scope_.inherit ? scope_.ListTasks() : std::vector<TaskId>();
+    std::erase_if(tasks, [&](TaskId task) { return opened.contains(task.tid); });
+  }
+  return OkStatus();
+}
+
+Status TargetEvents::OpenTask(TaskId task, const std::set<int>& cpus) {
+  const bool from_exec = scope_.kind == Scope::Kind::kCommand && last_registered_id_ == 0;
+  for (EventSet* events : {&tracking_, &switches_, &sampling_}) {
+    if (events == &sampling_ && samples_per_cpu_) continue;
+    const bool inherit = scope_.inherit && (events != &sampling_ || plan_.inheritable);
+    for (const int cpu : cpus) {
+      const OpenFailure failure =
+          events->Open({.cpu = cpu, .tid = task.tid, .inherit = inherit, .from_exec = from_exec});
+      // Of a user's processes, a few, such as ssh-agent, forbid all inspection.
+      if (failure.error == ESRCH || (failure.error == EACCES && scope_.kind == Scope::Kind::kUser))
+        return OkStatus();
+      if (failure) return Explain(failure, events == &tracking_ ? task.tid : -1);
+    }
+  }
+  followed_.Add(task, IsWholeProcess(task));
+  return OkStatus();
+}
+
+Status TargetEvents::Explain(const OpenFailure& failure, int tid) const {
+  const bool refused = failure.error == EACCES || failure.error == EPERM;
+  if (const std::optional<uid_t> owner = refused && tid > 0 ? ProcessOwner(tid) : std::nullopt) {
+    if (*owner == geteuid())
+      return Failure("pid {} has changed its privileges or forbids inspection; run ptop with sudo", tid);
+    return Failure("pid {} belongs to {}, and you may sample only your own processes; run ptop with sudo",
+                   tid, UserName(*owner));
+  }
+  const auto grouped = [&](const EventSpec& event) {
+    return event.name == failure.event && event.group >= 0;
+  };
+  if (!refused && failure.error != EMFILE && std::any_of(plan_.events.begin(), plan_.events.end(), grouped)) {
+    return Failure(
+        "cannot open {} in its group ({}): either this machine lacks it, or the group needs more counters "
+        "than there are; try it alone",
+        failure.event, ErrnoText(failure.error));
+  }
+  return ExplainOpenError(failure.error, failure.event, access_.policy);
+}
+
+// The kernel hands out ids in ascending order.
+void TargetEvents::RegisterNewIds() {
+  const uint64_t known = last_registered_id_;
+  for (const EventDescriptor& descriptor : sampling_.descriptors()) {
+    if (descriptor.id <= known) continue;
+    reader_.AddId(descriptor.id, descriptor.event);
+    resolver_.AddId(descriptor.id, descriptor.event);
+    last_registered_id_ = std::max(last_registered_id_, descriptor.id);
+  }
+}
+
+void TargetEvents::ForgetIds(const std::vector<uint64_t>& ids) {
+  for (const uint64_t id : ids) {
+    reader_.RemoveId(id);
+    resolver_.RemoveId(id);
+  }
+}
+
+void TargetEvents::Close(absl::FunctionRef<bool(const EventDescriptor&)> condition) {
+  for (EventSet* events : {&sentinels_, &tracking_, &switches_}) events->CloseIf(condition);
+  const std::vector<uint64_t> ids = sampling_.CloseIf(condition);
+  if (ids.empty()) return;
+  Read();
+  ForgetIds(ids);
+}
+
+void TargetEvents::SetEnabled(bool enabled) {
+  switches_.SetEnabled(enabled);
+  sampling_.SetEnabled(enabled);
+}
+
+RecordReader::Pass TargetEvents::Read() {
+  const uint64_t lost_before = reader_.lost_records(RingKind::kTasks);
+  const RecordReader::Pass pass = reader_.Read();
+  if (reader_.lost_records(RingKind::kTasks) != lost_before) resolver_.MappingsLost();
+  return pass;
+}
+
+std::optional<uint64_t> TargetEvents::RationStacks(uint64_t now) {
+  return plan_.off_cpu ? rationer_.Enforce(sampling_, now) : std::nullopt;
+}
+
+Status TargetEvents::SamplePerCpu(uint64_t frequency) {
+  SamplingPlan plan = plan_;
+  if (frequency != 0) plan.SetFrequency(frequency);
+  EventSet next(plan.events, RingKind::kSamples, rings_, open_event_);
+  for (const int cpu : cpus_) RETURN_IF_ERROR(OpenOnCpu(next, cpu));
+  next.SetEnabled(sampling_.enabled());
+  // Both run now. In each ring, the old ones count up to where this read ends, and the new ones after it.
+  Read();
+  ForgetIds(sampling_.CloseIf([](const EventDescriptor&) { return true; }));
+  const std::vector<EventReading> totals = sampling_.Totals();
+  for (size_t event = 0; event < totals.size(); ++event) lost_by_earlier_events_[event] += totals[event].lost;
+  sampling_ = std::move(next);
+  plan_ = std::move(plan);
+  samples_per_cpu_ = true;
+  followed_.ScreenSamples();
+  RegisterNewIds();
+  return OkStatus();
+}
+
+// Going offline stops a CPU's events for good, even if it is back by the time that we look.
+bool TargetEvents::HasLostItsEvents(int cpu) {
+  if (!samples_per_cpu_ || rings_.TakeActivity(cpu)) return false;
+  for (const EventDescriptor& sentinel : sentinels_.descriptors()) {
+    if (sentinel.place.cpu != cpu) continue;
+    const uint64_t first = sentinels_.Read(sentinel).running_nanos;
+    return sentinels_.Read(sentinel).running_nanos == first;
+  }
+  return false;
+}
+
+void TargetEvents::CloseCpu(int cpu) {
+  Close([&](const EventDescriptor& descriptor) {
+    return descriptor.place.cpu == cpu && descriptor.place.tid < 0;
+  });
+  cpus_.erase(cpu);
+}
+
+// A service that restarts gets a new cgroup of the same name, which the old one's events do not see.
+Status TargetEvents::FollowCgroups() {
+  Status outcome;
+  for (Scope::Cgroup& cgroup : scope_.cgroups) {
+    if (ReopenIfReplaced(cgroup)) {
+      for (const int cpu : std::set(cpus_)) CloseCpu(cpu);
+    }
+    if (!cgroup.fd.valid())
+      outcome =
+          Failure("the cgroup {} is gone; sampling resumes if it comes back", SafeText(cgroup.directory));
+  }
+  return outcome;
+}
+
+Status TargetEvents::FollowCpus() {
+  const std::vector<int> online = scope_.WantedOf(online_.Read());
+  for (const int cpu : std::set(cpus_)) {
+    if (!std::binary_search(online.begin(), online.end(), cpu) || HasLostItsEvents(cpu)) CloseCpu(cpu);
+  }
+  Status outcome;
+  for (const int cpu : online) {
+    if (cpus_.contains(cpu)) continue;
+    const Status status = OpenCpu(cpu);
+    RegisterNewIds();
+    if (!status.ok()) {
+      CloseCpu(cpu);
+      outcome = Failure("CPU {} is not sampled: {}", cpu, MessageOf(status));
+    }
+    // Its processes may have mapped files meanwhile.
+    if (status.ok() && tracks_per_cpu_) resolver_.MappingsLost();
+  }
+  return outcome;
+}
+
+// Those of the user that were not started by one that we follow, as at a new login.
+Status TargetEvents::FollowNewProcesses() {
+  if (scope_.kind != Scope::Kind::kUser || tracks_per_cpu_ || !scope_.inherit) return OkStatus();
+  absl::flat_hash_set<int> living = {-1};
+  for (const TaskId task : followed_.Living()) living.insert(task.tid);
+  Close([&](const EventDescriptor& descriptor) {
+    return !living.contains(descriptor.place.tid) && HasEventEnded(descriptor);
+  });
+  const std::vector<int> pids = NumberedEntries("/proc");
+  Read();
+  Status outcome;
+  for (const int pid : pids) {
+    if (followed_.HasProcess(pid) || pid == getpid() || ProcessOwner(pid) != scope_.user) continue;
+    reader_.ExpectTwins();
+    for (const TaskId task : ThreadsOf(pid)) outcome.Update(OpenTask(task, task_cpus_));
+  }
+  RegisterNewIds();
+  return outcome;
+}
+
+std::vector<TaskId> TargetEvents::Tasks() const {
+  return scope_.IsTaskTree() ? followed_.Living() : scope_.ListTasks();
+}
+
+const std::vector<uint64_t>& TargetEvents::LostSamples() {
+  if (!reader_.TakeLossSuspected()) return lost_;
+  // A LOST record does not say whose samples they were, and never comes if its ring stays quiet.
+  const bool exact = plan_.attr(0).read_format & PERF_FORMAT_LOST;
+  const std::vector<EventReading> totals = exact ? sampling_.Totals() : std::vector<EventReading>();
+  for (size_t event = 0; event < lost_.size(); ++event) {
+    lost_[event] =
+        exact ? lost_by_earlier_events_[event] + totals[event].lost : reader_.tallies()[event].reported_lost;
+  }
+  return lost_;
+}
+
+}  // namespace ptop

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "collector/live/resolver_thread.h"
+#include "collector/measure/stack_rationer.h"
+#include "collector/plan/sampling_plan.h"
+#include "collector/proc/online_cpus.h"
+#include "collector/rings/event_set.h"
+#include "collector/rings/record_reader.h"
+#include "collector/rings/ring_set.h"
+#include "collector/target/scope.h"
+
+namespace ptop {
+
+// All that is open on the target, kept right as CPUs and processes come and go. Events are per task, with
+// new tasks inheriting them, or per CPU, with other tasks' records screened out. The thread that opens it
+// hands it to the reader thread.
+class TargetEvents {
+ public:
+  TargetEvents(Scope scope, SamplingPlan plan, const KernelAccess& access, EventOpener open_event,
+               RingSet rings, ResolverThread& resolver);
+  TargetEvents(const TargetEvents&) = delete;
+
+  // Tracks the target's tasks from now on, and samples once it is enabled.
+  Status Open();
+  void SetEnabled(bool enabled);
+  RecordReader::Pass Read();
+  // When it must be called again, if at all.
+  std::optional<uint64_t> RationStacks(uint64_t now);
+
+  // Replaces the sampling events by per-CPU ones, at the same frequency if that is zero. No moment of any
+  // CPU is sampled by both, or by neither.
+  Status SamplePerCpu(uint64_t frequency = 0);
+  // Or why not.
+  Status CanSamplePerCpu() const;
+  // These cost more than a Read. FollowCpus opens again what FollowCgroups closes.
+  Status FollowCgroups();
+  Status FollowCpus();
+  Status FollowNewProcesses();
+
+  const Scope& scope() const { return scope_; }
+  const SamplingPlan& plan() const { return plan_; }
+  const RingSet& rings() const { return rings_; }
+  const RecordReader& reader() const { return reader_; }
+  bool samples_per_cpu() const { return samples_per_cpu_; }
+  uint64_t turnover() const { return followed_.turnover(); }
+  size_t sampling_descriptors() const { return sampling_.descriptors().size(); }
+  std::vector<TaskId> Tasks() const;
+  // How long the first event has been running, over all tasks.
+  uint64_t RunningNanos() const { return sampling_.Totals()[0].running_nanos; }
+  // By event, from the start.
+  const std::vector<uint64_t>& LostSamples();
+
+ private:
+  bool StartsPerCpu(size_t tasks) const;
+  void InstallFilter();
+  bool IsWholeProcess(TaskId task) const;
+  Status OpenCpu(int cpu);
+  Status OpenOnCpu(EventSet& events, int cpu);
+  bool HasLostItsEvents(int cpu);
+  void CloseCpu(int cpu);
+  Status OpenTasksUnderChurn(std::vector<TaskId> tasks);
+  Status OpenTask(TaskId task, const std::set<int>& cpus);
+  Status Explain(const OpenFailure& failure, int tid) const;
+  void RegisterNewIds();
+  void Close(absl::FunctionRef<bool(const EventDescriptor&)> condition);
+  void ForgetIds(const std::vector<uint64_t>& ids);
+
+  Scope scope_;
+  SamplingPlan plan_;
+  const KernelAccess access_;
+  const EventOpener open_event_;
+  RingSet rings_;
+  ResolverThread& resolver_;
+  RecordReader reader_;
+  FollowedTasks followed_;
+  UserFilter user_filter_;
+  StackRationer rationer_;
+  OnlineCpus online_;
+
+  EventSet sampling_;
+  EventSet switches_;
+  EventSet tracking_;
+  // One on each CPU, if we may. They report what belongs to no task, and stop when their CPU goes offline.
+  EventSet sentinels_;
+  bool samples_per_cpu_ = false;
+  bool tracks_per_cpu_ = false;
+  std::set<int> cpus_;       // Those whose per-CPU events are open.
+  std::set<int> task_cpus_;  // Those that per-task events cover, which survive a time offline.
+  uint64_t last_registered_id_ = 0;
+  std::vector<uint64_t> lost_;
+  std::vector<uint64_t> lost_by_earlier_events_;
+};
+
+}  // namespace ptop

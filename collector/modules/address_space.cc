@@ -1,0 +1,166 @@
+#include "collector/modules/address_space.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/text.h"
+
+namespace ptop {
+
+// A leaf has mappings, as is all that most processes need; any other node has branches. None is empty.
+struct MappingNode {
+  struct Branch {
+    RuntimeAddress end;  // Of its last mapping.
+    std::shared_ptr<MappingNode> node;
+  };
+
+  RuntimeAddress end() const { return branches.empty() ? mappings.back().end : branches.back().end; }
+  size_t size() const { return mappings.size() + branches.size(); }
+
+  std::vector<Mapping> mappings;
+  std::vector<Branch> branches;
+};
+
+namespace {
+
+constexpr size_t kMappingNodeSize = 48;
+
+bool IsAnonymous(std::string_view path) {
+  for (const std::string_view prefix :
+       {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[heap]", "[stack", "[anon:", "[anon_shmem:"}) {
+    if (path.starts_with(prefix)) return true;
+  }
+  return path.empty();
+}
+
+template <typename Entries>
+auto FirstEndingAfter(Entries& entries, RuntimeAddress address) {
+  return std::partition_point(entries.begin(), entries.end(),
+                              [&](const auto& entry) { return entry.end <= address; });
+}
+
+MappingNode& Unshared(std::shared_ptr<MappingNode>& node) {
+  if (node.use_count() > 1) node = std::make_shared<MappingNode>(*node);
+  return *node;
+}
+
+// The first that ends after the address, or null.
+const Mapping* MappingFrom(const MappingNode* node, RuntimeAddress address) {
+  if (node == nullptr || node->end() <= address) return nullptr;
+  while (!node->branches.empty()) node = FirstEndingAfter(node->branches, address)->node.get();
+  return &*FirstEndingAfter(node->mappings, address);
+}
+
+// Erases the mappings that overlap the range. A node that loses all becomes null; others are never merged.
+void EraseMappings(std::shared_ptr<MappingNode>& place, RuntimeAddress start, RuntimeAddress end) {
+  MappingNode& node = Unshared(place);
+  std::erase_if(node.mappings,
+                [&](const Mapping& mapping) { return mapping.end > start && mapping.start < end; });
+  const auto first = FirstEndingAfter(node.branches, start);
+  for (auto branch = first; branch != node.branches.end(); ++branch) {
+    const bool is_last = branch->end >= end;
+    if (branch == first || is_last) {
+      EraseMappings(branch->node, start, end);
+    } else {
+      branch->node = nullptr;
+    }
+    if (branch->node) branch->end = branch->node->end();
+    if (is_last) break;
+  }
+  std::erase_if(node.branches, [](const MappingNode::Branch& branch) { return !branch.node; });
+  if (node.size() == 0) place = nullptr;
+}
+
+template <typename Entry>
+std::vector<Entry> TakeUpperHalf(std::vector<Entry>& entries) {
+  const auto middle = entries.begin() + entries.size() / 2;
+  std::vector<Entry> upper(std::make_move_iterator(middle), std::make_move_iterator(entries.end()));
+  entries.erase(middle, entries.end());
+  return upper;
+}
+
+// The mapping overlaps no other. Returns the upper half of a node that has grown too large, or null.
+std::shared_ptr<MappingNode> AddMapping(std::shared_ptr<MappingNode>& place, Mapping mapping) {
+  MappingNode& node = Unshared(place);
+  if (node.branches.empty()) {
+    const auto next = FirstEndingAfter(node.mappings, mapping.start);
+    node.mappings.insert(next, std::move(mapping));
+  } else {
+    const auto branch = std::min(FirstEndingAfter(node.branches, mapping.start), node.branches.end() - 1);
+    const std::shared_ptr<MappingNode> upper = AddMapping(branch->node, std::move(mapping));
+    branch->end = branch->node->end();
+    if (upper) node.branches.insert(branch + 1, {upper->end(), upper});
+  }
+  if (node.size() <= kMappingNodeSize) return nullptr;
+  return std::make_shared<MappingNode>(
+      MappingNode{TakeUpperHalf(node.mappings), TakeUpperHalf(node.branches)});
+}
+
+void ListMappings(const MappingNode& node, std::vector<Mapping>& list) {
+  list.insert(list.end(), node.mappings.begin(), node.mappings.end());
+  for (const MappingNode::Branch& branch : node.branches) ListMappings(*branch.node, list);
+}
+
+}  // namespace
+
+Mapping Mapping::Of(const MmapRecord& record) {
+  // Old recordings give the kernel a length that runs past the end of the address space.
+  const uint64_t length = std::min(record.length, UINT64_MAX - record.start.value);
+  return {.start = record.start,
+          .end = record.start + length,
+          .offset = record.path == "[vdso]" ? FileOffset() : record.offset,
+          .file = std::make_shared<MappedFile>(
+              MappedFile{.path = std::string(record.path),
+                         .build_id = HexOf(record.build_id),
+                         .device = makedev(record.device_major, record.device_minor),
+                         .inode = record.inode,
+                         .time = record.time,
+                         .executable = record.executable,
+                         .generated = record.executable && IsAnonymous(record.path)})};
+}
+
+void AddressSpace::Insert(Mapping mapping) {
+  if (mapping.start >= mapping.end) return;
+  // A JIT that flips its pages between writable and executable reports the same code again and again.
+  const Mapping* const old = Find(mapping.start);
+  if (old != nullptr && old->file->generated && mapping.file->generated && mapping.end <= old->end) return;
+
+  if (const Mapping* next = MappingFrom(root_.get(), mapping.start); next && next->start < mapping.end) {
+    const Mapping first = *next;
+    const Mapping* const at_end = Find(mapping.end - 1);
+    const Mapping last = at_end != nullptr ? *at_end : Mapping();
+    EraseMappings(root_, mapping.start, mapping.end);
+    if (first.start < mapping.start) Add({first.start, mapping.start, first.offset, first.file});
+    if (last.end > mapping.end)
+      Add({mapping.end, last.end, last.offset + (mapping.end - last.start), last.file});
+  }
+  Add(std::move(mapping));
+}
+
+void AddressSpace::Add(Mapping mapping) {
+  if (!root_) root_ = std::make_shared<MappingNode>();
+  if (const std::shared_ptr<MappingNode> upper = AddMapping(root_, std::move(mapping))) {
+    root_ = std::make_shared<MappingNode>(
+        MappingNode{.branches = {{root_->end(), root_}, {upper->end(), upper}}});
+  }
+}
+
+const Mapping* AddressSpace::Find(RuntimeAddress address) const {
+  const Mapping* const found = MappingFrom(root_.get(), address);
+  return found != nullptr && found->start <= address ? found : nullptr;
+}
+
+uint64_t AddressSpace::CodeAddressMask() const {
+  return empty() ? UINT64_MAX : UINT64_MAX >> std::countl_zero(root_->end().value);
+}
+
+std::vector<Mapping> AddressSpace::mappings() const {
+  std::vector<Mapping> list;
+  if (root_) ListMappings(*root_, list);
+  return list;
+}
+
+}  // namespace ptop

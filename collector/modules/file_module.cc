@@ -1,0 +1,139 @@
+#include "collector/modules/file_module.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "collector/modules/binary_inspector.h"
+
+namespace ptop {
+namespace {
+
+// A frame is set up near the start of its function or not at all.
+constexpr uint64_t kMaxPrologueBytes = 1024;
+// Start-up code is a few instructions, and in the dynamic loader it has no unwind data.
+constexpr uint64_t kMaxEntryStubBytes = 96;
+
+bool IsOneOf(std::string_view symbol, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), symbol) != names.end();
+}
+
+// Go's scheduler leaves a goroutine through these, and what they call belongs to no goroutine.
+bool StartsGoStack(std::string_view symbol) {
+  if (symbol.ends_with(".abi0")) symbol.remove_suffix(5);
+  return IsOneOf(
+      symbol, {"runtime.mcall", "runtime.morestack", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"});
+}
+
+}  // namespace
+
+FileModule::FileModule(const ModuleEnvironment& environment, Module description,
+                       std::shared_ptr<Binary> binary, std::string why_missing)
+    : CodeModule(environment, std::move(description)),
+      binary_(std::move(binary)),
+      why_missing_(std::move(why_missing)) {
+  if (binary_) mutable_description().inspector = inspector_ = MakeInspector(*binary_);
+}
+
+ElfAddress FileModule::InstructionAt(uint64_t position) {
+  return (binary_ ? binary_->AddressOf(FileOffset{position}) : std::nullopt).value_or(ElfAddress{position});
+}
+
+Site FileModule::Describe(uint64_t position) {
+  const Needs& needs = environment().needs;
+  const std::optional<ElfAddress> address = binary_ ? binary_->AddressOf(FileOffset{position}) : std::nullopt;
+  if (!address) return NamedSite({.start = {position}, .address = {needs.addresses ? position : 0}});
+
+  const FunctionRange function = binary_->FunctionAt(*address);
+  const bool keeps_address = needs.addresses || (needs.call_sites && binary_->has_debug_info());
+  Site site = NamedSite({.symbol = function.symbol,
+                         .start = function.start,
+                         .size = function.size,
+                         .address = keeps_address ? *address : ElfAddress()});
+  site.is_entry_point = function.start == binary_->entry_point();
+  site.is_main = function.symbol == "main";
+  site.interprets_python = function.symbol.starts_with("_PyEval_EvalFrame");
+  if (!is_go_) is_go_ = binary_->is_go();
+  site.keeps_frame_pointer = *is_go_;
+  site.starts_thread =
+      IsThreadRoot(*address, function) ||
+      IsOneOf(function.symbol, {"__libc_start_call_main", "__libc_start_main", "start_thread"});
+  if (environment().unwinds) AddRule(*address, function, site);
+  return site;
+}
+
+bool FileModule::IsThreadRoot(ElfAddress address, const FunctionRange& function) const {
+  if (function.symbol.empty()) {
+    const ElfAddress entry = binary_->entry_point();
+    return entry.value != 0 && entry >= function.start && address - entry < kMaxEntryStubBytes;
+  }
+  return StartsGoStack(function.symbol) ||
+         IsOneOf(function.symbol, {"_start", "_dl_start_user", "clone", "__clone", "clone3", "__clone3",
+                                   "thread_start", "__start_context"});
+}
+
+void FileModule::AddRule(ElfAddress address, const FunctionRange& function, Site& site) {
+  const Arch arch = binary_->arch();
+  if (StartsGoStack(function.symbol)) {
+    site.compact.kind = CompactRule::Kind::kRoot;
+    return;
+  }
+  std::optional<FrameRule> rule = binary_->RuleAt(address);
+  std::string code;
+  if (!rule) {
+    // A trampoline is reached by a return, so it is mostly looked up one byte early.
+    code = binary_->CodeAt(address, 1 + kTrampolineBytes);
+    rule = SignalReturnRule(arch, code);
+    if (!rule && !code.empty()) rule = SignalReturnRule(arch, std::string_view(code).substr(1));
+  }
+  if (rule) {
+    site.compact = CompactRule::Of(ArchitectureOf(arch), *rule);
+    site.rule = rules_.Intern(*std::move(rule));
+  } else if (!code.empty()) {
+    const std::string before =
+        binary_->CodeAt(function.start, std::min(address - function.start, kMaxPrologueBytes));
+    site.leaf_shape = LeafShapeOf(arch, before, code);
+  }
+}
+
+FrameId FileModule::DataFrameAt(uint64_t position, RuntimeAddress address) {
+  const std::optional<FunctionRange> variable =
+      binary_ ? binary_->DataAt(InstructionAt(position)) : std::nullopt;
+  if (!variable) return NamedSite({.start = {address.value}}).frame;
+  return NamedSite({.symbol = variable->symbol, .start = variable->start, .size = variable->size}).frame;
+}
+
+CallShape FileModule::CallBefore(uint64_t position) {
+  // Where the code cannot be read, nothing speaks against a call.
+  constexpr CallShape kUnread{.is_call = true};
+  if (!binary_) return kUnread;
+  const auto [call, is_new] = calls_.try_emplace(position);
+  if (is_new) {
+    const std::string code = binary_->CodeAt(InstructionAt(position - 1) + 1 - kCallBytes, kCallBytes);
+    call->second = code.size() == kCallBytes ? CallEnding(binary_->arch(), code) : kUnread;
+  }
+  return call->second;
+}
+
+uint64_t FileModule::OffsetInFunction(uint64_t position) {
+  const Names& names = environment().store.names();
+  return InstructionAt(position) - names[names[SiteAt(position).frame].function].start;
+}
+
+LibunwindStepper& FileModule::libunwind() {
+  if (!libunwind_)
+    libunwind_ = std::make_unique<LibunwindStepper>(binary_->arch(), binary_->unwind_sections());
+  return *libunwind_;
+}
+
+void FileModule::Retire() {
+  ForgetSites();
+  calls_ = {};
+  rules_ = {};
+  libunwind_.reset();
+  inspector_.reset();
+  binary_.reset();
+  retired_ = true;
+}
+
+}  // namespace ptop

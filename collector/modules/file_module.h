@@ -1,0 +1,60 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+
+#include "collector/modules/code_module.h"
+#include "collector/unwind/libunwind_stepper.h"
+#include "collector/unwind/rule_set.h"
+#include "hists/names/code_inspector.h"
+#include "symbols/binary.h"
+
+namespace ptop {
+
+// A mapped file, whose positions are file offsets. Without the binary, each offset is a function of its own.
+class FileModule : public CodeModule {
+ public:
+  FileModule(const ModuleEnvironment& environment, Module description, std::shared_ptr<Binary> binary,
+             std::string why_missing = "");
+
+  ElfAddress InstructionAt(uint64_t position) override;
+  FrameId DataFrameAt(uint64_t position, RuntimeAddress address);
+  // The instruction that a return address at this position would follow.
+  CallShape CallBefore(uint64_t position);
+  // How far into its function a position is.
+  uint64_t OffsetInFunction(uint64_t position);
+  LibunwindStepper& libunwind();
+
+  Binary* binary() const { return binary_.get(); }
+  // Of the file that it holds open.
+  const FileFacts& facts() const { return facts_; }
+  void set_facts(const FileFacts& facts) { facts_ = facts; }
+  const std::string& why_missing() const { return why_missing_; }
+  size_t memory_bytes() const { return site_bytes() + (binary_ ? binary_->memory_bytes() : 0); }
+
+  // Frees its files and caches. A mapping that still points here must look its file up again.
+  void Retire();
+  bool retired() const { return retired_; }
+  uint64_t last_used() const { return last_used_; }
+  void set_last_used(uint64_t tick) { last_used_ = tick; }
+
+ private:
+  Site Describe(uint64_t position) override;
+  void AddRule(ElfAddress address, const FunctionRange& function, Site& site);
+  bool IsThreadRoot(ElfAddress address, const FunctionRange& function) const;
+
+  std::shared_ptr<Binary> binary_;
+  std::shared_ptr<CodeInspector> inspector_;
+  std::unique_ptr<LibunwindStepper> libunwind_;
+  FileFacts facts_;
+  std::string why_missing_;
+  RuleSet rules_;
+  absl::flat_hash_map<uint64_t, CallShape> calls_;
+  uint64_t last_used_ = 0;
+  std::optional<bool> is_go_;
+  bool retired_ = false;
+};
+
+}  // namespace ptop

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collector/modules/binary_finder.h"
+#include "collector/modules/file_module.h"
+#include "collector/modules/jit_module.h"
+#include "symbols/dwarf/debug_downloads.h"
+
+namespace ptop {
+
+// One FileModule for each distinct file, however many processes map it. A module is its content, never its
+// path alone. Resolver thread only. Past a count of files or a size in memory, the longest unused are
+// retired.
+class ModuleCatalog {
+ public:
+  ModuleCatalog(const ModuleEnvironment& environment, const ResolveOptions& options,
+                const RecordOrigin& origin);
+
+  // Null if the mapping turns out to be generated code.
+  FileModule* ModuleOf(const Process& process, const Mapping& mapping) {
+    MappedFile& file = *mapping.file;
+    if (!file.generated && (!file.module || file.module->retired())) Find(process, mapping);
+    if (file.module) file.module->set_last_used(tick_);
+    return file.module.get();
+  }
+  JitModule& JitOf(Process& process) const { return JitModule::Of(process, environment_, finder_, origin_); }
+
+  // Not during a stack walk.
+  void RetireUnused();
+  bool crowded() const { return by_content_.size() > retire_at_count_; }
+  // Asks for the debug files that sampled modules lack, and takes those that have come. Returns whether any
+  // module now knows more, from that or from a mount that answers again.
+  bool LearnNames();
+  const DebugDownloads* downloads() const { return downloads_.get(); }
+  // For ProfileStore::Compact, after LearnNames.
+  std::string NewNameOf(const Module& module, const Function& function) const;
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const auto& [key, module] : by_content_) visit(*module);
+  }
+
+ private:
+  void Find(const Process& process, const Mapping& mapping);
+  StatusOr<std::shared_ptr<FileModule>> Open(const Process& process, const Mapping& mapping);
+  std::shared_ptr<FileModule> Known(uint64_t key) const;
+  std::shared_ptr<FileModule> Add(uint64_t key, const MappedFile& file, std::shared_ptr<Binary> binary,
+                                  const FileFacts& facts = {}, std::string why_missing = "");
+
+  const ModuleEnvironment& environment_;
+  const RecordOrigin& origin_;
+  BinaryFinder finder_;
+  std::unique_ptr<DebugDownloads> downloads_;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<FileModule>> by_content_;
+  // Other keys for the same modules, which spare opening or reading a file again.
+  absl::flat_hash_map<uint64_t, std::weak_ptr<FileModule>> by_alias_;
+  absl::flat_hash_map<std::string, std::weak_ptr<FileModule>> relearnt_;  // By build id.
+  std::vector<uint64_t> stalled_;  // Keys of modules whose file is worth another try.
+  size_t retire_at_count_;
+  uint64_t tick_ = 0;
+};
+
+}  // namespace ptop

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "arch/architecture.h"
+#include "collector/records/stack_tops.h"
+#include "hists/names/sample.h"
+
+namespace ptop {
+
+class KernelSymbols;
+
+enum class UnwinderChoice { kRuleCache, kLibunwind };
+
+// What the user chooses about stacks and names.
+struct ResolveOptions {
+  Needs needs;
+  UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
+  size_t max_stack = 0;  // Zero keeps every frame.
+  bool keep_idle = false;
+  std::string symfs;
+  bool symfs_only = false;  // No path in the records is tried outside `symfs`, even with a build id.
+  std::string kallsyms;
+  std::string vmlinux;
+  std::string build_id_directory;  // perf's cache.
+  // By path. Copies of the options share them, so that two recordings that are compared read a list once.
+  using KernelLists = std::map<std::string, std::shared_ptr<KernelSymbols>>;
+  std::shared_ptr<KernelLists> kernel_lists = std::make_shared<KernelLists>();
+};
+
+// Where the records come from.
+struct RecordOrigin {
+  // Live, files are opened through each process's own view, and /proc tells what happened before.
+  bool live = false;
+  Arch arch = Arch::kUnknown;
+  bool foreign_byte_order = false;
+  // A recording was made on this machine, so that its paths mean something here.
+  bool this_machine = false;
+  // When a recording was last written, or zero. A file that changed later is not the one that ran.
+  int64_t written_epoch_nanos = 0;
+  StackTops* stack_tops = nullptr;  // Shared with a live reader.
+  // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
+  std::map<std::string, std::string, std::less<>> build_ids;
+};
+
+}  // namespace ptop

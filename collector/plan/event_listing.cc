@@ -1,0 +1,94 @@
+#include "collector/plan/event_listing.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "collector/events/event_catalog.h"
+#include "collector/events/generic_events.h"
+#include "collector/events/model_events.h"
+#include "collector/events/tracepoints.h"
+#include "collector/plan/planner.h"
+#include "collector/proc/online_cpus.h"
+
+namespace ptop {
+namespace {
+
+std::string KindOfGenericEvent(uint32_t type) {
+  if (type == PERF_TYPE_HARDWARE) return "hardware";
+  return type == PERF_TYPE_SOFTWARE ? "software" : "cache";
+}
+
+class EventLister {
+ public:
+  explicit EventLister(std::string_view pattern)
+      : pattern_(Lowercase(pattern)),
+        cpus_(OnlineCpus().Read()),
+        access_(ProbeKernelAccess(open_event_, cpus_.front(), PerfPolicy::OfThisProcess())) {
+    if (pattern_ == "hw") pattern_ = "hardware";
+    if (pattern_ == "sw") pattern_ = "software";
+  }
+
+  EventListing List() && {
+    const bool has_counters = CanSample("cycles");
+    if (!access_.ok()) {
+      listing_.notes.push_back("these events are not tried out: " + MessageOf(access_.status()));
+    } else if (!has_counters) {
+      listing_.notes.emplace_back(
+          "this machine has no hardware counters that can sample, as in most virtual machines");
+    }
+    for (const GenericEvent& event : GenericEvents()) {
+      AddIfUsable({event.name, KindOfGenericEvent(event.type), std::string(event.description)});
+    }
+    for (const Pmu& pmu : catalog_.pmus()) {
+      for (const std::string& alias : pmu.Aliases()) {
+        AddIfUsable({fmt::format("{}/{}/", pmu.name, alias), "pmu", pmu.AliasTerms(alias).value_or("")});
+      }
+    }
+    if (has_counters) {
+      for (const ModelEvent& event : ModelEvents()) Add({event.name, "model", event.description});
+    }
+    AddTracepoints();
+    return std::move(listing_);
+  }
+
+ private:
+  bool Matches(const ListedEvent& event) const {
+    const std::string name = Lowercase(event.name);
+    return event.kind == pattern_ || name.find(pattern_) != name.npos ||
+           fnmatch(pattern_.c_str(), name.c_str(), 0) == 0;
+  }
+
+  bool CanSample(const std::string& name) {
+    if (!access_.ok()) return true;
+    return PlanSampling({.events = {name}}, {},
+                        {.access = *access_, .open_event = open_event_, .catalog = catalog_, .cpus = cpus_})
+        .ok();
+  }
+
+  void Add(ListedEvent event) {
+    if (Matches(event)) listing_.events.push_back(std::move(event));
+  }
+
+  void AddIfUsable(ListedEvent event) {
+    if (Matches(event) && CanSample(event.name)) listing_.events.push_back(std::move(event));
+  }
+
+  void AddTracepoints() {
+    const StatusOr<std::vector<std::string>> tracepoints = TracepointNames({});
+    if (!tracepoints.ok()) return listing_.notes.push_back(MessageOf(tracepoints.status()));
+    for (const std::string& name : *tracepoints) Add({name, "tracepoint"});
+  }
+
+  std::string pattern_;
+  const EventOpener open_event_ = OpenEventDirectly;
+  EventCatalog catalog_;
+  const std::vector<int> cpus_;
+  const StatusOr<KernelAccess> access_;
+  EventListing listing_;
+};
+
+}  // namespace
+
+EventListing ListEvents(std::string_view pattern) { return EventLister(pattern).List(); }
+
+}  // namespace ptop

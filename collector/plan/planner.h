@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "base/status.h"
+#include "collector/events/event_catalog.h"
+#include "collector/modules/resolve_options.h"
+#include "collector/plan/kernel_access.h"
+#include "collector/plan/sampling_options.h"
+#include "collector/plan/sampling_plan.h"
+
+namespace ptop {
+
+inline constexpr uint64_t kDefaultFrequency = 997;
+
+struct PlanningContext {
+  const KernelAccess& access;
+  const EventOpener& open_event;
+  EventCatalog& catalog;
+  std::vector<int> cpus;  // Online, and wanted.
+  uint64_t default_frequency = kDefaultFrequency;
+};
+
+// Tries each event out, so that a refusal is explained before anything starts.
+StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
+                                    const PlanningContext& context);
+
+}  // namespace ptop

@@ -1,0 +1,67 @@
+#include "collector/plan/sampling_plan.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace ptop {
+
+bool SamplingPlan::HasLeaderSampling() const {
+  return std::any_of(events.begin(), events.end(),
+                     [](const EventSpec& event) { return event.leader_sampling; });
+}
+
+uint64_t SamplingPlan::NanosPerSample() const {
+  const perf_event_attr& first = attr(0);
+  if (!first.freq) return IsClockEvent(first) ? first.sample_period : 0;
+  const bool cycles =
+      first.type == PERF_TYPE_HARDWARE && (first.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+  return cycles || IsClockEvent(first) ? kNanosPerSecond / first.sample_freq : 0;
+}
+
+uint64_t SamplingPlan::SamplesPerSecond() const {
+  uint64_t total = 0;
+  bool unpredictable = false;
+  for (size_t event = 0; event < events.size(); ++event) {
+    const perf_event_attr& each = attr(event);
+    if (each.freq) {
+      total += each.sample_freq;
+    } else if (each.sample_period != 0 && IsClockEvent(each)) {
+      total += kNanosPerSecond / each.sample_period;
+    } else {
+      unpredictable |= each.sample_period != 0;
+    }
+  }
+  if (unpredictable) total += attr(0).sample_type & PERF_SAMPLE_STACK_USER ? 4'000 : 100'000;
+  return std::max<uint64_t>(total, 1);
+}
+
+std::vector<RecordedEvent> SamplingPlan::Describe() const {
+  std::vector<RecordedEvent> described;
+  for (size_t event = 0; event < events.size(); ++event) {
+    const perf_event_attr& each = attr(event);
+    described.push_back({.description = {.name = events[event].name,
+                                         .period_is_time = off_cpu || IsClockEvent(each),
+                                         .has_stacks = (each.sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
+                                         .frequency = each.freq ? each.sample_freq : 0,
+                                         .fixed_period = each.freq || off_cpu ? 0 : each.sample_period,
+                                         .group = events[event].group,
+                                         .group_name = events[event].group_name},
+                         .attr = each});
+  }
+  return described;
+}
+
+void SamplingPlan::SetStackDump(uint32_t bytes) {
+  for (EventSpec& event : events) {
+    for (EventEncoding& encoding : event.encodings) encoding.attr.sample_stack_user = bytes;
+  }
+}
+
+void SamplingPlan::SetFrequency(uint64_t frequency) {
+  for (EventSpec& event : events) {
+    for (EventEncoding& encoding : event.encodings) encoding.attr.sample_freq = frequency;
+  }
+}
+
+}  // namespace ptop

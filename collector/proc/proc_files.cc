@@ -1,0 +1,92 @@
+#include "collector/proc/proc_files.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "collector/proc/task_status.h"
+
+namespace ptop {
+namespace {
+
+std::string ReadTaskFile(int tid, std::string_view name) {
+  return ReadFile(fmt::format("/proc/{}/{}", tid, name)).value_or("");
+}
+
+std::string_view TakeUpTo(char end, std::string_view& line) {
+  const std::string_view field = line.substr(0, line.find(end));
+  line.remove_prefix(std::min(field.size() + 1, line.size()));
+  return field;
+}
+
+int64_t StartEpochNanos(int pid) {
+  constexpr size_t kStartTimeAfterName = 19;
+  // File times are coarse, and the clock may have been stepped since.
+  constexpr int64_t kSlackNanos = 2 * kNanosPerSecond;
+  const std::string text = ReadTaskFile(pid, "stat");
+  const std::vector<std::string_view> fields = Split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  if (fields.size() <= kStartTimeAfterName) return 0;
+  const uint64_t ticks = ParseInteger<uint64_t>(fields[kStartTimeAfterName]).value_or(0);
+  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - ticks * (kNanosPerSecond / sysconf(_SC_CLK_TCK));
+  return static_cast<int64_t>(NowNanos(CLOCK_REALTIME) - age) - kSlackNanos;
+}
+
+}  // namespace
+
+std::vector<Mapping> ParseProcMaps(std::string_view text, bool with_data) {
+  std::vector<Mapping> mappings;
+  for (std::string_view line : Split(text, '\n')) {
+    const auto take_number = [&line](char end, int base = 16) {
+      return ParseInteger<uint64_t>(TakeUpTo(end, line), base).value_or(0);
+    };
+    MmapRecord record{.start = {take_number('-')}};
+    record.length = take_number(' ') - record.start.value;
+    record.executable = TakeUpTo(' ', line).find('x') != std::string_view::npos;
+    if (!record.executable && !with_data) continue;
+    record.offset = {take_number(' ')};
+    record.device_major = take_number(':');
+    record.device_minor = take_number(' ');
+    record.inode = take_number(' ', 10);
+    record.path = Trim(line).empty() ? "//anon" : Trim(line);
+    mappings.push_back(Mapping::Of(record));
+  }
+  return mappings;
+}
+
+ProcessMaps ReadProcessMaps(int pid, bool with_data) {
+  if (const std::string text = ReadTaskFile(pid, "maps"); !text.empty())
+    return {pid, ParseProcMaps(text, with_data)};
+  for (const int tid : NumberedEntries(fmt::format("/proc/{}/task", pid))) {
+    const std::string text = tid == pid ? "" : ReadTaskFile(tid, "maps");
+    if (!text.empty()) return {tid, ParseProcMaps(text, with_data)};
+  }
+  return {.tid = pid};
+}
+
+std::optional<std::string> ReadTaskName(int tid) {
+  std::string name = ReadTaskFile(tid, "comm");
+  if (name.empty()) return std::nullopt;
+  name.pop_back();
+  return name;
+}
+
+std::optional<std::string> ReadTaskCgroup(int tid) {
+  const std::string text = ReadTaskFile(tid, "cgroup");
+  std::optional<std::string> found;
+  for (std::string_view line : Split(text, '\n')) {
+    TakeUpTo(':', line);
+    const std::string_view controllers = TakeUpTo(':', line);
+    if (controllers.empty()) return std::string(line);
+    if (controllers == "name=systemd") found = line;
+  }
+  return found;
+}
+
+std::optional<ProcessIdentity> ReadProcessIdentity(int pid) {
+  const std::optional<TaskStatus> status = ReadTaskStatus(pid);
+  if (!status) return std::nullopt;
+  return ProcessIdentity{status->file_owner, status->inner_pid, StartEpochNanos(pid)};
+}
+
+}  // namespace ptop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collector/modules/address_space.h"
+
+namespace ptop {
+
+// What /proc says about a running task. A task that has gone gives nothing.
+
+std::vector<Mapping> ParseProcMaps(std::string_view text, bool with_data);
+
+struct ProcessMaps {
+  // A thread whose /proc folder has the process's memory: that of a main thread that has exited is empty.
+  int tid = -1;
+  std::vector<Mapping> mappings;
+};
+ProcessMaps ReadProcessMaps(int pid, bool with_data);
+
+std::optional<std::string> ReadTaskName(int tid);
+// In the hierarchy that names systemd's units and containers.
+std::optional<std::string> ReadTaskCgroup(int tid);
+
+struct ProcessIdentity {
+  uid_t owner = 0;
+  int inner_pid = 0;                // In its own namespace.
+  int64_t started_epoch_nanos = 0;  // Or a little earlier.
+};
+std::optional<ProcessIdentity> ReadProcessIdentity(int pid);
+
+}  // namespace ptop

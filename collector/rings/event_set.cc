@@ -1,0 +1,106 @@
+#include "collector/rings/event_set.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "collector/events/event_parser.h"
+
+namespace ptop {
+
+OpenFailure EventSet::OpenOnce(const EventPlace& place, std::vector<EventDescriptor>& opened) const {
+  int leader_fd = -1;
+  for (size_t index = 0; index < events_.size(); ++index) {
+    const EventSpec& event = events_[index];
+    if (event.group < 0 || event.group == static_cast<int>(index)) leader_fd = -1;
+    const EventEncoding* encoding = event.On(place.cpu);
+    if (!encoding) continue;
+    // Where this kind of core lacks a group's leader, the next member leads.
+    const bool leads = leader_fd < 0;
+    OpenRequest request{encoding->attr, place.tid, place.cpu, leader_fd, place.cgroup_fd};
+    request.attr.disabled = leads;
+    request.attr.inherit = place.inherit;
+    request.attr.enable_on_exec = leads && place.from_exec;
+    EventDescriptor descriptor{
+        .fd = UniqueFd((*open_event_)(request)), .event = index, .place = place, .leads = leads};
+    const int fd = descriptor.fd.get();
+    if (fd < 0) return {-fd, event.name};
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_->OwnerOf(place.cpu, kind_)) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.id) != 0) {
+      return {errno, event.name};
+    }
+    if (leads) leader_fd = fd;
+    opened.push_back(std::move(descriptor));
+  }
+  return {};
+}
+
+OpenFailure EventSet::Open(const EventPlace& place) {
+  constexpr int kAttempts = 4;
+  std::vector<EventDescriptor> opened;
+  OpenFailure failure = OpenOnce(place, opened);
+  // A member is refused if its task has just swapped events with a new child.
+  for (int attempt = 1; attempt < kAttempts && failure.error == EINVAL && place.inherit; ++attempt) {
+    opened.clear();
+    failure = OpenOnce(place, opened);
+  }
+  if (failure) return failure;
+  for (EventDescriptor& descriptor : opened) {
+    if (enabled_ && !std::exchange(descriptor.place.from_exec, false)) SetEventEnabled(descriptor, true);
+    descriptors_.push_back(std::move(descriptor));
+  }
+  return {};
+}
+
+void EventSet::SetEnabled(bool enabled) {
+  enabled_ = enabled;
+  for (EventDescriptor& descriptor : descriptors_) {
+    if (!std::exchange(descriptor.place.from_exec, false)) SetEventEnabled(descriptor, enabled);
+  }
+}
+
+std::vector<uint64_t> EventSet::CloseIf(absl::FunctionRef<bool(const EventDescriptor&)> condition) {
+  std::vector<uint64_t> ids;
+  std::erase_if(descriptors_, [&](const EventDescriptor& descriptor) {
+    if (!condition(descriptor)) return false;
+    AddReading(descriptor, closed_);
+    ids.push_back(descriptor.id);
+    return true;
+  });
+  return ids;
+}
+
+EventReading EventSet::Read(const EventDescriptor& descriptor) const {
+  // Alone: value, time, id, lost. For a group: size, time, then value, id and lost of each member.
+  std::array<uint64_t, 2 + 3 * kMaxEvents> words;
+  if (read(descriptor.fd.get(), words.data(), sizeof words) <= 0) return {};
+  const uint64_t format = events_[descriptor.event].encodings[0].attr.read_format;
+  return {words[1], format & PERF_FORMAT_LOST ? words[format & PERF_FORMAT_GROUP ? 4 : 3] : 0};
+}
+
+void EventSet::AddReading(const EventDescriptor& descriptor, std::vector<EventReading>& totals) const {
+  const EventReading reading = Read(descriptor);
+  totals[descriptor.event].running_nanos += reading.running_nanos;
+  totals[descriptor.event].lost += reading.lost;
+}
+
+std::vector<EventReading> EventSet::Totals() const {
+  std::vector<EventReading> totals = closed_;
+  for (const EventDescriptor& descriptor : descriptors_) AddReading(descriptor, totals);
+  return totals;
+}
+
+void SetEventEnabled(const EventDescriptor& descriptor, bool enabled) {
+  if (descriptor.leads)
+    ioctl(descriptor.fd.get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool HasEventEnded(const EventDescriptor& descriptor) {
+  pollfd look{.fd = descriptor.fd.get()};
+  return poll(&look, 1, 0) == 1 && (look.revents & POLLHUP);
+}
+
+}  // namespace ptop

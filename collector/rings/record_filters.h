@@ -1,0 +1,103 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "collector/proc/proc_tasks.h"
+#include "collector/records/ring.h"
+
+namespace ptop {
+
+// These see the records of samples, mappings, names, forks, exits and switches in time order, on the reader
+// thread.
+
+// The target's tasks, kept up by fork and exit records. Holds the living ones and those that just exited.
+class FollowedTasks {
+ public:
+  explicit FollowedTasks(bool follow_new_tasks) : follow_new_tasks_(follow_new_tasks) {}
+
+  // With `whole_process`, threads whose birth was missed count too.
+  void Add(TaskId task, bool whole_process);
+  // Per-CPU events see every task; per-task events need no screening.
+  void ScreenSamples() { screen_samples_ = true; }
+  void ScreenEverything() { screen_samples_ = screen_side_band_ = true; }
+  bool Admits(const RingRecord& record);
+
+  bool HasProcess(int pid) const { return processes_.contains(pid); }
+  std::vector<TaskId> Living() const;
+  // Tasks added, born or ended so far.
+  uint64_t turnover() const { return turnover_; }
+
+ private:
+  struct Process {
+    bool whole = false;
+    absl::flat_hash_map<int, uint64_t> threads;  // When each exited; zero while it lives.
+  };
+  struct Departure {
+    TaskId task;
+    uint64_t time = 0;
+  };
+
+  bool Contains(TaskId task) const;
+  bool OnFork(const RingRecord& record);
+  void OnExit(const RingRecord& record);
+  void OnExec(const RingRecord& record);
+  void Forget(uint64_t now);
+
+  const bool follow_new_tasks_;
+  bool screen_samples_ = false;
+  bool screen_side_band_ = false;
+  absl::flat_hash_map<int, Process> processes_;
+  std::deque<Departure> departures_;
+  uint64_t turnover_ = 0;
+};
+
+// Picks one user's processes out of the whole machine's. A process can change its user without a record,
+// so each is looked up again at exec and now and then. Holds a bounded number of answers.
+class UserFilter {
+ public:
+  using OwnerLookup = std::function<std::optional<uid_t>(int pid)>;
+
+  explicit UserFilter(uid_t user, OwnerLookup owner_of = ProcessOwner)
+      : user_(user), owner_of_(std::move(owner_of)) {}
+
+  bool Admits(const RingRecord& record);
+
+ private:
+  struct Verdict {
+    bool owned = false;
+    bool ever_owned = false;  // The resolver knows it, and must see its mappings change.
+    uint64_t valid_until = 0;
+  };
+
+  Verdict VerdictOn(int pid, uint64_t time, bool afresh);
+
+  const uid_t user_;
+  OwnerLookup owner_of_;
+  absl::flat_hash_map<int, Verdict> verdicts_;
+};
+
+// A thread born during an attach may both inherit events and get its own. Of the events that do one job for
+// one thread, this keeps the first that it hears from. Holds a bounded number of threads.
+class TwinFilter {
+ public:
+  bool Admits(const RingRecord& record, size_t event);
+
+ private:
+  struct Choice {
+    uint32_t ring;
+    uint32_t event;
+    uint64_t id;
+  };
+
+  absl::flat_hash_map<int, absl::InlinedVector<Choice, 4>> choices_;
+};
+
+}  // namespace ptop

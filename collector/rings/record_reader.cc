@@ -1,0 +1,112 @@
+#include "collector/rings/record_reader.h"
+
+#include <bit>
+#include <cstring>
+
+#include "arch/architecture.h"
+#include "collector/records/raw_record.h"
+
+namespace ptop {
+namespace {
+
+// The overload ladder, in percent of the queue's capacity.
+constexpr size_t kTrimStacksAt = 60;
+constexpr size_t kKeepLeavesAt = 80;
+constexpr size_t kDropSamplesAt = 100;
+constexpr size_t kStopReadingAt = 125;
+constexpr size_t kTrimmedStackBytes = 4096;
+
+uint64_t StackPointerOf(const RawSample& sample, const perf_event_attr& attr) {
+  static const uint64_t earlier_registers =
+      (uint64_t{1} << *ArchitectureOf(HostArch()).PerfRegisterNamed("sp")) - 1;
+  ByteReader registers(sample.user_registers.values);
+  registers.Take(std::popcount(attr.sample_regs_user & earlier_registers), sizeof(uint64_t));
+  return registers.U64();
+}
+
+bool IsAboutATask(uint32_t type) {
+  return type != PERF_RECORD_KSYMBOL && type != PERF_RECORD_CGROUP && type != PERF_RECORD_THROTTLE &&
+         type != PERF_RECORD_LOST_SAMPLES;
+}
+
+}  // namespace
+
+RecordReader::Pass RecordReader::Read() {
+  Pass pass;
+  pass.complete = merger_.Drain([&](const RingRecord& record) {
+    if (record.header.type == PERF_RECORD_SAMPLE) {
+      OnSample(record);
+    } else if (record.header.type == PERF_RECORD_LOST) {
+      OnLost(record);
+    } else if (queue_.FullerThan(kStopReadingAt)) {
+      return false;
+    } else {
+      OnSideBand(record, pass);
+    }
+    return true;
+  });
+  return pass;
+}
+
+bool RecordReader::Admits(const RingRecord& record, size_t event) {
+  return (!expect_twins_ || twins_.Admits(record, event)) && (!admits_ || admits_(record));
+}
+
+void RecordReader::OnSample(const RingRecord& record) {
+  const auto found = event_by_id_.find(record.id);
+  if (found == event_by_id_.end() || !Admits(record, found->second)) return;
+  ReadTally& tally = tallies_[found->second];
+  ++tally.admitted;
+  tally.idle += record.pid == 0;
+  if (queue_.FullerThan(kDropSamplesAt)) {
+    ++tally.dropped;
+  } else {
+    QueueSample(record, found->second);
+  }
+}
+
+void RecordReader::QueueSample(const RingRecord& record, size_t event) {
+  const perf_event_attr& attr = attrs_[event];
+  const bool leaf_only = (attr.sample_type & PERF_SAMPLE_CALLCHAIN) && queue_.FullerThan(kKeepLeavesAt);
+  StackPortion portion = leaf_only ? StackPortion::kLeafOnly : StackPortion::kWhole;
+  if (!(attr.sample_type & PERF_SAMPLE_STACK_USER)) return QueueWhole(record.bytes, portion);
+  RawSample sample;
+  if (!ParseSample(record.bytes, attr, sample)) {
+    ++tallies_[event].dropped;
+    return;
+  }
+  const uint64_t unused =
+      queue_.stack_tops().UnusedBytes(record.pid, StackPointerOf(sample, attr) + sample.stack.size());
+  size_t stack_limit = leaf_only ? 0 : sample.stack.size() - (unused < sample.stack.size() ? unused : 0);
+  if (stack_limit > kTrimmedStackBytes && queue_.FullerThan(kTrimStacksAt)) {
+    portion = StackPortion::kTrimmed;
+    stack_limit = kTrimmedStackBytes;
+  }
+  std::byte* room = queue_.Append(CompactSize(record.bytes, sample, stack_limit), portion);
+  CopyCompact(record.bytes, sample, room, stack_limit);
+}
+
+void RecordReader::OnLost(const RingRecord& record) {
+  ByteReader body(record.bytes.subspan(sizeof record.header));
+  const auto found = event_by_id_.find(body.U64());
+  const uint64_t count = body.U64();
+  lost_records_[static_cast<size_t>(record.kind)] += count;
+  if (record.kind != RingKind::kSamples) return;
+  loss_reported_ = true;
+  tallies_[found == event_by_id_.end() ? 0 : found->second].reported_lost += count;
+}
+
+void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
+  const uint32_t type = record.header.type;
+  pass.saw_tasks |= record.kind == RingKind::kTasks;
+  if (type == PERF_RECORD_UNTHROTTLE || (IsAboutATask(type) && !Admits(record, 0))) return;
+  if (type == PERF_RECORD_COMM) queue_.stack_tops().Forget(record.pid);
+  pass.saw_mappings |= type == PERF_RECORD_MMAP2 || type == PERF_RECORD_MMAP;
+  QueueWhole(record.bytes);
+}
+
+void RecordReader::QueueWhole(Bytes record, StackPortion portion) {
+  std::memcpy(queue_.Append(record.size(), portion), record.data(), record.size());
+}
+
+}  // namespace ptop

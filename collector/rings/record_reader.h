@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "collector/rings/record_filters.h"
+#include "collector/rings/record_queue.h"
+#include "collector/rings/ring_merger.h"
+
+namespace ptop {
+
+// From the start, for one event.
+struct ReadTally {
+  uint64_t admitted = 0;  // The target's samples, those dropped included.
+  uint64_t idle = 0;      // Of those, in the idle task.
+  uint64_t dropped = 0;
+  uint64_t reported_lost = 0;  // By LOST records.
+};
+
+// Moves the target's records from the rings to the queue. As the queue fills it trims stacks, then keeps only
+// leaves, then drops samples. Other records it never drops: at worst they wait in their rings.
+// Reader thread only. Holds an entry for each open descriptor.
+class RecordReader {
+ public:
+  struct Pass {
+    bool complete = true;
+    bool saw_tasks = false;     // There were records in the rings of mappings and tasks.
+    bool saw_mappings = false;  // And some that the resolver should act on soon.
+  };
+
+  RecordReader(std::vector<perf_event_attr> attrs, RecordQueue& queue)
+      : attrs_(std::move(attrs)), tallies_(attrs_.size()), queue_(queue) {}
+
+  void AddRing(Ring ring) { merger_.Add(ring); }
+  // Samples with any other id are not ours, or not yet.
+  void AddId(uint64_t id, size_t event) { event_by_id_[id] = event; }
+  void RemoveId(uint64_t id) { event_by_id_.erase(id); }
+  void SetFilter(std::function<bool(const RingRecord&)> admits) { admits_ = std::move(admits); }
+  void ExpectTwins() { expect_twins_ = true; }
+
+  Pass Read();
+
+  const std::vector<ReadTally>& tallies() const { return tallies_; }
+  uint64_t lost_records(RingKind kind) const { return lost_records_[static_cast<size_t>(kind)]; }
+  // Whether the kernel may have lost samples since the last call.
+  bool TakeLossSuspected() {
+    const bool crowded = merger_.TakeCrowded();
+    return std::exchange(loss_reported_, false) || crowded;
+  }
+
+ private:
+  bool Admits(const RingRecord& record, size_t event);
+  void OnSample(const RingRecord& record);
+  void QueueSample(const RingRecord& record, size_t event);
+  void OnLost(const RingRecord& record);
+  void OnSideBand(const RingRecord& record, Pass& pass);
+  void QueueWhole(Bytes record, StackPortion portion = StackPortion::kWhole);
+
+  const std::vector<perf_event_attr> attrs_;
+  std::vector<ReadTally> tallies_;
+  RecordQueue& queue_;
+  RingMerger merger_;
+  absl::flat_hash_map<uint64_t, size_t> event_by_id_;
+  std::function<bool(const RingRecord&)> admits_;
+  TwinFilter twins_;
+  bool expect_twins_ = false;
+  bool loss_reported_ = false;
+  uint64_t lost_records_[3] = {};
+};
+
+}  // namespace ptop

@@ -1,0 +1,260 @@
+#include "collector/unwind/stack_walk.h"
+
+#include <array>
+
+#include "arch/dwarf_expression.h"
+
+namespace ptop {
+namespace {
+
+using RuleKind = CompactRule::Kind;
+
+// More than the largest dump can hold; only crafted signal frames, which may loop, get here.
+constexpr size_t kMaxWalkedFrames = 16384;
+constexpr size_t kLookAheadBytes = 768;
+// The kernel's default perf_event_max_stack.
+constexpr size_t kKernelChainLimit = 127;
+
+struct CrossedFrames {
+  std::array<FrameId, 128> frames;
+  std::array<const FrameRule*, 128> rules;
+};
+
+// The hot loop. It makes no call, works on copies and knows a native dump's layout, so that it fits in
+// registers.
+template <bool kNative>
+[[gnu::noinline, gnu::flatten]] size_t CrossSome(CodeMap::KnownSites sites, StackDump dump, uint64_t mask,
+                                                 FrameCursor& result, CrossedFrames& crossed) {
+  if (kNative) dump = {.start = dump.start, .bytes = dump.bytes, .word_size = sizeof(void*)};
+  const uintptr_t to_ahead = reinterpret_cast<uintptr_t>(dump.bytes.data()) - dump.start + kLookAheadBytes;
+  FrameCursor cursor = result;
+  size_t count = 0;
+  for (; count < crossed.frames.size(); ++count) {
+    // The reader thread wrote the dump, most likely on another CPU.
+    PrefetchLine(reinterpret_cast<const void*>(static_cast<uintptr_t>(cursor.sp + to_ahead)));
+    const Site* const site = sites.Find(cursor.pc - 1);
+    if (site == nullptr || !site->compact.takes_compact_step() || !CompactStep(site->compact, dump, cursor))
+      break;
+    cursor.pc &= mask;
+    crossed.frames[count] = site->frame;
+    crossed.rules[count] = site->rule;
+  }
+  result = cursor;
+  return count;
+}
+
+}  // namespace
+
+StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwinder,
+                     std::vector<FrameId>& frames, std::vector<const FrameRule*>& skipped_rules)
+    : code_(code),
+      state_(state),
+      architecture_(state.architecture),
+      unwinder_(unwinder),
+      frames_(frames),
+      skipped_rules_(skipped_rules),
+      registers_(state.registers),
+      cursor_(FrameCursor::Of(architecture_, registers_)) {
+  skipped_rules_.clear();
+  if (architecture_.arch == Arch::kAarch64) return_address_mask_ = code.process().maps.CodeAddressMask();
+  if (architecture_.arch == Arch::kArm) return_address_mask_ = ~uint64_t{1};  // The Thumb bit.
+}
+
+// Each step waits for a site that is seldom in the CPU's cache, and only then knows where the next is. So the
+// sites of all words that could be return addresses are fetched at once. That pays only near the leaf: the
+// frames further out are the same few in every sample.
+void StackWalk::FetchSitesAhead() const {
+  const CodeMap::KnownSites sites = code_.known_sites();
+  const StackDump dump = state_.dump;
+  for (uint64_t at = dump.start; at < dump.start + kLookAheadBytes && dump.HasWord(at);
+       at += dump.word_size) {
+    sites.Prefetch(dump.WordAt(at) - 1);
+  }
+}
+
+bool StackWalk::Run() {
+  if (code_.SiteAt(cursor_.pc) != nullptr) FetchSitesAhead();
+  while (frames_.size() < kMaxWalkedFrames) {
+    const Site* const found = code_.SiteAt(LookupAddress());
+    if (found == nullptr) return false;
+    const Site site = *found;
+    frames_.push_back(site.frame);
+    if (site.compact.kind == RuleKind::kRoot) {
+      if (site.is_entry_point) entry_sp_ = cursor_.sp;
+      return true;
+    }
+    CodeModule& module = code_.module();
+    if (!Step(site)) {
+      const bool whole = (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
+      if (!whole && site.rule == nullptr) ++module.advice_counts().without_rule;
+      return whole;
+    }
+    cursor_.pc &= return_address_mask_;
+    // Start-up code with no better way marks the root with a null return address.
+    if (cursor_.pc == 0) return site.starts_thread;
+    if (!interrupted_ && sp_is_exact_ && unwinder_ == UnwinderChoice::kRuleCache) CrossOrdinaryFrames();
+  }
+  return false;
+}
+
+// Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
+void StackWalk::CrossOrdinaryFrames() {
+  const bool native = state_.dump.word_size == sizeof(void*) && !state_.dump.foreign_byte_order;
+  const auto cross = native ? CrossSome<true> : CrossSome<false>;
+  CrossedFrames crossed;
+  size_t count = 0;
+  do {
+    count = cross(code_.known_sites(), state_.dump, return_address_mask_, cursor_, crossed);
+    frames_.insert(frames_.end(), crossed.frames.begin(), crossed.frames.begin() + count);
+    skipped_rules_.insert(skipped_rules_.end(), crossed.rules.begin(), crossed.rules.begin() + count);
+  } while (count == crossed.frames.size());
+}
+
+bool StackWalk::Step(const Site& site) {
+  if (site.rule == nullptr) return StepWithoutRule(site);
+  if (!sp_is_exact_ && site.compact.kind != RuleKind::kFromFp) {
+    const std::optional<uint64_t> sp = StackPointerBelowRecord(site.compact, cursor_.fp);
+    if (!sp) return false;
+    cursor_.sp = *sp;
+  }
+  sp_is_exact_ = true;
+  const bool stepped = (unwinder_ == UnwinderChoice::kLibunwind && code_.file()->libunwind().usable())
+                           ? StepByLibunwind(*site.rule)
+                           : StepByRule(site);
+  if (stepped) interrupted_ = site.rule->signal_frame;
+  return stepped;
+}
+
+bool StackWalk::StepByRule(const Site& site) {
+  if (site.compact.takes_compact_step()) {
+    if (!CompactStep(site.compact, state_.dump, cursor_)) return false;
+    skipped_rules_.push_back(site.rule);
+    return true;
+  }
+  UpdateRegisters();
+  if (GeneralStep(architecture_, *site.rule, state_.dump, registers_)) {
+    cursor_ = FrameCursor::Of(architecture_, registers_);
+    return true;
+  }
+  // libunwind knows operations that GeneralStep does not. It gets one step, so its cost is bounded.
+  return UsesOtherOperations(*site.rule) && code_.file()->libunwind().usable() && StepByLibunwind(*site.rule);
+}
+
+bool StackWalk::StepByLibunwind(const FrameRule& rule) {
+  UpdateRegisters();
+  FileModule& file = *code_.file();
+  Registers caller = registers_;
+  if (!file.libunwind().Step(file.InstructionAt(code_.PositionOf(LookupAddress())), state_.dump, caller))
+    return false;
+  const FrameCursor next = FrameCursor::Of(architecture_, caller);
+  if (!rule.signal_frame && !next.IsFurtherOutThan(cursor_)) return false;
+  registers_ = caller;
+  cursor_ = next;
+  return true;
+}
+
+void StackWalk::UpdateRegisters() {
+  for (const FrameRule* rule : skipped_rules_) {
+    if (!GeneralStep(architecture_, *rule, state_.dump, registers_)) registers_.KeepOnly(0);
+  }
+  skipped_rules_.clear();
+  cursor_.StoreIn(architecture_, registers_);
+}
+
+bool StackWalk::StepWithoutRule(const Site& site) {
+  if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site)) return true;
+  if (site.starts_thread) return false;
+  FrameCursor caller = cursor_;
+  if (!FramePointerStep(architecture_, state_.dump, caller) ||
+      !FollowsCall(caller.pc & return_address_mask_)) {
+    return false;
+  }
+  cursor_ = caller;
+  interrupted_ = false;
+  sp_is_exact_ = architecture_.link_register == kNoRegister;
+  skipped_rules_.clear();
+  registers_.KeepOnly(0);
+  return true;
+}
+
+// A leaf that has not set up a frame would hide its caller from the frame pointer.
+bool StackWalk::StepOutOfFramelessLeaf(const Site& site) {
+  FileModule* const own_file = code_.file();
+  const uint64_t function_start =
+      cursor_.pc - (own_file ? own_file->OffsetInFunction(code_.PositionOf(cursor_.pc)) : 0);
+  Registers caller = registers_;
+  if (!GeneralStep(architecture_, FramelessRule(architecture_, site.leaf_shape), state_.dump, caller))
+    return false;
+  const FrameCursor next = FrameCursor::Of(architecture_, caller);
+  const uint64_t return_address = next.pc & return_address_mask_;
+  if (!FollowsCall(return_address)) return false;
+  if (site.leaf_shape == LeafShape::kMaybeFrameless) {
+    // The word may be stale, unless it follows a call to this very function.
+    if (code_.file() == nullptr) return false;
+    const std::optional<int64_t> target = code_.file()->CallBefore(code_.PositionOf(return_address)).target;
+    if (!target || return_address + *target != function_start) return false;
+  }
+  registers_ = caller;
+  cursor_ = next;
+  interrupted_ = false;
+  return true;
+}
+
+bool StackWalk::FollowsCall(uint64_t return_address) {
+  const Site* const site = code_.SiteAt(return_address - 1);
+  if (site == nullptr) return false;
+  // Generated code cannot be read, and roots and signal trampolines are returned to without a call.
+  if (site->starts_thread || site->compact.kind == RuleKind::kRoot ||
+      (site->rule && site->rule->signal_frame) || code_.file() == nullptr) {
+    return true;
+  }
+  return code_.file()->CallBefore(code_.PositionOf(return_address)).is_call;
+}
+
+// The kernel followed the frame pointers through memory that the dump lacks. Its chain is this stack from the
+// point where it passed through the last frame's own record, and for as long as each frame keeps one.
+bool StackWalk::ContinueOnKernelChain(const Site& last) {
+  const auto keeps_record = [this](const Site& site) {
+    return site.keeps_frame_pointer || site.rule == nullptr || site.compact.KeepsFrameRecord(architecture_);
+  };
+  const StackDump& dump = state_.dump;
+  const bool record_in_dump = dump.Word(cursor_.fp + dump.word_size).has_value();
+  if (architecture_.arch == Arch::kArm || !keeps_record(last) || record_in_dump) return false;
+
+  size_t next = 1;
+  std::optional<uint64_t> record = state_.registers.Get(architecture_.frame_pointer);
+  for (; record && *record != cursor_.fp && next < state_.kernel_chain.size(); ++next)
+    record = dump.Word(*record);
+  if (record != cursor_.fp) return false;
+
+  for (; next < state_.kernel_chain.size(); ++next) {
+    const uint64_t return_address = state_.kernel_chain[next];
+    if (!FollowsCall(return_address)) return false;
+    const Site site = *code_.SiteAt(return_address - 1);
+    const bool ends = site.starts_thread || site.compact.kind == RuleKind::kRoot;
+    if (!ends && !keeps_record(site)) return false;
+    frames_.push_back(site.frame);
+    if (ends) return true;
+  }
+  return false;
+}
+
+bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames) {
+  bool reached_start = false;
+  // Without its binary, there is no telling whether a thread starts in the outermost frame.
+  bool can_tell = true;
+  for (size_t depth = 0; depth < chain.size(); ++depth) {
+    const Site* const site = code.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
+    if (site == nullptr) break;
+    frames.push_back(site->frame);
+    reached_start = reached_start || site->starts_thread || site->is_main;
+    if (depth == 0) {
+      const CodeMap::KnownSites sites = code.known_sites();
+      for (const uint64_t caller : chain) sites.Prefetch(caller - 1);
+    }
+    can_tell = code.file() == nullptr || code.file()->binary() != nullptr;
+  }
+  return reached_start || (!can_tell && chain.size() < kKernelChainLimit);
+}
+
+}  // namespace ptop

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "arch/unwind_step.h"
+#include "collector/modules/code_map.h"
+#include "collector/modules/resolve_options.h"
+
+namespace ptop {
+
+// A sample's user state.
+struct UserState {
+  const Architecture& architecture;
+  Registers registers;
+  StackDump dump;
+  // The kernel's own walk of the frame pointers, from the sampled instruction on. May be empty.
+  std::span<const uint64_t> kernel_chain;
+};
+
+// Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by the frame
+// pointer. It stops where it would have to guess. Most steps touch only a FrameCursor; the other registers
+// are brought up to date when a rule needs them.
+class StackWalk {
+ public:
+  // `skipped_rules` is scratch space that the caller keeps, to spare an allocation per sample.
+  StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwinder, std::vector<FrameId>& frames,
+            std::vector<const FrameRule*>& skipped_rules);
+
+  // Appends the frames, leaf first. Returns whether it reached the thread's root.
+  bool Run();
+  // The stack pointer at the program's entry point, if the walk ended there.
+  std::optional<uint64_t> entry_sp() const { return entry_sp_; }
+
+ private:
+  uint64_t LookupAddress() const { return cursor_.pc - (interrupted_ ? 0 : 1); }
+  void FetchSitesAhead() const;
+  void CrossOrdinaryFrames();
+  bool Step(const Site& site);
+  bool StepByRule(const Site& site);
+  bool StepByLibunwind(const FrameRule& rule);
+  bool StepWithoutRule(const Site& site);
+  bool StepOutOfFramelessLeaf(const Site& site);
+  bool FollowsCall(uint64_t return_address);
+  void UpdateRegisters();
+  bool ContinueOnKernelChain(const Site& last);
+
+  CodeMap& code_;
+  const UserState& state_;
+  const Architecture& architecture_;
+  UnwinderChoice unwinder_;
+  std::vector<FrameId>& frames_;
+  // The compact steps taken since `registers_` was right.
+  std::vector<const FrameRule*>& skipped_rules_;
+  Registers registers_;
+  FrameCursor cursor_;
+  uint64_t return_address_mask_ = UINT64_MAX;
+  // The frame was stopped in mid-flight, so its pc is not a return address.
+  bool interrupted_ = true;
+  bool sp_is_exact_ = true;
+  std::optional<uint64_t> entry_sp_;
+};
+
+// Appends the frames of a chain that was walked before it got here, up to the first address that is not code.
+// Returns false if it can be told to stop short of the thread's root.
+bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames);
+
+}  // namespace ptop

@@ -1,0 +1,233 @@
+#include "daemon/attach/attach_source.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/plural.h"
+#include "base/safe_text.h"
+#include "daemon/attach/times.h"
+#include "daemon/packed_profile.h"
+#include "daemon/time_range.h"
+
+namespace ptop {
+namespace {
+
+// Whether any was new.
+bool AddEventsOf(const std::vector<Profile>& profiles, std::vector<EventDescription>& events) {
+  const size_t before = events.size();
+  // The newest comes first, since the daemon's events may have changed.
+  for (auto profile = profiles.rbegin(); profile != profiles.rend(); ++profile) {
+    const bool keeps_places = events.empty();
+    for (size_t i = 0; i < profile->events.size(); ++i) {
+      if (MatchingEvent(*profile, i, events)) continue;
+      events.push_back(profile->events[i].description);
+      if (!keeps_places) events.back().group = -1;
+    }
+  }
+  return events.size() != before;
+}
+
+std::string WholeSeconds(int64_t nanos) {
+  return absl::FormatDuration(absl::Trunc(absl::Nanoseconds(nanos), absl::Seconds(1)));
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<AttachSource>> AttachSource::Open(AttachOptions options,
+                                                           std::optional<TimeRange> window) {
+  std::unique_ptr<AttachSource> source(new AttachSource(std::move(options)));
+  RETURN_IF_ERROR(source->Select(window));
+  return source;
+}
+
+Status AttachSource::CheckQuery(const Query& query) {
+  using Kind = SortKey::Kind;
+  static constexpr std::array kKept = {Kind::kComm,       Kind::kPid,     Kind::kDso,
+                                       Kind::kSymbol,     Kind::kCgroup,  Kind::kParent,
+                                       Kind::kSymbolSize, Kind::kDsoSize, Kind::kLevel};
+  const auto refuse = [](const std::string& key) {
+    return UsageError(
+        "the daemon does not keep {}: it has comm, pid, cgroup, dso, symbol and parent; ptop itself has the "
+        "rest",
+        key);
+  };
+  for (const SortKey& key : query.keys) {
+    if (std::find(kKept.begin(), kKept.end(), key.kind) == kKept.end()) return refuse(key.Name());
+  }
+  if (!query.filter.tids.empty()) return refuse("tid");
+  return query.filter.cpus.empty() ? OkStatus() : refuse("cpu");
+}
+
+StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& request) {
+  StatusOr<DaemonReply> reply = AskDaemon(options_.socket, request);
+  absence_ = reply.ok() ? "" : MessageOf(reply.status());
+  RETURN_IF_ERROR(reply.status());
+  if (request.want != protocol::Want::kNews && request.want != protocol::Want::kLoad) losses_ = {};
+  std::vector<Profile> profiles;
+  for (const std::string& packed : std::exchange(reply->profiles, {})) {
+    StatusOr<Profile> profile = UnpackProfile(packed);
+    if (!profile.ok()) {
+      ++losses_.damaged_profiles;
+      continue;
+    }
+    losses_.Count(*profile);
+    options_.filter.Apply(*profile);
+    profiles.push_back(*std::move(profile));
+  }
+  latest_ = *std::move(reply);
+  return profiles;
+}
+
+void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
+  std::vector<EventDescription> events;
+  AddEventsOf(profiles, events);
+  if (events.empty())
+    events = store_ ? store_->events() : std::vector<EventDescription>{{"cpu-clock", true, true}};
+  StoreOptions options = options_.store;
+  if (selection_) options.memory_cap = kReportMemoryCap;  // The daemon has bounded it already.
+  store_ = std::make_unique<ProfileStore>(std::move(events), std::move(options));
+  covered_ = {};
+  sampled_nanos_ = 0;
+  counts_ = {};
+  missed_ = false;
+}
+
+void AttachSource::Add(const std::vector<Profile>& profiles) {
+  for (const Profile& profile : profiles) {
+    store_->Add(profile);
+    sampled_nanos_ += profile.duration_nanos;
+    for (const Profile::Event& event : profile.events) counts_ += event.counts;
+  }
+  covered_ = Hull(covered_, latest_.summary.covered);
+}
+
+Status AttachSource::Select(std::optional<TimeRange> range) {
+  const protocol::Request request{.want = range ? protocol::Want::kWindow : protocol::Want::kStart,
+                                  .range = range.value_or(TimeRange())};
+  ASSIGN_OR_RETURN(const std::vector<Profile> profiles, Ask(request));
+  selection_ = range;
+  Rebuild(profiles);
+  if (range) {
+    Add(profiles);
+    store_->EndInterval(0);
+  }
+  KeepPlace();
+  refreshed_at_ = NowNanos();
+  return OkStatus();
+}
+
+void AttachSource::KeepPlace() {
+  run_ = latest_.summary.run;
+  place_ = latest_.summary.place;
+}
+
+void AttachSource::SetPaused(bool paused) {
+  // As with live sampling, what happens during a pause is not counted.
+  if (std::exchange(paused_, paused) && !paused && !selection_ &&
+      Ask({.want = protocol::Want::kStart}).ok()) {
+    KeepPlace();
+  }
+}
+
+Status AttachSource::Refresh() {
+  if (selection_ || paused_) return OkStatus();
+  const StatusOr<std::vector<Profile>> profiles =
+      Ask({.want = protocol::Want::kNews, .run = run_, .place = place_});
+  if (!profiles.ok() && !absl::IsUnavailable(profiles.status())) return profiles.status();
+  if (profiles.ok()) {
+    if (std::vector<EventDescription> events = store_->events(); AddEventsOf(*profiles, events))
+      Rebuild(*profiles);
+    Add(*profiles);
+    missed_ |= latest_.summary.missed != 0 || latest_.summary.run != run_;
+    KeepPlace();
+  }
+  const uint64_t now = NowNanos();
+  store_->EndInterval(static_cast<double>(now - std::exchange(refreshed_at_, now)) / kNanosPerSecond);
+  return OkStatus();
+}
+
+std::vector<std::optional<double>> AttachSource::Load(TimeRange range, size_t steps) {
+  std::vector<std::optional<double>> loads;
+  range.begin_epoch_nanos = std::max<int64_t>(range.begin_epoch_nanos, 0);
+  if (Ask({.want = protocol::Want::kLoad, .range = range, .steps = steps}).ok()) loads = latest_.loads;
+  loads.resize(steps);
+  return loads;
+}
+
+Status AttachSource::CheckWindowHasHistory() const {
+  if (!selection_ || covered_ != TimeRange()) return OkStatus();
+  return Failure("nothing was sampled from {}; the daemon's history runs from {}", DescribeRange(*selection_),
+                 DescribeRange(latest_.summary.extent));
+}
+
+void AttachSource::AddWindowNotes(std::vector<std::string>& notes) const {
+  if (const Status status = CheckWindowHasHistory(); !status.ok()) return notes.push_back(MessageOf(status));
+  constexpr int64_t kUnremarkable = 20 * kNanosPerSecond;
+  const int64_t shared = OverlapNanos(covered_, *selection_);
+  if (NanosIn(covered_) - shared > std::max(kUnremarkable, shared / 20)) {
+    notes.push_back(
+        fmt::format("History is coarser here, so the window grew to {}", DescribeRange(covered_)));
+  }
+  const TimeRange past = {selection_->begin_epoch_nanos,
+                          std::min(selection_->end_epoch_nanos, latest_.summary.extent.end_epoch_nanos)};
+  const int64_t length = NanosIn(Hull(past, covered_));
+  if (const int64_t gap = length - static_cast<int64_t>(sampled_nanos_);
+      gap > std::max<int64_t>(kNanosPerSecond, length / 1000)) {
+    notes.push_back(
+        fmt::format("History has a gap: only {} of this window was sampled", WholeSeconds(sampled_nanos_)));
+  }
+}
+
+void AttachSource::Losses::Count(const Profile& profile) {
+  const Names& names = *profile.names;
+  const StringId pruned = names.FunctionOf(kPrunedFrame).symbol;
+  for (const Profile::Event& event : profile.events) {
+    for (const Profile::Stack& stack : event.stacks) {
+      samples += stack.samples;
+      if (names[stack.context].pid == -1) without_pid += stack.samples;
+      if (names[stack.context].cgroup == pruned) without_cgroup += stack.samples;
+    }
+  }
+}
+
+void AttachSource::AddLossNotes(std::vector<std::string>& notes) const {
+  if (losses_.damaged_profiles != 0) {
+    notes.push_back(
+        fmt::format("Left out {} from history", Quantity(losses_.damaged_profiles, "damaged profile")));
+  }
+  const auto note = [&](uint64_t samples, std::string_view label) {
+    if (samples == 0 || samples < losses_.samples / 2000) return;
+    notes.push_back(
+        fmt::format("{:.1f}% of the samples have lost their {} to roll-ups; a shorter window has more",
+                    100.0 * samples / losses_.samples, label));
+  };
+  const Query& query = options_.store.query;
+  const bool by_pid = std::any_of(query.keys.begin(), query.keys.end(),
+                                  [](const SortKey& key) { return key.kind == SortKey::Kind::kPid; });
+  if (by_pid || !query.filter.pids.empty()) note(losses_.without_pid, "pid");
+  if (!options_.filter.empty()) note(losses_.without_cgroup, "cgroup");
+}
+
+SourceState AttachSource::State() {
+  SourceState state{.title = latest_.title, .live = !selection_};
+  const std::string filter = SafeText(options_.filter.Description());
+  if (!filter.empty()) state.title = filter;
+  state.title += ", from the daemon";
+  if (!absence_.empty()) state.notes.push_back("Reconnecting: " + absence_);
+  AddLossNotes(state.notes);
+  if (counts_.samples == 0 && counts_.filtered != 0) {
+    state.notes.push_back(fmt::format("No samples are in {}; -s cgroup lists those that have some", filter));
+  }
+  if (selection_) {
+    state.title += ", " + DescribeRange(covered_ == TimeRange() ? *selection_ : covered_);
+    AddWindowNotes(state.notes);
+  } else {
+    if (missed_)
+      state.notes.emplace_back("Some samples were missed while the daemon was away; --since has all it took");
+    if (latest_.summary.idle_percent >= 0) state.idle_percent = latest_.summary.idle_percent;
+  }
+  state.notes.insert(state.notes.end(), latest_.notes.begin(), latest_.notes.end());
+  return state;
+}
+
+}  // namespace ptop

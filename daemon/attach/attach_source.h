@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/attach/cgroup_filter.h"
+#include "daemon/attach/client.h"
+#include "hists/profile_source.h"
+
+namespace ptop {
+
+struct AttachOptions {
+  std::string socket;
+  CgroupFilter filter;
+  StoreOptions store;
+};
+
+// A daemon's present or past. It holds no connection, so a restart of the daemon costs it only the samples
+// that were never taken. Main thread only.
+class AttachSource : public ProfileSource, public Timeline {
+ public:
+  // Follows the present unless `window` is given.
+  static StatusOr<std::unique_ptr<AttachSource>> Open(AttachOptions options, std::optional<TimeRange> window);
+
+  // An error, with the reason, if the query asks for what the daemon does not keep.
+  static Status CheckQuery(const Query& query);
+  // An error that says what history there is, if none of it is in the selected window.
+  Status CheckWindowHasHistory() const;
+
+  ProfileStore& store() override { return *store_; }
+  SourceState State() override;
+  Status Refresh() override;
+  void SetPaused(bool paused) override;
+  Timeline* timeline() override { return this; }
+  Status CanServe(const Query& query) const override { return CheckQuery(query); }
+
+  TimeRange Extent() override { return latest_.summary.extent; }
+  std::optional<TimeRange> Selection() override { return selection_; }
+  Status Select(std::optional<TimeRange> range) override;
+  std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override;
+
+ private:
+  // Before the filter.
+  struct Losses {
+    void Count(const Profile& profile);
+
+    size_t damaged_profiles = 0;
+    uint64_t samples = 0, without_pid = 0, without_cgroup = 0;
+  };
+
+  explicit AttachSource(AttachOptions options) : options_(std::move(options)) {}
+
+  // Gives the reply's profiles, filtered, and keeps the rest of it.
+  StatusOr<std::vector<Profile>> Ask(const protocol::Request& request);
+  void Rebuild(const std::vector<Profile>& profiles);
+  void Add(const std::vector<Profile>& profiles);
+  void KeepPlace();
+  void AddLossNotes(std::vector<std::string>& notes) const;
+  void AddWindowNotes(std::vector<std::string>& notes) const;
+
+  const AttachOptions options_;
+  std::unique_ptr<ProfileStore> store_;
+  DaemonReply latest_;
+  std::optional<TimeRange> selection_;
+  std::string absence_;  // Why the daemon did not answer last time.
+  bool paused_ = false;
+
+  // Of what the histograms hold.
+  TimeRange covered_;
+  uint64_t sampled_nanos_ = 0;
+  EventCounts counts_;
+  Losses losses_;
+  bool missed_ = false;
+
+  // The place in the daemon's live feed.
+  uint64_t run_ = 0;
+  uint64_t place_ = 0;
+  uint64_t refreshed_at_ = 0;
+};
+
+}  // namespace ptop

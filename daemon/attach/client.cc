@@ -1,0 +1,83 @@
+#include "daemon/attach/client.h"
+
+#include <cstring>
+
+#include "base/safe_text.h"
+#include "daemon/socket/unix_socket.h"
+
+namespace ptop {
+namespace {
+
+// Enough for a daemon that systemd starts on demand. A view is frozen meanwhile, so it waits less.
+constexpr std::chrono::seconds kFirstAnswerTime(20);
+constexpr std::chrono::seconds kViewAnswerTime(4);
+constexpr size_t kMaxReplyBytes = size_t{512} << 20;
+constexpr size_t kBytesPerMessage = 64;  // What keeping even an empty one costs.
+
+std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
+  std::vector<std::optional<double>> loads(bytes.size() / sizeof(double));
+  for (size_t i = 0; i < loads.size(); ++i) {
+    double load = 0;
+    std::memcpy(&load, bytes.data() + i * sizeof load, sizeof load);
+    if (load >= 0) loads[i] = load;
+  }
+  return loads;
+}
+
+}  // namespace
+
+StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string& path) {
+  using protocol::Kind;
+  DaemonReply reply;
+  const Status garbled = Failure("what answers at {} is not this version of ptop; check --socket", path);
+  for (size_t total = 0;;) {
+    protocol::Header header;
+    std::string payload;
+    if (!connection.ReadExactly(protocol::BytesOf(header))) break;
+    total += kBytesPerMessage + header.size;
+    if (header.kind > Kind::kLoad || header.size > protocol::kMaxMessageBytes || total > kMaxReplyBytes)
+      return garbled;
+    payload.resize(header.size);
+    if (!connection.ReadExactly(payload)) break;
+    switch (header.kind) {
+      case Kind::kSummary:
+        if (payload.size() != sizeof reply.summary) return garbled;
+        payload.copy(protocol::BytesOf(reply.summary).data(), payload.size());
+        return reply;
+      case Kind::kError:
+        return Failure("{}", SafeText(payload));
+      case Kind::kAskAgain:
+        return absl::AbortedError(SafeText(payload));
+      case Kind::kProfile:
+        reply.profiles.push_back(std::move(payload));
+        break;
+      case Kind::kTitle:
+        reply.title = SafeText(payload);
+        break;
+      case Kind::kNote:
+        reply.notes.push_back(SafeText(payload));
+        break;
+      case Kind::kLoad:
+        reply.loads = LoadsFrom(payload);
+        break;
+    }
+  }
+  if (connection.timed_out())
+    return absl::UnavailableError(fmt::format("the daemon at {} does not answer", path));
+  return absl::AbortedError(fmt::format("the daemon at {} hung up", path));
+}
+
+StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::Request& request) {
+  const bool for_view = request.want == protocol::Want::kNews || request.want == protocol::Want::kLoad;
+  for (int tries_left = 2;; --tries_left) {
+    ASSIGN_OR_RETURN(UniqueFd fd, ConnectToDaemon(socket_path));
+    Connection connection(std::move(fd), for_view ? kViewAnswerTime : kFirstAnswerTime);
+    connection.Write(
+        protocol::TextOf(request));  // A refusal may have come already, and says more than EPIPE.
+    StatusOr<DaemonReply> reply = ReadDaemonReply(connection, socket_path);
+    if (!absl::IsAborted(reply.status())) return reply;
+    if (tries_left == 0) return absl::UnavailableError(reply.status().message());
+  }
+}
+
+}  // namespace ptop

@@ -1,0 +1,151 @@
+#include "hists/names/names.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory_resource>
+#include <mutex>
+
+#include "base/hash.h"
+#include "hists/names/identity.h"
+
+namespace ptop {
+namespace {
+
+constexpr std::span<const FrameId> kNoSourceFrames;
+
+uint64_t IdentityOfContext(const Context& context) {
+  const auto pair = [](auto high, auto low) { return uint64_t{IndexOf(high)} << 32 | IndexOf(low); };
+  const uint32_t flags = IndexOf(context.level) | IndexOf(context.prediction) << 8 |
+                         IndexOf(context.in_transaction) << 16 | IndexOf(context.aborted) << 17;
+  uint64_t hash = Mix(0, pair(context.pid, context.tid), pair(context.cpu, context.comm),
+                      pair(context.process, context.cgroup), flags, pair(context.branch_source, context.data),
+                      context.data_source, context.weight, context.time_slice);
+  for (const uint64_t value : context.registers) hash = Mix(hash, value);
+  return hash;
+}
+
+}  // namespace
+
+struct Names::Writer {
+  template <typename T>
+  std::span<const T> Keep(std::span<const T> values) {
+    T* const copy = static_cast<T*>(arena.allocate(std::max<size_t>(values.size_bytes(), 1), alignof(T)));
+    std::uninitialized_copy(values.begin(), values.end(), copy);
+    return {copy, values.size()};
+  }
+
+  std::mutex mutex;
+  IdentityIndex strings, modules, functions, frames, contexts;
+  std::pmr::monotonic_buffer_resource arena;
+  std::deque<Module> module_copies;
+};
+
+Names::Names() : writer_(std::make_unique<Writer>()) {
+  Intern(std::string_view());
+  Intern(Context());
+  Intern(Frame{
+      .function = Intern(Function{.module = Intern(Module{.name = "[unknown]"}), .level = Level::kUnknown})});
+  for (const char* const name : {"[truncated]", "[pruned]"}) {
+    const Function function{
+        .module = Intern(Module{.name = name}), .symbol = Intern(name), .level = Level::kUnknown};
+    Intern(Frame{.function = Intern(function)});
+  }
+}
+
+Names::~Names() = default;
+
+StringId Names::Intern(std::string_view text) {
+  const uint64_t hash = HashText(text);
+  const std::lock_guard lock(writer_->mutex);
+  const auto [place, added] = writer_->strings.try_emplace(hash, strings_.size());
+  if (added) {
+    strings_.Append(std::string_view(writer_->Keep(std::span(text)).data(), text.size()), hash);
+    bytes_ += sizeof(StringEntry) + kIndexEntryBytes + text.size();
+  }
+  return StringId{place->second};
+}
+
+ModuleId Names::Intern(const Module& module) {
+  const uint64_t name_hash = HashText(module.name);
+  // A build id says all about the content, wherever the file lies.
+  const uint64_t hash = module.build_id.empty() ? Mix(name_hash, HashText(module.path), module.content_key)
+                                                : Mix(name_hash, HashText(module.build_id));
+  const std::lock_guard lock(writer_->mutex);
+  const auto keep = [&] {
+    bytes_ += sizeof(Module) + module.name.size() + module.path.size() + module.build_id.size() + 64;
+    return &writer_->module_copies.emplace_back(module);
+  };
+  const auto [place, added] = writer_->modules.try_emplace(hash, modules_.size());
+  const ModuleId id{place->second};
+  if (added) {
+    modules_.Append(keep(), hash, name_hash);
+    bytes_ += sizeof(ModuleEntry) + kIndexEntryBytes;
+  } else if ((*this)[id].inspector.expired() && !module.inspector.expired()) {
+    modules_[IndexOf(id)].module = keep();  // Readers may still hold the old copy.
+  }
+  return id;
+}
+
+FunctionId Names::Intern(const Function& function) {
+  const uint64_t hash = Mix(modules_[IndexOf(function.module)].hash, HashOf(function.symbol),
+                            function.start.value, function.level, function.inlined);
+  const std::lock_guard lock(writer_->mutex);
+  const auto [place, added] = writer_->functions.try_emplace(Mix(hash, function.size), functions_.size());
+  if (added) {
+    functions_.Append(function, hash);
+    bytes_ += sizeof(FunctionEntry) + kIndexEntryBytes;
+    if (function.inlined) may_have_inlined_ = true;
+  }
+  return FunctionId{place->second};
+}
+
+FrameId Names::Intern(const Frame& frame) {
+  const uint64_t hash = Mix(0, frame.function, frame.address.value, frame.file, frame.line);
+  const std::lock_guard lock(writer_->mutex);
+  const auto [place, added] = writer_->frames.try_emplace(hash, frames_.size());
+  if (added) {
+    const bool awaits =
+        frame.address.value != 0 && frame.file == StringId{} && !(*this)[frame.function].inlined;
+    frames_.Append(frame, awaits ? nullptr : &kNoSourceFrames);
+    bytes_ += sizeof(FrameEntry) + kIndexEntryBytes;
+    if (awaits) may_have_inlined_ = true;
+  }
+  return FrameId{place->second};
+}
+
+ContextId Names::Intern(const Context& context) {
+  const uint64_t hash = IdentityOfContext(context);
+  const std::lock_guard lock(writer_->mutex);
+  const auto [place, added] = writer_->contexts.try_emplace(hash, contexts_.size());
+  if (added) {
+    contexts_.Append(context);
+    bytes_ += sizeof(Context) + kIndexEntryBytes;
+  }
+  return ContextId{place->second};
+}
+
+void Names::DropIndexes() {
+  const std::lock_guard lock(writer_->mutex);
+  for (IdentityIndex* const index :
+       {&writer_->strings, &writer_->modules, &writer_->functions, &writer_->frames, &writer_->contexts})
+    *index = IdentityIndex();
+}
+
+void Names::SetInlineFrames(FrameId id, std::span<const FrameId> frames) {
+  const std::lock_guard lock(writer_->mutex);
+  if (!AwaitsDebugInfo(id)) return;
+  if (frames.empty()) {
+    frames_[IndexOf(id)].source = &kNoSourceFrames;
+    return;
+  }
+  const std::span<const FrameId> kept = writer_->Keep(frames);
+  frames_[IndexOf(id)].source = writer_->Keep(std::span(&kept, 1)).data();
+  bytes_ += sizeof kept + kept.size_bytes();
+}
+
+std::span<const FrameId> Names::InlineFrames(FrameId id) const {
+  const std::span<const FrameId>* const source = frames_[IndexOf(id)].source;
+  return source != nullptr ? *source : kNoSourceFrames;
+}
+
+}  // namespace ptop

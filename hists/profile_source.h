@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "hists/profile_store.h"
+
+namespace ptop {
+
+struct SourceState {
+  std::string title;   // What is profiled: `whole machine`, `pid 12 (xz)`, a file's name.
+  bool live = false;   // More samples may come.
+  std::string ending;  // Why none will, if it was live: `pid 12 exited`.
+  // One line each, most important first: what is hidden or nameless and what to do about it.
+  std::vector<std::string> notes;
+  std::string progress;  // Of work in the background, such as a download.
+  std::optional<double> idle_percent;
+  std::optional<double> unsampled_percent;  // Of the target's CPU time.
+};
+
+struct TimeRange {
+  int64_t begin_epoch_nanos = 0;
+  int64_t end_epoch_nanos = 0;
+
+  bool operator==(const TimeRange&) const = default;
+};
+
+// A source's past.
+class Timeline {
+ public:
+  virtual ~Timeline() = default;
+
+  virtual TimeRange Extent() = 0;
+  // The part that the histograms hold; nothing while they follow the present.
+  virtual std::optional<TimeRange> Selection() = 0;
+  virtual Status Select(std::optional<TimeRange> range) = 0;
+  // Busy CPUs in equal steps across the range; nothing for a gap.
+  virtual std::vector<std::optional<double>> Load(TimeRange range, size_t steps) = 0;
+};
+
+// Live sampling, a file or a daemon: what every view reads. Main thread only.
+class ProfileSource {
+ public:
+  virtual ~ProfileSource() = default;
+
+  // Valid until the next Refresh or Timeline::Select.
+  virtual ProfileStore& store() = 0;
+  virtual SourceState State() = 0;
+  // Brings the histograms up to the present and ends their interval. Does nothing once there is no more.
+  virtual Status Refresh() = 0;
+  virtual void SetPaused(bool /*paused*/) {}
+  // Turns readable when a Refresh is due ahead of time, as at the target's exit; Refresh clears it. May be
+  // -1.
+  virtual int wake_fd() const { return -1; }
+  virtual Timeline* timeline() { return nullptr; }
+  // An error, with the reason, if this source lacks what the query sorts or filters by.
+  virtual Status CanServe(const Query& /*query*/) const { return OkStatus(); }
+};
+
+}  // namespace ptop

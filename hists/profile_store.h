@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hists/names/names.h"
+#include "hists/names/sample.h"
+#include "hists/query/query.h"
+#include "hists/stacks/profile.h"
+#include "hists/tables/table.h"
+#include "hists/trees/call_tree.h"
+
+namespace ptop {
+
+inline constexpr size_t kLiveMemoryCap = size_t{56} << 20;
+inline constexpr size_t kReportMemoryCap = size_t{1} << 30;
+
+struct StoreOptions {
+  Mode mode = Mode::kNormal;
+  // Its rows grow as samples arrive, and are exact however much the store prunes. It may have no keys.
+  Query query;
+  // Without the store there are no trees, exports or other queries, and memory follows the rows alone.
+  bool keep_stacks = true;
+  bool count_instructions = true;
+  size_t memory_cap = kLiveMemoryCap;
+  double half_life_seconds = 10;
+  // Nothing is lost while the feeder waits, as with a file, so Add may stop to read debug info.
+  bool feeder_can_wait = false;
+};
+
+struct InstructionHits {
+  ElfAddress address;
+  double samples = 0;
+  double period = 0;
+};
+
+// The Hists of every event, and the Names that they share. One thread feeds; others ask. The memory cap
+// covers stacks, rows and, as long as the feeder compacts when that is wanted, names.
+class ProfileStore {
+ public:
+  ProfileStore(std::vector<EventDescription> events, StoreOptions options);
+  ~ProfileStore();
+
+  const std::vector<EventDescription>& events() const;
+  Mode mode() const;
+
+  // Feeding.
+
+  // For the ids in samples. Valid until Compact.
+  Names& names();
+  // Takes the event's lock once. Adds to its counts of samples, period and truncated.
+  void Add(size_t event, std::span<const Sample> batch);
+  // For samples that never get here.
+  void AddCounts(size_t event, const EventCounts& counts);
+  // Adds a profile's stacks and counts to the events of the same name. Its duration stands for the
+  // interval's.
+  void Add(const Profile& profile);
+  // Whether Names has grown enough to be worth a Compact.
+  bool WantsCompaction() const;
+  // Moves to a Names that holds only what is still counted. All ids that the feeder kept are void after it.
+  // `rename` gives a nameless function the symbol that has since been found for it, or an empty string.
+  using Renamer = std::function<std::string(const Module&, const Function&)>;
+  void Compact(const Renamer& rename = nullptr);
+
+  // Asking. Samples show once the interval that they arrived in has ended.
+
+  void EndInterval(double seconds);
+  // When the source has changed an event's rate.
+  void SetFrequency(size_t event, uint64_t frequency);
+  // The first event of each table, as the query groups them.
+  std::vector<size_t> TableLeaders(const Query& query) const;
+  Table Snapshot(size_t event, const Query& query);
+  CallTree Tree(size_t event, const Query& query, const TreeRequest& request);
+  // The trees under many rows, in one pass over the stacks.
+  std::vector<CallTree> TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                   const CallGraphStyle& style);
+  // The same trees in order, each with its index, so that only one is held at a time.
+  using TreeVisitor = std::function<void(size_t, CallTree)>;
+  void VisitTreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                       const CallGraphStyle& style, const TreeVisitor& visit);
+  // A row's share (Children in Children mode, else Self) over the last minute, oldest first.
+  std::vector<float> Trend(size_t event, const Query& query, RowId row);
+  // By address. `function` is as in TreeRequest.
+  std::vector<InstructionHits> Hits(size_t event, Window window, uint64_t function);
+  // The stacks that the query's filter keeps, in its window, with inlined frames if it asks for them.
+  Profile Export(const Query& query);
+  // Exports everything and starts again empty, with no sample lost in between.
+  Profile Drain();
+  // From now on tables and trees carry their change from this profile. Null ends that.
+  void SetBaseline(std::shared_ptr<const Profile> baseline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ptop

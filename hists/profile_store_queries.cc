@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <utility>
+
+#include "hists/profile_store_state.h"
+#include "hists/trees/tree_paths.h"
+
+namespace ptop {
+namespace {
+
+// The value by name of the function that has this exact value.
+uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
+  for (uint32_t index = 0; index < names.frame_count(); ++index) {
+    if (FunctionValue(names, names[FrameId{index}].function) == exact)
+      return KeyValue(names, {.kind = SortKey::Kind::kSymbol}, {.frame = FrameId{index}}, Matching::kByName);
+  }
+  return exact;
+}
+
+// Whether the first rows of its table are those with the largest Children, or without that column, Self.
+bool ShowsTheHeaviestRows(const Query& query) {
+  const Field weight{.measure = query.children ? Measure::kChildren : Measure::kOverhead};
+  return query.filter.symbol_substring.empty() && (query.order.empty() || query.order.front() == weight);
+}
+
+// The stacks that count for the query, with inlining as it asks.
+void ExportStacks(const Hists& hists, const Names& names, const Query& query, Profile::Event& event) {
+  StackFilter reader(names, StackRulesOf(query, Matching::kExact));
+  StackStore kept;
+  Weight truncated;
+  event.counts = hists.VisitStacks([&](const StackStore& store) {
+    for (const StackStore::Stack& stack : store.stacks()) {
+      const Weight& weight = stack.tally.In(query.window);
+      if (weight.empty()) continue;
+      const FilteredStack filtered = reader.Read(stack.context, store.FramesOf(stack));
+      if (!reader.Counts(filtered, query.children)) continue;
+      kept.Add(stack.context, filtered.frames, weight);
+      if (filtered.frames.back() == kTruncatedFrame) truncated += weight;
+    }
+  });
+  const uint64_t samples = WholeCount(kept.whole().pending.samples);
+  if (query.window == Window::kSinceStart)
+    event.counts.filtered += event.counts.samples - std::min(event.counts.samples, samples);
+  event.counts.samples = samples;
+  event.counts.period = WholeCount(kept.whole().pending.period);
+  // A pruned stack may have lost its mark.
+  if (query.window != Window::kSinceStart || query.filter != Filter())
+    event.counts.truncated = WholeCount(truncated.samples);
+  std::move(kept).MoveTo(event);
+}
+
+}  // namespace
+
+std::vector<size_t> ProfileStore::State::EventsBeside(size_t event, const Query& query) const {
+  if (!query.side_by_side || events[event].group < 0) return {event};
+  std::vector<size_t> members;
+  for (size_t other = 0; other < events.size(); ++other) {
+    if (events[other].group == events[event].group) members.push_back(other);
+  }
+  return members;
+}
+
+std::vector<size_t> ProfileStore::TableLeaders(const Query& query) const {
+  std::vector<size_t> leaders;
+  for (size_t event = 0; event < events().size(); ++event) {
+    if (state_->EventsBeside(event, query).front() == event) leaders.push_back(event);
+  }
+  return leaders;
+}
+
+RowList ProfileStore::State::List(size_t event, const RowRules& rules, const Query& query, size_t heaviest) {
+  RowList list = hists[event]->List(rules, query, heaviest);
+  list.event.index = event;
+  list.event.description = events[event];
+  list.event.seconds = SecondsIn(query.window);
+  return list;
+}
+
+Table ProfileStore::Snapshot(size_t event, const Query& query) {
+  const bool needs_source = TableRulesOf(query, Matching::kExact).back().NeedsSource();
+  auto lock = state_->Lock(needs_source);
+  const std::vector<RowRules> levels = TableRulesOf(query, state_->matching());
+  const std::vector<size_t> members = state_->EventsBeside(event, query);
+  const bool one_list = levels.size() == 1 && members.size() == 1 && !state_->baseline;
+  const size_t heaviest = one_list && ShowsTheHeaviestRows(query) ? query.max_rows : 0;
+  TableBuilder builder({.query = query,
+                        .names = state_->names,
+                        .events = std::vector<TableEvent>(members.size()),
+                        .has_baseline = state_->baseline != nullptr});
+  for (size_t depth = 0; depth < levels.size(); ++depth) {
+    for (size_t i = 0; i < members.size(); ++i)
+      builder.Add(depth, i, state_->List(members[i], levels[depth], query, heaviest));
+  }
+  if (state_->baseline) {
+    State& baseline = *state_->baseline->state_;
+    const auto baseline_lock = baseline.Lock(needs_source);
+    NameCopier copier(*baseline.names, *state_->names);
+    Query whole_baseline = query;
+    whole_baseline.window = Window::kSinceStart;
+    for (size_t depth = 0; depth < levels.size(); ++depth) {
+      for (size_t i = 0; i < members.size(); ++i) {
+        if (const std::optional<size_t> counterpart = state_->baseline_events[members[i]])
+          builder.AddBaseline(depth, i, baseline.List(*counterpart, levels[depth], whole_baseline), copier);
+      }
+    }
+  }
+  return std::move(builder).Finish(state_->search);
+}
+
+void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeRequest request,
+                                     std::span<const RowId> rows, const TreeVisitor& visit) {
+  if (request.shape == TreeRequest::Shape::kCallers)
+    request.style.direction = CallGraphStyle::Direction::kCalleeFirst;
+  if (request.shape == TreeRequest::Shape::kCallees)
+    request.style.direction = CallGraphStyle::Direction::kCallerFirst;
+  const bool needs_source = request.style.merge != CallGraphStyle::Merge::kFunction ||
+                            StackRulesOf(query, Matching::kExact).NeedsSource();
+  auto lock = Lock(needs_source);
+  if (baseline && request.function != 0) request.function = FunctionValueByName(*names, request.function);
+  TreeBuilder builder(names, query, request.style, matching());
+  TreePaths paths(query, StackRulesOf(query, matching()), request, rows, builder);
+  hists[event]->VisitStacks(
+      [&](const StackStore& store) { paths.Collect(store, *names, query.window, SecondsIn(query.window)); });
+  if (baseline && baseline_events[event]) {
+    State& before = *baseline->state_;
+    const auto baseline_lock = before.Lock(needs_source);
+    builder.StartBaseline(before.names);
+    before.hists[*baseline_events[event]]->VisitStacks([&](const StackStore& store) {
+      paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
+    });
+  }
+  lock.unlock();
+  for (size_t tree = 0; tree < paths.tree_count(); ++tree) visit(tree, builder.Build(paths.Of(tree)));
+}
+
+CallTree ProfileStore::Tree(size_t event, const Query& query, const TreeRequest& request) {
+  const std::span rows(&request.row, request.shape == TreeRequest::Shape::kUnderRow ? 1 : 0);
+  CallTree only;
+  state_->VisitTrees(event, query, request, rows,
+                     [&only](size_t /*index*/, CallTree tree) { only = std::move(tree); });
+  return only;
+}
+
+std::vector<CallTree> ProfileStore::TreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                               const CallGraphStyle& style) {
+  std::vector<CallTree> trees(rows.size());
+  VisitTreesUnder(event, query, rows, style,
+                  [&trees](size_t index, CallTree tree) { trees[index] = std::move(tree); });
+  return trees;
+}
+
+void ProfileStore::VisitTreesUnder(size_t event, const Query& query, std::span<const RowId> rows,
+                                   const CallGraphStyle& style, const TreeVisitor& visit) {
+  if (!rows.empty())
+    state_->VisitTrees(event, query, {.shape = TreeRequest::Shape::kUnderRow, .style = style}, rows, visit);
+}
+
+std::vector<float> ProfileStore::Trend(size_t event, const Query& query, RowId row) {
+  const auto lock = state_->Lock();
+  std::vector<float> trend;
+  // In a hierarchy, the row is in one of the levels.
+  for (const RowRules& rules : TableRulesOf(query, state_->matching())) {
+    trend = state_->hists[event]->TrendOf(rules, query, row);
+    if (std::any_of(trend.begin(), trend.end(), [](float share) { return share > 0; })) break;
+  }
+  return trend;
+}
+
+std::vector<InstructionHits> ProfileStore::Hits(size_t event, Window window, uint64_t function) {
+  const auto lock = state_->Lock();
+  return state_->hists[event]->Hits(window, function);
+}
+
+Profile ProfileStore::Export(const Query& query) {
+  const auto lock = state_->Lock(StackRulesOf(query, Matching::kExact).NeedsSource());
+  Profile profile = state_->EmptyProfile(query.window);
+  for (size_t event = 0; event < profile.events.size(); ++event)
+    ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);
+  return profile;
+}
+
+void ProfileStore::SetBaseline(
+    std::shared_ptr<const Profile> baseline) {  // NOLINT(performance-unnecessary-value-param)
+  std::unique_ptr<ProfileStore> before;
+  std::vector<std::optional<size_t>> counterparts;
+  if (baseline) {
+    std::vector<EventDescription> descriptions = DescriptionsOf(*baseline);
+    for (const EventDescription& event : events())
+      counterparts.push_back(CounterpartOf(event, events().size(), descriptions));
+    // The profile is in memory already, so pruning it would save little.
+    before = std::make_unique<ProfileStore>(
+        std::move(descriptions), StoreOptions{.count_instructions = false, .memory_cap = kReportMemoryCap});
+    before->Add(*baseline);
+    before->EndInterval(0);
+  }
+  const auto lock = state_->Lock();
+  state_->baseline = std::move(before);
+  state_->baseline_events = std::move(counterparts);
+}
+
+}  // namespace ptop

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "hists/hists.h"
+#include "hists/profile_store.h"
+#include "hists/tables/table_builder.h"
+
+namespace ptop {
+
+// Shared by the feeding and the asking halves of ProfileStore. `query_mutex` is taken before any Hists'
+// mutex, and guards all that follows it. The feeder takes it only to change those members, never to add
+// samples.
+struct ProfileStore::State {
+  State(std::vector<EventDescription> event_descriptions, StoreOptions store_options);
+
+  // Takes `query_mutex`; `with_sources` first looks up the new addresses, with no lock held.
+  std::unique_lock<std::mutex> Lock(bool with_sources = false);
+  size_t RowBytes() const;
+  size_t MaxNameBytes() const;
+  size_t MaxModules() const;
+  // Of an event that is about to be fed.
+  HistsLimits LimitsFor(size_t event);
+  void LookUpDebugInfoIfBlockingIsSafe(size_t event);
+
+  Matching matching() const { return baseline ? Matching::kByName : Matching::kExact; }
+  double SecondsIn(Window window) const { return duration.In(window).period; }
+  std::vector<size_t> EventsBeside(size_t event, const Query& query) const;
+  RowList List(size_t event, const RowRules& rules, const Query& query, size_t heaviest = 0);
+  void VisitTrees(size_t event, const Query& query, TreeRequest request, std::span<const RowId> rows,
+                  const TreeVisitor& visit);
+  // With names, times and descriptions.
+  Profile EmptyProfile(Window window) const;
+
+  std::vector<EventDescription> events;  // Only their frequencies change, under `query_mutex`.
+  const StoreOptions options;
+  std::vector<std::unique_ptr<Hists>> hists;
+  // The feeder's own.
+  std::vector<bool> is_fed;
+  size_t events_fed = 0;
+  size_t name_bytes_after_compaction = 0;
+
+  std::mutex query_mutex;
+  std::shared_ptr<Names> names = std::make_shared<Names>();  // Only the feeder replaces it.
+  uint32_t frames_looked_up = 0;
+  NameSearch search;
+  Tally duration;  // Its periods are seconds.
+  int64_t start_epoch_nanos = 0;
+  std::unique_ptr<ProfileStore> baseline;
+  std::vector<std::optional<size_t>> baseline_events;  // For each event.
+};
+
+}  // namespace ptop

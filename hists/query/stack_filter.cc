@@ -1,0 +1,149 @@
+#include "hists/query/stack_filter.h"
+
+#include <algorithm>
+#include <utility>
+#include "base/search.h"
+
+namespace ptop {
+namespace {
+
+constexpr FrameId kNoStandIn{UINT32_MAX};
+
+template <typename Item, typename Value>
+bool IsListed(const std::vector<Item>& list, const Value& value) {
+  return std::find(list.begin(), list.end(), value) != list.end();
+}
+
+template <typename Item, typename Value>
+bool Allows(const std::vector<Item>& keep_list, const Value& value) {
+  return keep_list.empty() || IsListed(keep_list, value);
+}
+
+bool AllowsModule(const std::vector<std::string>& dsos, const Module& module) {
+  const auto is_kernel = [](std::string_view name) {
+    return name == "[kernel]" || name == "[kernel.kallsyms]";
+  };
+  return Allows(dsos, module.name) || IsListed(dsos, module.path) ||
+         (is_kernel(module.name) && std::any_of(dsos.begin(), dsos.end(), is_kernel));
+}
+
+bool HidesLevel(const Filter& filter, Level level) {
+  return (filter.hide_kernel && level == Level::kKernel) || (filter.hide_user && level == Level::kUser);
+}
+
+}  // namespace
+
+StackFilter::StackFilter(const Names& names, RowRules rules)
+    : names_(names),
+      rules_(std::move(rules)),
+      parent_(rules_.parent_pattern),
+      ignore_callees_(rules_.ignore_callees_pattern),
+      filters_frames_(!rules_.filter.dsos.empty() || !rules_.filter.symbols.empty() ||
+                      !rules_.filter.symbol_substring.empty() || rules_.filter.hide_unresolved ||
+                      rules_.filter.hide_user || rules_.filter.hide_kernel),
+      has_line_key_(rules_.HasLineKey()) {}
+
+bool StackFilter::IsReady(ContextId context, std::span<const FrameId> frames) {
+  if (!(rules_.inline_frames || has_line_key_) || !names_.may_have_inlined()) return true;
+  is_ready_.resize(names_.frame_count());
+  for (const FrameId frame : frames) {
+    if (is_ready_[IndexOf(frame)] != 0) continue;
+    if (names_.AwaitsDebugInfo(frame)) return false;
+    is_ready_[IndexOf(frame)] = 1;
+  }
+  return !names_.AwaitsDebugInfo(names_[context].branch_source);
+}
+
+std::span<const FrameId> StackFilter::WithInlining(std::span<const FrameId> frames) {
+  if (!names_.may_have_inlined()) return frames;
+  stand_ins_.resize(names_.frame_count(), kNoStandIn);
+  inlined_.clear();
+  for (const FrameId frame : frames) {
+    FrameId& stand_in = stand_ins_[IndexOf(frame)];
+    if (stand_in != kNoStandIn) {
+      inlined_.push_back(stand_in);
+    } else if (!rules_.inline_frames) {
+      if (!names_.FunctionOf(frame).inlined) inlined_.push_back(stand_in = frame);
+    } else {
+      std::span<const FrameId> sources = names_.InlineFrames(frame);
+      if (sources.empty()) sources = std::span(&frame, 1);
+      inlined_.insert(inlined_.end(), sources.begin(), sources.end());
+      if (sources.size() == 1 && !names_.AwaitsDebugInfo(frame)) stand_in = sources.front();
+    }
+  }
+  return inlined_.empty() ? frames : inlined_;
+}
+
+FilteredStack StackFilter::Read(ContextId context, std::span<const FrameId> frames) {
+  FilteredStack filtered{.frames = WithInlining(frames)};
+  if (!rules_.ignore_callees_pattern.empty()) {
+    const auto outermost =
+        std::find_if(filtered.frames.rbegin(), filtered.frames.rend(),
+                     [this](FrameId frame) { return (TraitsOf(frame) & kHidesCallees) != 0; });
+    if (outermost != filtered.frames.rend())
+      filtered.frames = filtered.frames.last(outermost - filtered.frames.rbegin() + 1);
+  }
+  if (rules_.inline_frames && !has_line_key_) {
+    while (filtered.self + 1 < filtered.frames.size() &&
+           names_.FunctionOf(filtered.frames[filtered.self]).inlined)
+      ++filtered.self;
+  }
+  filtered.subject = {context, filtered.frames[filtered.self]};
+  if (!rules_.parent_pattern.empty()) {
+    const auto parent = std::find_if(filtered.frames.begin(), filtered.frames.end(),
+                                     [this](FrameId frame) { return (TraitsOf(frame) & kIsParent) != 0; });
+    if (parent != filtered.frames.end()) filtered.subject.parent = *parent;
+  }
+  filtered.verdict = Judge(filtered.subject);
+  return filtered;
+}
+
+bool StackFilter::Counts(const FilteredStack& filtered, bool children) {
+  if (filtered.verdict != FilteredStack::Verdict::kKept) return false;
+  if (!children) return Shows(filtered.subject.frame);
+  return std::any_of(filtered.frames.begin(), filtered.frames.end(),
+                     [this](FrameId frame) { return Shows(frame); });
+}
+
+FilteredStack::Verdict StackFilter::Judge(const Subject& subject) {
+  const Filter& filter = rules_.filter;
+  const Context& context = names_[subject.context];
+  if (HidesLevel(filter, context.level) || !Allows(filter.cpus, context.cpu) ||
+      (filter.hide_unresolved && !HasName(names_, names_.FunctionOf(subject.frame)))) {
+    return FilteredStack::Verdict::kDiscarded;
+  }
+  if (!rules_.guests && (context.level == Level::kGuestUser || context.level == Level::kGuestKernel))
+    return FilteredStack::Verdict::kGuest;
+  const auto inside = [&](const Zoom& zoom) { return KeyValue(names_, zoom.key, subject) == zoom.value; };
+  const bool kept = Allows(filter.pids, context.pid) && Allows(filter.tids, context.tid) &&
+                    Allows(filter.comms, names_[context.comm]) &&
+                    !(filter.exclude_other && subject.parent == kUnknownFrame) &&
+                    std::all_of(filter.zooms.begin(), filter.zooms.end(), inside);
+  return kept ? FilteredStack::Verdict::kKept : FilteredStack::Verdict::kFiltered;
+}
+
+uint8_t StackFilter::TraitsOf(FrameId frame) {
+  const FunctionId function = names_[frame].function;
+  if (IndexOf(function) >= traits_.size()) traits_.resize(IndexOf(function) + 1);
+  uint8_t& traits = traits_[IndexOf(function)];
+  if (traits == 0) traits = FindTraits(function);
+  return traits;
+}
+
+uint8_t StackFilter::FindTraits(FunctionId id) const {
+  const Filter& filter = rules_.filter;
+  const Function& function = names_[id];
+  const bool by_name = !filter.symbols.empty() || !filter.symbol_substring.empty() ||
+                       !rules_.parent_pattern.empty() || !rules_.ignore_callees_pattern.empty();
+  const std::string name = by_name ? FunctionName(names_, id) : "";
+  const bool named = HasName(names_, function);
+  const bool shown = !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
+                     AllowsModule(filter.dsos, names_[function.module]) &&
+                     (Allows(filter.symbols, name) || IsListed(filter.symbols, names_[function.symbol])) &&
+                     ContainsSmartCase(name, filter.symbol_substring);
+  return kKnown | (shown ? 0 : kHidden) |
+         (named && !function.inlined && parent_.Matches(name) ? kIsParent : 0) |
+         (named && ignore_callees_.Matches(name) ? kHidesCallees : 0);
+}
+
+}  // namespace ptop

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hists/names/names.h"
+#include "hists/names/sample.h"
+#include "hists/query/query.h"
+
+namespace ptop {
+
+// A hash of a row's key values, so it is the same at every refresh and for every event.
+enum class RowId : uint64_t {};
+
+// One row's figures for one event, in the query's window.
+struct RowFigures {
+  double samples = 0;  // Self, like `period`.
+  double period = 0;
+  double children_samples = 0;
+  double children_period = 0;
+  // Parts of `period`, if the query has a field for any of them.
+  double system = 0, user = 0, guest_system = 0, guest_user = 0;
+};
+
+// How a row differs from the baseline. Rows are matched by name.
+struct Change {
+  double share = 0;          // Percentage points.
+  double per_second = 0;     // Period per second; zero if a duration is not known.
+  bool significant = false;  // Larger than sampling noise.
+};
+
+struct Row {
+  RowId id{};
+  // One entry of the row, from which its cells are written.
+  ContextId context{};
+  FrameId frame{};
+  // In a hierarchy a row shows only keys[depth], and the rows below it follow it.
+  uint8_t depth = 0;
+  uint32_t figures = 0;  // Where its figures start, one for each event.
+  FrameId parent{};      // For the parent key.
+  uint32_t callers = 0;  // How many stood above it in its latest stack.
+};
+
+struct TableEvent {
+  size_t index = 0;  // In ProfileStore.
+  EventDescription description;
+  EventCounts counts;
+  double samples = 0;       // In the window.
+  double period = 0;        // What shares are taken of.
+  double pruned_share = 0;  // Percent of the period whose stacks lost frames to the memory cap.
+  bool children_is_lower_bound = false;
+  double guest_share = 0;  // Percent of the period that has no rows for want of a guest field.
+  double seconds = 0;      // How long the window is; zero if that is not known.
+};
+
+// The ranked rows of one event or group at one moment. It needs no lock.
+struct Table {
+  Query query;
+  std::shared_ptr<const Names> names;
+  std::vector<TableEvent> events;
+  std::vector<Row> rows;
+  std::vector<RowFigures> figures;
+  bool has_baseline = false;
+  // With a baseline, beside `events` and `figures`.
+  std::vector<TableEvent> baseline_events;
+  std::vector<RowFigures> baseline_figures;
+  double self_weight_sum = 0, children_weight_sum = 0;  // Of all rows; see change.h.
+
+  const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
+  // A percentage, or a count for kSamples and kPeriod.
+  double MeasureOf(const Row& row, Measure measure, size_t event = 0) const;
+  // With a baseline; `measure` is kOverhead or kChildren.
+  Change ChangeOf(const Row& row, Measure measure, size_t event = 0) const;
+  double BaselineShareOf(const Row& row, Measure measure, size_t event = 0) const;
+  // Safe text, demangled on demand, without the `[.]` before a symbol.
+  std::string Cell(const Row& row, const SortKey& key) const;
+  // '.', 'k', 'g', 'u' or 'H', for that prefix.
+  char LevelMark(const Row& row, const SortKey& key) const;
+  uint64_t ValueOf(const Row& row, const SortKey& key) const;
+};
+
+// Safe text: the demangled symbol, or MODULE+0xSTART.
+std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
+
+}  // namespace ptop

@@ -1,0 +1,172 @@
+#include "symbols/elf/symbol_table.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/demangle.h"
+
+namespace ptop {
+namespace {
+
+constexpr uint32_t kMostAliasesCompared = 64;
+// Smaller string tables are read at once, so that their names outlast a file that is overwritten.
+constexpr uint64_t kEagerNameBytes = 256 << 10;
+
+bool IsInCode(const ElfFile& elf, const GElf_Sym& symbol) {
+  if (symbol.st_shndx >= elf.sections().size()) return false;
+  const ElfSection& section = elf.sections()[symbol.st_shndx];
+  return section.is_code() && section.range.Contains({symbol.st_value});
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const std::vector<Origin>& sources, Content content) {
+  for (const Origin& source : sources) Read(source, content);
+  entries_.Sort();
+  std::stable_sort(mappings_.begin(), mappings_.end(),
+                   [](const Mapping& a, const Mapping& b) { return a.start < b.start; });
+}
+
+void SymbolTable::Read(const Origin& source, Content content) {
+  const ElfSection* table = source.elf ? source.elf->SectionOfType(source.section_type) : nullptr;
+  const ElfSection* strings = table ? source.elf->LinkOf(*table) : nullptr;
+  if (!strings) return;
+  const std::unique_ptr<SectionImage> symbols = SectionImage::Loaded(source.elf, {table});
+  StatusOr<std::unique_ptr<SectionImage>> names =
+      SectionImage::Create(source.elf, {strings}, kMostDwarfBytes);
+  if (!symbols || !names.ok()) return;
+  if ((*names)->bytes(0).size() <= kEagerNameBytes) (*names)->Load(0);
+  names_.push_back(*std::move(names));
+  entries_.ReserveMore(symbols->bytes(0).size() / sizeof(Elf64_Sym));
+  Elf_Data* data = symbols->data(0);
+  GElf_Sym symbol;
+  for (int index = 0; gelf_getsym(data, index, &symbol); ++index) Add(*source.elf, symbol, content);
+}
+
+void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content content) {
+  if (symbol.st_name == 0 || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) return;
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  const bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+  if (content == Content::kData) {
+    if (type != STT_OBJECT) return;
+  } else if (!function) {
+    // Hand-written assembly often leaves the type out.
+    if (type != STT_NOTYPE || !IsInCode(elf, symbol)) return;
+    const std::string_view name = names_.back()->LoadString(0, symbol.st_name);
+    if (name.starts_with(".L") || AddMapping(name, symbol.st_value)) return;
+  }
+  const bool thumb = function && elf.machine() == EM_ARM && (symbol.st_value & 1);
+  entries_.Add({.start = symbol.st_value - thumb,
+                .size = static_cast<uint32_t>(std::min<uint64_t>(symbol.st_size, UINT32_MAX)),
+                .name = symbol.st_name,
+                .source = static_cast<uint8_t>(names_.size() - 1),
+                .binding = static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)),
+                .thumb = thumb,
+                .indirect = type == STT_GNU_IFUNC});
+}
+
+bool SymbolTable::AddMapping(std::string_view name, uint64_t start) {
+  if (name.size() < 2 || name[0] != '$' || (name.size() > 2 && name[2] != '.')) return false;
+  mappings_.push_back({start, name[1] == 'd'   ? CodeKind::kData
+                              : name[1] == 't' ? CodeKind::kThumb
+                                               : CodeKind::kWide});
+  return true;
+}
+
+std::string_view SymbolTable::NameOf(const Entry& entry) {
+  return names_[entry.source]->LoadString(0, entry.name);
+}
+
+// The order is perf's, so that both give a function the same name.
+bool SymbolTable::IsBetterAlias(const Entry& entry, const Entry& other) {
+  const auto strength = [](const Entry& alias) {
+    return std::tuple(alias.binding != STB_WEAK, alias.binding == STB_GLOBAL);
+  };
+  if (strength(entry) != strength(other)) return strength(entry) > strength(other);
+  const std::string name = DisplayName(NameOf(entry));
+  const std::string other_name = DisplayName(NameOf(other));
+  const size_t underscores = name.find_first_not_of('_');
+  const size_t other_underscores = other_name.find_first_not_of('_');
+  return underscores != other_underscores ? underscores < other_underscores : name.size() > other_name.size();
+}
+
+std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddress address,
+                                                          bool prefer_indirect) {
+  const Entry* best = &entries_[last];
+  const uint64_t start = best->start;
+  for (uint32_t index = last;
+       index-- > 0 && entries_[index].start == start && last - index < kMostAliasesCompared;) {
+    const Entry& alias = entries_[index];
+    const bool fits = best->size == 0 ? alias.size == 0 : address.value - start < alias.size;
+    const bool kind_decides = prefer_indirect && alias.indirect != best->indirect;
+    if (fits && (kind_decides ? alias.indirect : !IsBetterAlias(*best, alias))) best = &alias;
+  }
+  const std::string_view name = NameOf(*best);
+  if (name.empty()) return std::nullopt;
+  // Go has `@` in its names too, but never in front of a version such as GLIBC_2.2.5.
+  const size_t at = name.find('@', 1);
+  const bool versioned = at != std::string_view::npos && name.find_first_of("/()") == std::string_view::npos;
+  return Symbol{versioned ? name.substr(0, at) : name, {{start}, best->size}};
+}
+
+std::optional<SymbolTable::Symbol> SymbolTable::Covering(ElfAddress address) {
+  const uint32_t index = entries_.Innermost(address);
+  return index == kNoRange ? std::nullopt : BestAlias(index, address);
+}
+
+std::string_view SymbolTable::NameStartingAt(ElfAddress address) {
+  uint32_t index = entries_.Innermost(address);
+  if (index == kNoRange) index = entries_.LastAtOrBefore(address);
+  if (index == kNoRange || entries_[index].start != address.value) return "";
+  return BestAlias(index, address, true).value_or(Symbol{}).name;
+}
+
+std::optional<SymbolTable::Symbol> SymbolTable::LabelBefore(ElfAddress address) {
+  const uint32_t index = entries_.LastAtOrBefore(address);
+  if (index == kNoRange || entries_[index].size != 0 || entries_[index].enclosing != kNoRange)
+    return std::nullopt;
+  return BestAlias(index, address);
+}
+
+AddressRange SymbolTable::GapAround(ElfAddress address, AddressRange range) const {
+  const uint32_t before = entries_.LastAtOrBefore(address);
+  ElfAddress start = range.start;
+  ElfAddress end = range.end();
+  for (uint32_t index = before; index != kNoRange; index = entries_[index].enclosing) {
+    const ElfAddress reach{entries_[index].start + entries_[index].size};
+    start = std::max(start, reach <= address ? reach : ElfAddress{entries_[index].start});
+  }
+  if (const uint32_t next = before + 1; next < entries_.size())
+    end = std::min(end, ElfAddress{entries_[next].start});
+  return {start, end - start};
+}
+
+CodeKind SymbolTable::KindAt(ElfAddress address) const {
+  const auto after =
+      std::upper_bound(mappings_.begin(), mappings_.end(), address.value,
+                       [](uint64_t value, const Mapping& mapping) { return value < mapping.start; });
+  if (after != mappings_.begin()) return after[-1].kind;
+  const uint32_t index = entries_.Innermost(address);
+  if (index == kNoRange) return CodeKind::kUnknown;
+  return entries_[index].thumb ? CodeKind::kThumb : CodeKind::kWide;
+}
+
+size_t SymbolTable::memory_bytes() const {
+  size_t bytes = entries_.memory_bytes() + mappings_.capacity() * sizeof(Mapping);
+  for (const auto& names : names_) bytes += names->memory_bytes();
+  return bytes;
+}
+
+std::optional<ElfAddress> FindSymbolByName(const SymbolTable::Origin& source, std::string_view name) {
+  const ElfSection* table = source.elf->SectionOfType(source.section_type);
+  const auto image = table ? SectionImage::Loaded(source.elf, {table, source.elf->LinkOf(*table)}) : nullptr;
+  Elf_Data* data = image ? image->data(0) : nullptr;
+  GElf_Sym symbol;
+  for (int index = 0; gelf_getsym(data, index, &symbol); ++index) {
+    if (symbol.st_shndx != SHN_UNDEF && image->LoadString(1, symbol.st_name) == name)
+      return ElfAddress{symbol.st_value};
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptop
