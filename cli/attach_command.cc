@@ -9,7 +9,6 @@
 #include "cli/options/values.h"
 #include "cli/options/view_options.h"
 #include "cli/output/presenter.h"
-#include "collector/resolve/resolver.h"
 #include "daemon/attach/attach_source.h"
 #include "daemon/attach/times.h"
 #include "daemon/socket/unix_socket.h"
@@ -87,7 +86,7 @@ class AttachCommand : public Command {
                               .has_baseline = baseline_window_.has_value()};
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
     const ViewPlan& plan = presenter->plan();
-    RETURN_IF_ERROR(AttachSource::CheckQuery(plan.view.query));
+
     attach_.store = plan.store;
     attach_.store.count_instructions = false;
     Presenter::Extras extras;

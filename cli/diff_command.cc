@@ -43,7 +43,8 @@ class DiffCommand : public FileCommand {
  private:
   StatusOr<Profile> ReadBaseline(InputFile& input, const ViewPlan& plan) const {
     ASSIGN_OR_RETURN(const std::unique_ptr<ProfileSource> source, Read(input, plan));
-    RETURN_IF_ERROR(source->CanServe(plan.view.query));
+    Query query = plan.view.query;
+    RETURN_IF_ERROR(source->Serve(query));
     for (const std::string& note : source->State().notes)
       Log(LogLevel::kWarning, "{}: {}", input.name(), note);
     Query everything = plan.view.query;

@@ -58,7 +58,7 @@ SourceTraits FileCommand::TraitsOf(const InputFile& input) const {
 StatusOr<std::unique_ptr<ProfileSource>> FileCommand::Read(InputFile& input, const ViewPlan& plan) const {
   ReadOptions options{.resolve = resolve_, .store = plan.store, .time_window = time_window_};
   options.resolve.needs = plan.needs;
-  options.resolve.keep_idle = true;
+
   return input.Read(std::move(options));
 }
 

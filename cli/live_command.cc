@@ -118,6 +118,7 @@ class LiveCommand : public Command {
   StatusOr<std::unique_ptr<LiveSource>> Start(const ViewPlan& plan) {
     live_.store = plan.store;
     live_.resolve.needs = plan.needs;
+    live_.sampling.spare_registers = plan.kind == ViewPlan::Kind::kTerminalView;
     if (plan.uses_standard_output) live_.command_output = STDERR_FILENO;
     // The keys are for the view.
     if (plan.kind == ViewPlan::Kind::kTerminalView && isatty(STDIN_FILENO))

@@ -9,22 +9,24 @@ SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions
   for (const Profile::Event& event : profile.events) {
     for (const Profile::Stack& stack : event.stacks) {
       const Context& context = (*profile.names)[stack.context];
-      has_threads_ |= context.tid >= 0;
-      has_cpus_ |= context.cpu >= 0;
+      const Frame& leaf = (*profile.names)[event.FramesOf(stack).front()];
+      provided_.threads |= context.tid >= 0;
+      provided_.cpus |= context.cpu >= 0;
+      provided_.call_sites |= leaf.file != StringId{};
+      provided_.addresses |= leaf.address.value != 0;
     }
   }
 }
 
-Status SavedSource::CanServe(const Query& query) const {
-  Needs needs{.threads = false, .cpus = false};
-  AddNeeds(query, needs);
-  if (needs.threads && !has_threads_)
-    return Failure("{} has no threads; ptop saves them with -s tid", title_);
-  if (needs.cpus && !has_cpus_) return Failure("{} has no CPUs; ptop saves them with -s cpu", title_);
-  if (!needs.registers.empty() || needs.time_slice_nanos != 0 || needs.weights) {
+Status SavedSource::Provide(const SortKey& key) {
+  bool Needs::*const need = NeedOf(key.kind);
+  if (need == nullptr || need == &Needs::times || need == &Needs::weights)
     return Failure("{} is a pprof profile, which has no registers, times or weights", title_);
-  }
-  return OkStatus();
+  const char* const what = need == &Needs::threads      ? "threads"
+                           : need == &Needs::cpus       ? "CPUs"
+                           : need == &Needs::call_sites ? "lines"
+                                                        : "addresses";
+  return Failure("{} has no {}; ptop saves them with -s {}", title_, what, key.Name());
 }
 
 }  // namespace ptop

@@ -14,13 +14,14 @@ class SavedSource : public ProfileSource {
   ProfileStore& store() override { return store_; }
   SourceState State() override { return {.title = title_}; }
   Status Refresh() override { return OkStatus(); }
-  Status CanServe(const Query& query) const override;
 
  private:
+  const Needs& provided() const override { return provided_; }
+  Status Provide(const SortKey& key) override;
+
   ProfileStore store_;
   std::string title_;
-  bool has_threads_ = false;
-  bool has_cpus_ = false;
+  Needs provided_{.stacks = true, .threads = false, .cpus = false, .cgroups = true};
 };
 
 }  // namespace ptop

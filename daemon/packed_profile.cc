@@ -16,7 +16,7 @@ constexpr uint64_t kMaxUnpackedBytes = uint64_t{64} << 20;
 constexpr double kMemoryPerPprofByte = 2.6;
 
 std::string EncodeWithin(const Profile& profile, size_t max_bytes) {
-  constexpr PprofStyle kSymbolsOnly{.demangle = false};
+  constexpr PprofStyle kSymbolsOnly{.for_people = false};
   constexpr int kTries = 4;
   std::string plain = EncodePprof(profile, kSymbolsOnly);
   double memory = kMemoryPerPprofByte * max_bytes;
@@ -30,7 +30,7 @@ std::string EncodeWithin(const Profile& profile, size_t max_bytes) {
 uint64_t BusyNanosOf(const Profile& profile) {
   if (profile.events.empty()) return 0;
   const Profile::Event& event = profile.events[0];
-  if (event.description.period_is_time) return event.counts.period;
+  if (IsTime(event.description.unit)) return event.counts.period;
   return event.description.frequency == 0
              ? 0
              : event.counts.samples * kNanosPerSecond / event.description.frequency;

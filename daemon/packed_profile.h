@@ -12,6 +12,9 @@
 
 namespace ptop {
 
+// What the daemon keeps of a sample.
+inline const Needs kStoredNeeds{.stacks = true, .threads = false, .cpus = false, .cgroups = true};
+
 // The sizes, as plain pprof, that profiles are pruned to. They bound the daemon's memory and the time to open
 // a window.
 inline constexpr size_t kIntervalBytes = size_t{2} << 20;

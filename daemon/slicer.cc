@@ -16,18 +16,16 @@ constexpr uint64_t kDaemonFrequency = 49;
 }  // namespace
 
 StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
-  if (SamplingOptions& sampling = options.sampling; !sampling.off_cpu) {
+  if (SamplingOptions& sampling = options.sampling; sampling.measured == Measured::kEvents) {
     // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
     if (sampling.events.empty()) sampling.events = {"cpu-clock"};
-    if (sampling.frequency == 0 && sampling.period == 0 && !sampling.max_frequency) {
+    if (!sampling.HasRate()) {
       sampling.frequency = kDaemonFrequency;
     }
   }
-  options.resolve.needs = {
-      .stacks = options.sampling.stacks != StackCollection::kNone, .threads = false, .cpus = false};
-  options.store = {.query = {.keys = {{SortKey::Kind::kLevel}}},
-                   .count_instructions = false,
-                   .memory_cap = size_t{16} << 20};
+  options.resolve.needs = kStoredNeeds;
+  options.resolve.needs.stacks = options.sampling.stacks != StackCollection::kNone;
+  options.store = {.count_instructions = false, .memory_cap = size_t{16} << 20};
   // Some two seconds of whole stack dumps for each CPU.
   options.buffer_bytes = std::clamp<size_t>(4 * std::thread::hardware_concurrency(), 8, 40) << 20;
   // A slow server must hold up neither a reload nor the writing of the last interval.

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/safe_text.h"
-#include "hists/tables/table.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {

@@ -104,15 +104,24 @@ bool IsRowOfEvent(const Table& table, const Row& row, size_t event) {
 void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
   const EventCounts& counts = event.counts;
   object.Text("name", SafeText(event.description.name));
+  object.Text("unit", UnitName(event.description.unit));
+  object.Decimal("seconds", event.seconds);
   object.Count("samples", counts.samples);
   object.Count("period", counts.period);
   object.Count("lost", counts.lost);
   object.Count("dropped", counts.dropped);
   object.Count("truncated", counts.truncated);
+  {
+    JsonObject reasons(object.Member("truncated_by"));
+    for (size_t reason = 0; reason < counts.cuts.size(); ++reason) {
+      if (counts.cuts[reason] != 0) reasons.Count(kCutReasons[reason].name, counts.cuts[reason]);
+    }
+  }
   object.Count("trimmed", counts.trimmed);
   object.Count("idle", counts.idle);
   object.Count("filtered", counts.filtered);
   object.Count("throttled", counts.throttled);
+  object.Decimal("unsampled", counts.unsampled_percent());
   object.Decimal("pruned", event.pruned_share);
   object.Flag("children_is_lower_bound", event.children_is_lower_bound);
   if (event.guest_share > 0) object.Decimal("guest", event.guest_share);

@@ -19,8 +19,8 @@ std::string ToPprof(const Profile& profile);
 StatusOr<Profile> FromPprof(std::string_view bytes);
 
 struct PprofStyle {
-  // Names for people, beside the symbols. ptop reads only the symbols, and demangling is most of the cost.
-  bool demangle = true;
+  // Demangled names and caveats in words. ptop reads neither, and demangling is most of the cost.
+  bool for_people = true;
   std::string_view cgroup_label = "cgroup";
 };
 

@@ -35,6 +35,17 @@ uint64_t NanosIn(std::string_view unit) {
   return unit == "seconds" || unit == "s" ? kNanosPerSecond : 0;
 }
 
+// For profiles that say only that an event is a time.
+Unit TimeUnitOf(std::string_view name) {
+  const bool on_cpu = name.starts_with("cpu") || name.starts_with("task-clock");
+  return on_cpu ? Unit::kCpuNanoseconds : Unit::kElapsedNanoseconds;
+}
+
+template <typename Enum>
+Enum UpTo(Enum last, uint64_t number) {
+  return number <= IndexOf(last) ? static_cast<Enum>(number) : Enum{};
+}
+
 // Another tool's values have no bound, and a total that wraps would give wrong shares.
 void AddToTotal(uint64_t value, uint64_t scale, uint64_t& total) {
   if (__builtin_mul_overflow(value, scale, &value) || __builtin_add_overflow(total, value, &total))
@@ -76,7 +87,22 @@ class Reader {
           description.name = strings_.Copy(sections_.String(fields.Number()));
           break;
         case EventField::kPeriodIsTime:
-          description.period_is_time = fields.Number() != 0;
+          if (fields.Number() != 0) description.unit = TimeUnitOf(description.name);
+          break;
+        case EventField::kUnit:
+          description.unit = UpTo(Unit::kBytes, fields.Number());
+          break;
+        case EventField::kForeignCountName:
+          description.foreign_count_name = strings_.Copy(sections_.String(fields.Number()));
+          break;
+        case EventField::kForeignUnit:
+          description.foreign_unit = strings_.Copy(sections_.String(fields.Number()));
+          break;
+        case EventField::kCuts:
+          values_.clear();
+          fields.AppendNumbers(values_);
+          std::copy_n(values_.begin(), std::min(values_.size(), event.counts.cuts.size()),
+                      event.counts.cuts.begin());
           break;
         case EventField::kHasStacks:
           description.has_stacks = fields.Number() != 0;
@@ -98,7 +124,7 @@ class Reader {
         default: {
           const uint32_t count =
               static_cast<uint32_t>(fields.field()) - static_cast<uint32_t>(EventField::kFirstCount);
-          if (count < kCounts.size()) event.counts.*kCounts[count] = fields.Number();
+          if (count < kEventCounts.size()) event.counts.*kEventCounts[count] = fields.Number();
         }
       }
     }
@@ -134,11 +160,17 @@ class Reader {
       if (types[i].type == wanted || types[columns.samples.value_or(i)].type == wanted)
         chosen = columns_.size();
       columns_.push_back(columns);
+      const auto [name, unit_name] = types[i];
+      const Unit unit = NanosIn(unit_name) != 0 ? TimeUnitOf(name)
+                        : unit_name == "bytes"  ? Unit::kBytes
+                                                : Unit::kCount;
       profile_.events.emplace_back().description = {
-          .name = strings_.Copy(types[i].type),
-          .period_is_time = NanosIn(types[i].unit) != 0,
+          .name = strings_.Copy(name),
+          .unit = unit,
           .has_stacks = true,
-          .fixed_period = types[i] == period_type ? sections_.period * columns.scale : 0};
+          .fixed_period = types[i] == period_type ? sections_.period * columns.scale : 0,
+          .foreign_count_name = strings_.Copy(columns.samples.value_or(i) != i ? types[i - 1].type : ""),
+          .foreign_unit = strings_.Copy(unit == Unit::kCount && unit_name != "count" ? unit_name : "")};
     }
     if (columns_.empty()) return;
     const size_t first = chosen.value_or(columns_.size() - 1);
@@ -163,6 +195,9 @@ class Reader {
           break;
         case SampleField::kLevel:
           context.level = LevelFrom(fields.Number());
+          break;
+        case SampleField::kCut:
+          context.cut = UpTo(static_cast<CutReason>(kCutReasons.size() - 1), fields.Number());
           break;
         case SampleField::kDetails:
           ReadDetails(fields, context);
@@ -204,7 +239,7 @@ class Reader {
       if (stack.samples == 0) stack.samples = each == 0 ? 1 : std::max<uint64_t>(stack.period / each, 1);
       AddToTotal(stack.samples, 1, event.counts.samples);
       AddToTotal(values_[columns.period], columns.scale, event.counts.period);
-      if (event.frames.back() == kTruncatedFrame) event.counts.truncated += stack.samples;
+      if (event.frames.back() == kTruncatedFrame) event.counts.AddCut({}, stack.samples);
     }
     event.stacks.push_back(stack);
   }
@@ -237,8 +272,9 @@ class Reader {
     if (details[kData] != 0) context.data = locations_.FramesOf(details[kData])[0];
     context.data_source = details[kDataSource];
     context.weight = details[kWeight];
-    context.time_slice = details[kTimeSlice];
-    std::copy(details.begin() + kFirstRegister, details.end(), context.registers.begin());
+    if (details[kTimeSlice] != 0) context.time_slice = details[kTimeSlice];
+    std::copy_n(details.begin() + kFirstRegister, kMaxRegisterKeys, context.registers.begin());
+    context.known_registers = details[kKnownRegisters] % (1 << kMaxRegisterKeys);
   }
 
   const Sections sections_;

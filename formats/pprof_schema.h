@@ -22,6 +22,7 @@ enum class ProfileField : uint32_t {
   kDuration = 10,
   kPeriodType = 11,
   kPeriod = 12,
+  kComment = 13,
   kDefaultSampleType = 14,
   kEvent = 1000,      // One for each pair of sample types.
   kRawString = 1001,  // The bytes of a string that had to be made safe.
@@ -33,6 +34,7 @@ enum class SampleField : uint32_t {
   kLabel = 3,
   kLevel = 1000,
   kDetails = 1001,  // Packed, in the order of Detail.
+  kCut = 1002,
 };
 enum class LabelField : uint32_t { kKey = 1, kText = 2, kNumber = 3, kUnit = 4 };
 enum class MappingField : uint32_t {
@@ -47,6 +49,7 @@ enum class MappingField : uint32_t {
   kName = 1000,
   kContentKey = 1001,
   kSize = 1002,
+  kKind = 1003,
 };
 enum class LocationField : uint32_t { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
 enum class LineField : uint32_t {
@@ -67,13 +70,17 @@ enum class FunctionField : uint32_t {
 };
 enum class EventField : uint32_t {
   kName = 1,
-  kPeriodIsTime = 2,
+  kPeriodIsTime = 2,  // The first release wrote it in place of kUnit.
   kHasStacks = 3,
   kFrequency = 4,
   kFixedPeriod = 5,
   kGroupPlusOne = 6,
   kGroupName = 7,
-  kFirstCount = 16,  // And on, in the order of kCounts.
+  kUnit = 8,
+  kForeignCountName = 9,
+  kForeignUnit = 10,
+  kCuts = 11,        // Packed, in the order of CutReason.
+  kFirstCount = 16,  // And on, in the order of kEventCounts.
 };
 enum class RawStringField : uint32_t { kIndex = 1, kBytes = 2 };
 
@@ -88,15 +95,10 @@ enum Detail : size_t {
   kWeight,
   kTimeSlice,
   kFirstRegister,
+  kKnownRegisters = kFirstRegister + kMaxRegisterKeys,
+  kDetailCount,
 };
-using Details = std::array<uint64_t, kFirstRegister + kMaxRegisterKeys>;
-
-// Stored profiles depend on this order: add at the end.
-inline constexpr std::array kCounts = {
-    &EventCounts::samples,  &EventCounts::dropped,   &EventCounts::idle,
-    &EventCounts::filtered, &EventCounts::lost,      &EventCounts::truncated,
-    &EventCounts::trimmed,  &EventCounts::throttled, &EventCounts::period};
-static_assert(sizeof(EventCounts) == kCounts.size() * sizeof(uint64_t), "list the new count in kCounts");
+using Details = std::array<uint64_t, kDetailCount>;
 
 // Written as functions of these names that have no mapping.
 inline constexpr std::array<std::pair<FrameId, std::string_view>, 3> kMarks = {

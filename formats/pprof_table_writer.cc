@@ -3,7 +3,7 @@
 #include "base/byte_reader.h"
 #include "base/safe_text.h"
 #include "formats/pprof_schema.h"
-#include "hists/tables/table.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop::pprof {
 
@@ -50,6 +50,7 @@ uint32_t TableWriter::MappingId(ModuleId id) {
   Put(message, MappingField::kName, String(module.name));
   Put(message, MappingField::kContentKey, module.content_key);
   Put(message, MappingField::kSize, module.size);
+  Put(message, MappingField::kKind, IndexOf(module.kind));
   return entry->second;
 }
 

@@ -55,6 +55,8 @@ Sections::Sections(std::string_view bytes) {
       case ProfileField::kDefaultSampleType:
         default_sample_type = fields.Number();
         break;
+      case ProfileField::kComment:  // For other readers: the events hold the same caveats as counts.
+        break;
       case ProfileField::kEvent:
         events.push_back(fields.Entry());
         break;
@@ -130,6 +132,10 @@ void Locations::AddMapping(std::string_view bytes) {
       case MappingField::kContentKey:
         module.content_key = fields.Number();
         break;
+      case MappingField::kKind:
+        module.kind =
+            static_cast<Module::Kind>(std::min<uint64_t>(fields.Number(), IndexOf(Module::Kind::kGenerated)));
+        break;
       case MappingField::kSize:
         module.size = fields.Number();
         break;
@@ -140,7 +146,10 @@ void Locations::AddMapping(std::string_view bytes) {
   module.name = strings_.Copy(sections_.is_own() ? name : BaseName(path));
   module.path = strings_.Copy(path);
   module.build_id = strings_.Copy(build_id);
-  if (module.name.starts_with("[kernel")) entry.level = Level::kKernel;
+  // Other tools, and ptop's first release, tell the kind only by the name.
+  if (module.name.starts_with("[kernel")) module.kind = Module::Kind::kKernel;
+  if (module.name.starts_with("[JIT]")) module.kind = Module::Kind::kGenerated;
+  if (module.kind == Module::Kind::kKernel) entry.level = Level::kKernel;
   if (sections_.is_own() || !module.name.empty()) entry.module = names_.Intern(module);
   if (mappings_.empty() && entry.module != ModuleId{}) program_ = names_.Intern(module.name);
   if (!mappings_.try_emplace(id, entry).second) throw Malformed("two mappings have one id");

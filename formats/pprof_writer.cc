@@ -14,7 +14,9 @@ namespace {
 
 // Servers take a type with `cpu` in it for CPU time, and reject one with a hyphen.
 std::string TypeName(const EventDescription& event) {
-  if (event.period_is_time) return event.name.starts_with("off") ? "blocked" : "cpu";
+  if (event.unit == Unit::kCpuNanoseconds) return "cpu";
+  if (event.unit == Unit::kElapsedNanoseconds && event.name.find("cpu") != std::string::npos)
+    return "blocked";
   std::string name =
       event.name.substr(event.name.starts_with("cpu-") || event.name.starts_with("cpu/") ? 4 : 0);
   std::replace_if(
@@ -25,15 +27,14 @@ std::string TypeName(const EventDescription& event) {
 uint64_t NominalPeriod(const Profile::Event& event) {
   const EventDescription& description = event.description;
   if (description.fixed_period != 0) return description.fixed_period;
-  if (description.period_is_time && description.frequency != 0)
-    return kNanosPerSecond / description.frequency;
+  if (IsTime(description.unit) && description.frequency != 0) return kNanosPerSecond / description.frequency;
   return event.counts.samples == 0 ? 1 : std::max<uint64_t>(1, event.counts.period / event.counts.samples);
 }
 
 class Writer {
  public:
   Writer(const Profile& profile, const PprofStyle& style)
-      : profile_(profile), style_(style), tables_(*profile.names, style.demangle) {}
+      : profile_(profile), style_(style), tables_(*profile.names, style.for_people) {}
 
   std::string Write() && {
     AddHeader();
@@ -63,10 +64,17 @@ class Writer {
     for (const Profile::Event& event : profile_.events) {
       std::string type = TypeName(event.description);
       if (std::count(types.begin(), types.end(), type) != 0) type += fmt::format("_{}", types.size() + 1);
-      const std::string_view unit = event.description.period_is_time ? "nanoseconds" : "count";
-      AddValueType(ProfileField::kSampleType, types.empty() ? "samples" : type + "_samples", "count");
+      const EventDescription& description = event.description;
+      const std::string_view unit =
+          description.foreign_unit.empty() ? UnitName(description.unit) : description.foreign_unit;
+      std::string count_name = description.foreign_count_name;
+      if (count_name.empty()) count_name = types.empty() ? "samples" : type + "_samples";
+      AddValueType(ProfileField::kSampleType, count_name, "count");
       AddValueType(ProfileField::kSampleType, type, unit);
       AddEvent(event);
+      for (const std::string& caveat :
+           style_.for_people ? CaveatsOf(event.counts) : std::vector<std::string>())
+        Put(body, ProfileField::kComment, tables_.String(description.name + ": " + caveat));
       if (types.empty()) {
         AddValueType(ProfileField::kPeriodType, type, unit);
         Put(body, ProfileField::kPeriod, NominalPeriod(event));
@@ -86,14 +94,18 @@ class Writer {
     Builder<ProfileField> body(body_);
     Builder<EventField> message(body, ProfileField::kEvent);
     message.add_uint64(EventField::kName, tables_.String(description.name));
-    Put(message, EventField::kPeriodIsTime, description.period_is_time);
+    Put(message, EventField::kUnit, IndexOf(description.unit));
+    Put(message, EventField::kForeignCountName, tables_.String(description.foreign_count_name));
+    Put(message, EventField::kForeignUnit, tables_.String(description.foreign_unit));
+    if (event.counts.truncated != 0)
+      message.add_packed_uint64(EventField::kCuts, event.counts.cuts.begin(), event.counts.cuts.end());
     Put(message, EventField::kHasStacks, description.has_stacks);
     Put(message, EventField::kFrequency, description.frequency);
     Put(message, EventField::kFixedPeriod, description.fixed_period);
     Put(message, EventField::kGroupPlusOne, description.group + 1);
     Put(message, EventField::kGroupName, tables_.String(description.group_name));
     auto field = static_cast<uint32_t>(EventField::kFirstCount);
-    for (const auto count : kCounts) Put(message, EventField{field++}, event.counts.*count);
+    for (const auto count : kEventCounts) Put(message, EventField{field++}, event.counts.*count);
   }
 
   // pprof takes the first mapping for the program: here, the outermost one in the heaviest stack.
@@ -147,6 +159,7 @@ class Writer {
       Put(label, LabelField::kText, text);
     }
     Put(message, SampleField::kLevel, static_cast<uint64_t>(context.level));
+    Put(message, SampleField::kCut, IndexOf(context.cut));
     if (const Details details = DetailsOf(context); details != Details{}) {
       message.add_packed_uint64(SampleField::kDetails, details.begin(), details.end());
     }
@@ -163,7 +176,8 @@ class Writer {
     if (context.data != kUnknownFrame) details[kData] = tables_.LocationOf(context.data);
     details[kDataSource] = context.data_source;
     details[kWeight] = context.weight;
-    details[kTimeSlice] = context.time_slice;
+    details[kTimeSlice] = context.time_slice.value_or(0);
+    details[kKnownRegisters] = context.known_registers;
     std::copy(context.registers.begin(), context.registers.end(), details.begin() + kFirstRegister);
     return details;
   }

@@ -6,8 +6,8 @@
 namespace ptop {
 namespace {
 
-constexpr size_t kMaxViews = 24;
-constexpr double kViewIdleSeconds = 60;
+constexpr size_t kMaxCachedRows = 24;
+constexpr double kUnaskedSeconds = 60;
 // Address space that is set aside costs no memory until it is used, and saves copying the store as it grows.
 constexpr size_t kStoreWorthReserving = size_t{1} << 20;
 constexpr size_t kMaxStoreReserve = size_t{32} << 20;
@@ -45,54 +45,32 @@ void Hists::SetLimits(const HistsLimits& limits) {
   row_bytes_ = bytes;
 }
 
-ContextId Hists::IdOf(const Context& context) {
-  if (context != (*names_)[last_context_]) last_context_ = names_->Intern(context);
-  return last_context_;
-}
-
-void Hists::AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight) {
+void Hists::add_entry_cb(const Entry& entry) {
+  if (entry.context != (*names_)[last_context_]) last_context_ = names_->Intern(entry.context);
   // The store's index comes into the cache while the rows are counted.
-  const uint64_t identity = options_.keep_stacks ? store_.Expect(context, frames) : 0;
-  for (const CachedRows& cached : cached_rows_) cached.rows->Add(context, frames, weight);
+  const uint64_t identity = options_.keep_stacks ? store_.Expect(last_context_, entry.frames) : 0;
+  for (const CachedRows& cached : cached_rows_) cached.rows->Add(last_context_, entry.frames, entry.weight);
+  if (options_.count_instructions && entry.instruction.value != 0)
+    instructions_.Add((*names_)[entry.frames.front()].function, entry.instruction, entry.weight,
+                      limits_.instructions);
   if (!options_.keep_stacks) return;
-  store_.Add(identity, context, frames, weight);
+  store_.Add(identity, last_context_, entry.frames, entry.weight);
   if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
   if (store_.bytes() > kStoreWorthReserving)
     store_.Reserve(std::min(options_.memory_cap / 2, kMaxStoreReserve));
 }
 
-void Hists::add_entry_cb(const Entry& entry) {
-  if (options_.count_instructions && entry.instruction.value != 0)
-    instructions_.Add((*names_)[entry.frames.front()].function, entry.instruction, entry.weight,
-                      limits_.instructions);
-}
-
-template <typename Iterator>
-void Hists::AddEntries(const Iterator& entries) {
-  for (size_t i = 0; i < entries.size(); ++i) {
-    const Entry entry = entries[i];
-    AddEntry(IdOf(entry.context), entry.frames, entry.weight);
-    add_entry_cb(entry);
-    const uint64_t samples = WholeCount(entry.weight.samples);
-    pending_counts_.samples += samples;
-    pending_counts_.period += WholeCount(entry.weight.period);
-    if (entry.frames.back() == kTruncatedFrame) pending_counts_.truncated += samples;
-  }
-}
-
-void Hists::Add(std::span<const Sample> batch, const HistsLimits& limits) {
+void Hists::Add(uint32_t event, std::span<const Sample> batch, const HistsLimits& limits) {
   const std::lock_guard lock(mutex_);
   SetLimits(limits);
   for (const Sample& sample : batch) {
-    if (options_.mode == Mode::kBranch) {
-      AddEntries(BranchIterator(sample));
-    } else if (options_.mode == Mode::kMemory) {
-      AddEntries(MemoryIterator(sample));
-    } else if (sample.stack.size() > 1) {
-      AddEntries(CumulativeIterator(sample));
-    } else {
-      AddEntries(NormalIterator(sample));
-    }
+    if (sample.event != event) continue;
+    ForEachEntry(options_.mode, sample, [&](const Entry& entry) {
+      add_entry_cb(entry);
+      pending_counts_.samples += sample.count;
+      pending_counts_.period += WholeCount(entry.weight.period);
+      if (entry.frames.back() == kTruncatedFrame) pending_counts_.AddCut(entry.context.cut, sample.count);
+    });
   }
 }
 
@@ -103,9 +81,8 @@ void Hists::Add(const Profile::Event& event, NameCopier& copier, const HistsLimi
   std::vector<FrameId> frames;
   for (const Profile::Stack& stack : event.stacks) {
     copier.Copy(event.FramesOf(stack), frames);
-    AddEntry(copier.Copy(stack.context), frames, WeightOf(stack));
-    add_entry_cb(
-        {.frames = frames, .instruction = (*names_)[frames.front()].address, .weight = WeightOf(stack)});
+    last_context_ = copier.Copy(stack.context);
+    add_entry_cb({(*names_)[last_context_], {frames}, (*names_)[frames.front()].address, WeightOf(stack)});
   }
 }
 
@@ -134,9 +111,9 @@ void Hists::EndInterval(double seconds, double decay) {
   }
   // Measured before this interval, which may have been a long one.
   std::erase_if(cached_rows_, [](const CachedRows& cached) {
-    return !cached.is_main && cached.seconds_unasked > kViewIdleSeconds;
+    return !cached.is_main && cached.seconds_unasked > kUnaskedSeconds;
   });
-  for (CachedRows& cached : cached_rows_) cached.seconds_unasked += std::min(seconds, kViewIdleSeconds);
+  for (CachedRows& cached : cached_rows_) cached.seconds_unasked += std::min(seconds, kUnaskedSeconds);
   store_.EndInterval(decay);
   instructions_.EndInterval(decay);
   counts_ += std::exchange(pending_counts_, {});
@@ -151,7 +128,7 @@ void Hists::DropUnaskedRows() {
   for (; kept < cached_rows_.size(); ++kept) {
     if (cached_rows_[kept].is_main) continue;
     bytes += cached_rows_[kept].rows->bytes();
-    if (bytes > limits_.rows / 2 || kept >= kMaxViews) break;
+    if (bytes > limits_.rows / 2 || kept >= kMaxCachedRows) break;
   }
   cached_rows_.erase(cached_rows_.begin() + kept, cached_rows_.end());
 }

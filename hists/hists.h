@@ -27,7 +27,8 @@ class Hists {
  public:
   Hists(Names& names, const StoreOptions& options, const HistsLimits& limits);
 
-  void Add(std::span<const Sample> batch, const HistsLimits& limits);
+  // Takes the samples of `event` from the batch.
+  void Add(uint32_t event, std::span<const Sample> batch, const HistsLimits& limits);
   void Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits);
   void AddCounts(const EventCounts& counts);
   // What the rows took at the last Add. It takes no lock.
@@ -63,11 +64,9 @@ class Hists {
 
   void StartMainRows();
   void SetLimits(const HistsLimits& limits);
-  template <typename Iterator>
-  void AddEntries(const Iterator& entries);
-  void AddEntry(ContextId context, std::span<const FrameId> frames, const Weight& weight);
+  // The one way in for every entry, from a sample or a saved profile: to the rows, the stacks and the
+  // instruction counts.
   void add_entry_cb(const Entry& entry);
-  ContextId IdOf(const Context& context);
   RowSet& RowsFor(const RowRules& rules, const Query& query);
   void DropUnaskedRows();
 

@@ -18,7 +18,6 @@ struct SourceState {
   std::vector<std::string> notes;
   std::string progress;  // Of work in the background, such as a download.
   std::optional<double> idle_percent;
-  std::optional<double> unsampled_percent;  // Of the target's CPU time.
 };
 
 struct TimeRange {
@@ -34,7 +33,7 @@ class Timeline {
   virtual ~Timeline() = default;
 
   virtual TimeRange Extent() = 0;
-  // The part that the histograms hold; nothing while they follow the present.
+  // The part that the store holds; nothing while it follows the present.
   virtual std::optional<TimeRange> Selection() = 0;
   virtual Status Select(std::optional<TimeRange> range) = 0;
   // Busy CPUs in equal steps across the range; nothing for a gap.
@@ -49,15 +48,23 @@ class ProfileSource {
   // Valid until the next Refresh or Timeline::Select.
   virtual ProfileStore& store() = 0;
   virtual SourceState State() = 0;
-  // Brings the histograms up to the present and ends their interval. Does nothing once there is no more.
+  // Brings the store up to the present and ends its interval. Does nothing once there is no more.
   virtual Status Refresh() = 0;
   virtual void SetPaused(bool /*paused*/) {}
   // Turns readable when a Refresh is due ahead of time, as at the target's exit; Refresh clears it. May be
   // -1.
   virtual int wake_fd() const { return -1; }
   virtual Timeline* timeline() { return nullptr; }
-  // An error, with the reason, if this source lacks what the query sorts or filters by.
-  virtual Status CanServe(const Query& /*query*/) const { return OkStatus(); }
+
+  // Makes sure that samples hold all that the query sorts or filters by, or says why they cannot. It points
+  // register keys at their places in the samples.
+  Status Serve(Query& query);
+
+ private:
+  // What its samples hold.
+  virtual const Needs& provided() const = 0;
+  // For a key that needs more: starts to collect that, or gives the reason and the remedy.
+  virtual Status Provide(const SortKey& key) = 0;
 };
 
 }  // namespace ptop

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "base/clock.h"
@@ -34,13 +35,13 @@ ProfileStore::State::State(std::vector<EventDescription> event_descriptions, Sto
     hists.push_back(std::make_unique<Hists>(*names, options, limits));
 }
 
-std::unique_lock<std::mutex> ProfileStore::State::Lock(bool with_sources) {
+std::unique_lock<std::mutex> ProfileStore::State::Lock(bool with_debug_info) {
   std::unique_lock lock(query_mutex);
-  while (with_sources && names->may_have_inlined()) {
+  while (with_debug_info && names->may_have_inlined()) {
     const std::shared_ptr<Names> asked = names;
     const uint32_t first = frames_looked_up;
     lock.unlock();
-    const uint32_t end = LookUpSourceFrames(*asked, first);
+    const uint32_t end = LookUpInlineFrames(*asked, first);
     lock.lock();
     if (asked != names) continue;
     frames_looked_up = end;
@@ -90,11 +91,18 @@ Mode ProfileStore::mode() const { return state_->options.mode; }
 
 Names& ProfileStore::names() { return *state_->names; }
 
-void ProfileStore::Add(size_t event, std::span<const Sample> batch) {
-  if (batch.empty()) return;
-  state_->hists[event]->Add(batch, state_->LimitsFor(event));
-  state_->LookUpDebugInfoIfBlockingIsSafe(event);
+FeederIds ProfileStore::Add(std::span<const Sample> batch) {
+  std::vector<uint32_t> added;
+  for (const Sample& sample : batch) {
+    if (std::find(added.begin(), added.end(), sample.event) != added.end()) continue;
+    added.push_back(sample.event);
+    state_->hists[sample.event]->Add(sample.event, batch, state_->LimitsFor(sample.event));
+    state_->LookUpDebugInfoIfBlockingIsSafe(sample.event);
+  }
+  return CompactIfWorthwhile();
 }
+
+void ProfileStore::LookUpDebugInfo() { state_->Lock(/*with_debug_info=*/true); }
 
 void ProfileStore::AddCounts(size_t event, const EventCounts& counts) {
   state_->hists[event]->AddCounts(counts);
@@ -108,22 +116,25 @@ void ProfileStore::Add(const Profile& profile) {
         state_->hists[*event]->Add(profile.events[i], copier, state_->LimitsFor(*event));
     }
   }
+  std::ignore = CompactIfWorthwhile();  // This feeder keeps no ids.
   const auto lock = state_->Lock();
   state_->duration.pending.period += static_cast<double>(profile.duration_nanos) / kNanosPerSecond;
   state_->start_epoch_nanos = EarlierStart(state_->start_epoch_nanos, profile.start_epoch_nanos);
 }
 
-bool ProfileStore::WantsCompaction() const {
+FeederIds ProfileStore::CompactIfWorthwhile() {
   const size_t least = state_->options.memory_cap / 16 * kFewestNameSixteenths;
   const size_t doubled = std::max(2 * state_->name_bytes_after_compaction, least);
-  return state_->names->bytes() > std::min(doubled, state_->MaxNameBytes()) ||
-         state_->names->module_count() > state_->MaxModules();
+  if (state_->names->bytes() <= std::min(doubled, state_->MaxNameBytes()) && !state_->HasTooManyModules())
+    return FeederIds::kKept;
+  Compact();
+  return FeederIds::kVoided;
 }
 
 void ProfileStore::Compact(const Renamer& rename) {
   const auto lock = state_->Lock();
   // Most stacks are then of processes that are long gone, and each would keep its context alive.
-  const bool too_many_modules = state_->names->module_count() > state_->MaxModules();
+  const bool too_many_modules = state_->HasTooManyModules();
   const size_t fewest_stack_bytes = state_->options.memory_cap / 16 * kFewestStackSixteenths;
   for (size_t event = 0; too_many_modules && event < state_->hists.size(); ++event) {
     if (state_->is_fed[event]) state_->hists[event]->PruneStacks(fewest_stack_bytes / state_->events_fed);

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "hists/names/name_copier.h"
 #include "hists/names/names.h"
 #include "hists/names/sample.h"
 #include "hists/query/query.h"
+#include "hists/stacks/instruction_counts.h"
 #include "hists/stacks/profile.h"
 #include "hists/tables/table.h"
 #include "hists/trees/call_tree.h"
@@ -32,14 +34,11 @@ struct StoreOptions {
   bool feeder_can_wait = false;
 };
 
-struct InstructionHits {
-  ElfAddress address;
-  double samples = 0;
-  double period = 0;
-};
+// Whether the ids that a feeder has kept are still good. A compaction voids them all.
+enum class [[nodiscard]] FeederIds{kKept, kVoided};
 
 // The Hists of every event, and the Names that they share. One thread feeds; others ask. The memory cap
-// covers stacks, rows and, as long as the feeder compacts when that is wanted, names.
+// covers stacks, rows and names: adding compacts the names whenever they have grown enough.
 class ProfileStore {
  public:
   ProfileStore(std::vector<EventDescription> events, StoreOptions options);
@@ -50,21 +49,19 @@ class ProfileStore {
 
   // Feeding.
 
-  // For the ids in samples. Valid until Compact.
+  // For the ids in samples. Valid until the next compaction.
   Names& names();
-  // Takes the event's lock once. Adds to its counts of samples, period and truncated.
-  void Add(size_t event, std::span<const Sample> batch);
+  // Takes each event's lock once. Adds to its counts of samples, period and cuts.
+  FeederIds Add(std::span<const Sample> batch);
   // For samples that never get here.
   void AddCounts(size_t event, const EventCounts& counts);
   // Adds a profile's stacks and counts to the events of the same name. Its duration stands for the
   // interval's.
   void Add(const Profile& profile);
-  // Whether Names has grown enough to be worth a Compact.
-  bool WantsCompaction() const;
-  // Moves to a Names that holds only what is still counted. All ids that the feeder kept are void after it.
-  // `rename` gives a nameless function the symbol that has since been found for it, or an empty string.
-  using Renamer = std::function<std::string(const Module&, const Function&)>;
+  // Moves to a Names that holds only what is still counted, which voids the feeder's ids.
   void Compact(const Renamer& rename = nullptr);
+  // Looks up the inlined frames that a query might ask for later, while their files are still open.
+  void LookUpDebugInfo();
 
   // Asking. Samples show once the interval that they arrived in has ended.
 
@@ -94,6 +91,8 @@ class ProfileStore {
   void SetBaseline(std::shared_ptr<const Profile> baseline);
 
  private:
+  FeederIds CompactIfWorthwhile();
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -18,7 +18,7 @@ uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
 
 // Whether the first rows of its table are those with the largest Children, or without that column, Self.
 bool ShowsTheHeaviestRows(const Query& query) {
-  const Field weight{.measure = query.children ? Measure::kChildren : Measure::kOverhead};
+  const Field weight{.measure = query.MainMeasure()};
   return query.filter.symbol_substring.empty() && (query.order.empty() || query.order.front() == weight);
 }
 
@@ -26,7 +26,7 @@ bool ShowsTheHeaviestRows(const Query& query) {
 void ExportStacks(const Hists& hists, const Names& names, const Query& query, Profile::Event& event) {
   StackFilter reader(names, StackRulesOf(query, Matching::kExact));
   StackStore kept;
-  Weight truncated;
+  std::array<double, kCutReasons.size()> cuts{};
   event.counts = hists.VisitStacks([&](const StackStore& store) {
     for (const StackStore::Stack& stack : store.stacks()) {
       const Weight& weight = stack.tally.In(query.window);
@@ -34,7 +34,8 @@ void ExportStacks(const Hists& hists, const Names& names, const Query& query, Pr
       const FilteredStack filtered = reader.Read(stack.context, store.FramesOf(stack));
       if (!reader.Counts(filtered, query.children)) continue;
       kept.Add(stack.context, filtered.frames, weight);
-      if (filtered.frames.back() == kTruncatedFrame) truncated += weight;
+      if (filtered.frames.back() == kTruncatedFrame)
+        cuts[IndexOf(names[stack.context].cut)] += weight.samples;
     }
   });
   const uint64_t samples = WholeCount(kept.whole().pending.samples);
@@ -43,8 +44,12 @@ void ExportStacks(const Hists& hists, const Names& names, const Query& query, Pr
   event.counts.samples = samples;
   event.counts.period = WholeCount(kept.whole().pending.period);
   // A pruned stack may have lost its mark.
-  if (query.window != Window::kSinceStart || query.filter != Filter())
-    event.counts.truncated = WholeCount(truncated.samples);
+  if (query.window != Window::kSinceStart || query.filter != Filter()) {
+    event.counts.truncated = 0;
+    event.counts.cuts = {};
+    for (size_t reason = 0; reason < cuts.size(); ++reason)
+      event.counts.AddCut(static_cast<CutReason>(reason), WholeCount(cuts[reason]));
+  }
   std::move(kept).MoveTo(event);
 }
 
@@ -76,8 +81,8 @@ RowList ProfileStore::State::List(size_t event, const RowRules& rules, const Que
 }
 
 Table ProfileStore::Snapshot(size_t event, const Query& query) {
-  const bool needs_source = TableRulesOf(query, Matching::kExact).back().NeedsSource();
-  auto lock = state_->Lock(needs_source);
+  const bool needs_debug_info = TableRulesOf(query, Matching::kExact).back().NeedsDebugInfo();
+  auto lock = state_->Lock(needs_debug_info);
   const std::vector<RowRules> levels = TableRulesOf(query, state_->matching());
   const std::vector<size_t> members = state_->EventsBeside(event, query);
   const bool one_list = levels.size() == 1 && members.size() == 1 && !state_->baseline;
@@ -92,7 +97,7 @@ Table ProfileStore::Snapshot(size_t event, const Query& query) {
   }
   if (state_->baseline) {
     State& baseline = *state_->baseline->state_;
-    const auto baseline_lock = baseline.Lock(needs_source);
+    const auto baseline_lock = baseline.Lock(needs_debug_info);
     NameCopier copier(*baseline.names, *state_->names);
     Query whole_baseline = query;
     whole_baseline.window = Window::kSinceStart;
@@ -112,9 +117,9 @@ void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeReque
     request.style.direction = CallGraphStyle::Direction::kCalleeFirst;
   if (request.shape == TreeRequest::Shape::kCallees)
     request.style.direction = CallGraphStyle::Direction::kCallerFirst;
-  const bool needs_source = request.style.merge != CallGraphStyle::Merge::kFunction ||
-                            StackRulesOf(query, Matching::kExact).NeedsSource();
-  auto lock = Lock(needs_source);
+  const bool needs_debug_info = request.style.merge != CallGraphStyle::Merge::kFunction ||
+                                StackRulesOf(query, Matching::kExact).NeedsDebugInfo();
+  auto lock = Lock(needs_debug_info);
   if (baseline && request.function != 0) request.function = FunctionValueByName(*names, request.function);
   TreeBuilder builder(names, query, request.style, matching());
   TreePaths paths(query, StackRulesOf(query, matching()), request, rows, builder);
@@ -122,7 +127,7 @@ void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeReque
       [&](const StackStore& store) { paths.Collect(store, *names, query.window, SecondsIn(query.window)); });
   if (baseline && baseline_events[event]) {
     State& before = *baseline->state_;
-    const auto baseline_lock = before.Lock(needs_source);
+    const auto baseline_lock = before.Lock(needs_debug_info);
     builder.StartBaseline(before.names);
     before.hists[*baseline_events[event]]->VisitStacks([&](const StackStore& store) {
       paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
@@ -171,7 +176,7 @@ std::vector<InstructionHits> ProfileStore::Hits(size_t event, Window window, uin
 }
 
 Profile ProfileStore::Export(const Query& query) {
-  const auto lock = state_->Lock(StackRulesOf(query, Matching::kExact).NeedsSource());
+  const auto lock = state_->Lock(StackRulesOf(query, Matching::kExact).NeedsDebugInfo());
   Profile profile = state_->EmptyProfile(query.window);
   for (size_t event = 0; event < profile.events.size(); ++event)
     ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -18,11 +17,12 @@ namespace ptop {
 struct ProfileStore::State {
   State(std::vector<EventDescription> event_descriptions, StoreOptions store_options);
 
-  // Takes `query_mutex`; `with_sources` first looks up the new addresses, with no lock held.
-  std::unique_lock<std::mutex> Lock(bool with_sources = false);
+  // Takes `query_mutex`; `with_debug_info` first looks up the new addresses, with no lock held.
+  std::unique_lock<std::mutex> Lock(bool with_debug_info = false);
   size_t RowBytes() const;
   size_t MaxNameBytes() const;
   size_t MaxModules() const;
+  bool HasTooManyModules() const { return names->module_count() > MaxModules(); }
   // Of an event that is about to be fed.
   HistsLimits LimitsFor(size_t event);
   void LookUpDebugInfoIfBlockingIsSafe(size_t event);

@@ -20,11 +20,6 @@ inline size_t RankingEvent(const Table& table) {
   return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
 }
 
-// The measure that stands for a row as a whole.
-inline Measure MainMeasure(const Query& query) {
-  return query.children ? Measure::kChildren : Measure::kOverhead;
-}
-
 // `Command / Symbol`.
 inline std::string HierarchyTitle(const Query& query) {
   std::string title;

@@ -42,7 +42,7 @@ std::vector<size_t> RowsWithChains(const Table& table, const CallGraphStyle& sty
   std::vector<size_t> rows;
   if (style.drawing == CallGraphStyle::Drawing::kNone || !table.events[event].description.has_stacks)
     return rows;
-  const Measure measure = MainMeasure(query);
+  const Measure measure = query.MainMeasure();
   const double least =
       style.drawing == CallGraphStyle::Drawing::kFractal ? 0 : style.min_percent * (1 - 1e-9);
   for (size_t i = 0; i < table.rows.size(); ++i) {

@@ -1,8 +1,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include <array>
-
 #include "base/text.h"
 #include "cli/help/help_text.h"
 

@@ -2,153 +2,89 @@
 
 #include <fmt/format.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-#include <algorithm>
 #include <map>
 
 namespace ptop {
 namespace {
 
-// Stands for an empty value, in place of which CLI11 would take the next word. No argument holds a NUL.
-constexpr std::string_view kEmptyValueMark("\0", 1);
-
-// One way to type an option.
-struct OptionForm {
-  const Option* option = nullptr;
-  bool negated = false;
-};
-
-// Adds to CLI11 what it lacks: prefixes of long names, and optional values that leave the next word alone.
-// Only the forms that a command line may mean reach CLI11, whose set-up time is quadratic in their number.
+// getopt_long lacks values that take the next word only if it looks like theirs, and names for what is wrong.
 class PerfStyleParser {
  public:
-  explicit PerfStyleParser(const std::vector<OptionGroup>& groups) {
-    app_.set_help_flag();
-    app_.allow_extras();
+  PerfStyleParser(const std::vector<std::string>& words, const std::vector<OptionGroup>& groups)
+      : words_(words) {
     for (const OptionGroup& group : groups) {
-      for (const Option& option : group.options) AddForms(option);
+      for (const Option& option : group.options) {
+        if (option.letter != 0) forms_[{'-', option.letter}] = {&option};
+        if (!option.name.empty()) forms_[option.Spelling()] = {&option};
+        if (!option.name.empty() && option.kind == Option::Kind::kSwitch)
+          forms_["--" + option.NegatedName()] = {&option, true};
+      }
     }
   }
 
-  StatusOr<Arguments> Parse(const std::vector<std::string>& words, OperandStyle style) {
-    std::vector<std::string> spelled = words;
-    for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
-      spelled[i] = Spell(words[i], i + 1 < words.size() ? words[i + 1] : "");
+  StatusOr<Arguments> Parse(OperandStyle style) && {
+    for (bool options_ended = false; next_ < words_.size();) {
+      const std::string& word = words_[next_++];
+      if (options_ended || word.size() < 2 || word[0] != '-') {
+        arguments_.operands.push_back(word);
+        options_ended |= style == OperandStyle::kCommandLine;
+      } else if (word == "--") {
+        options_ended = true;
+      } else {
+        RETURN_IF_ERROR(word[1] == '-' ? ParseLong(word) : ParseLetters(word));
+      }
     }
-    std::reverse(spelled.begin(), spelled.end());
-    app_.prefix_command(style == OperandStyle::kCommandLine);
-    try {
-      app_.parse(spelled);
-    } catch (const CLI::ArgumentMismatch&) {
-      return UsageError("{} needs a value", words.back());
-    } catch (const CLI::Error& error) {
-      return UsageError("{}", error.what());
-    }
-    Arguments arguments;
-    ASSIGN_OR_RETURN(arguments.operands, Operands(words, style));
-    ASSIGN_OR_RETURN(arguments.settings, Settings());
-    return arguments;
+    return std::move(arguments_);
   }
 
  private:
-  void AddForms(const Option& option) {
-    if (option.letter != 0) forms_[{'-', option.letter}] = {&option};
-    if (option.name.empty()) return;
-    forms_[option.Spelling()] = {&option};
-    if (option.kind == Option::Kind::kSwitch) forms_["--" + option.NegatedName()] = {&option, true};
-  }
+  // One way to type an option.
+  struct Form {
+    const Option* option = nullptr;
+    bool negated = false;
+  };
 
-  std::vector<std::string> FormsStartingWith(const std::string& start) const {
-    if (forms_.contains(start)) return {start};
+  Status ParseLong(const std::string& word) {
+    const size_t equals = word.find('=');
+    const std::string start = word.substr(0, equals);
     std::vector<std::string> names;
     for (auto form = forms_.lower_bound(start); form != forms_.end() && form->first.starts_with(start);
-         ++form) {
+         ++form)
       names.push_back(form->first);
+    if (names.empty()) return UsageError("unknown option {}", start);
+    if (names.size() > 1 && names[0] != start)
+      return UsageError("{} could be {}", start, fmt::join(names, " or "));
+    return Take(names[0], equals == word.npos ? std::nullopt : std::optional(word.substr(equals + 1)));
+  }
+
+  Status ParseLetters(const std::string& word) {
+    for (size_t at = 1; at < word.size(); ++at) {
+      const std::string name{'-', word[at]};
+      if (!forms_.contains(name)) return UsageError("unknown option {}", name);
+      if (forms_[name].option->kind != Option::Kind::kSwitch && at + 1 < word.size())
+        return Take(name, word.substr(at + 1));
+      RETURN_IF_ERROR(Take(name, std::nullopt));
     }
-    return names;
+    return OkStatus();
   }
 
-  // Makes a form known to CLI11.
-  const Option& Declare(const std::string& name) {
-    const OptionForm& form = forms_.at(name);
-    if (app_.get_option_no_throw(name) == nullptr) {
-      CLI::Option* declared = app_.add_option(name);
-      declared->expected(form.option->kind == Option::Kind::kSwitch ? 0 : 1)->take_all();
-      declared_[declared] = form;
-    }
-    return *form.option;
+  Status Take(const std::string& name, std::optional<std::string> value) {
+    const auto [option, negated] = forms_[name];
+    const std::string_view next = next_ < words_.size() ? std::string_view(words_[next_]) : "";
+    if (negated && value) return UsageError("{} takes no value", name);
+    if (!value && option->kind == Option::Kind::kSwitch) value = negated ? "false" : "true";
+    if (!value && option->kind == Option::Kind::kOptionalValue &&
+        (next.empty() || next[0] == '-' || !option->takes_next_word || !option->takes_next_word(next)))
+      value = "";
+    if (!value && next_ == words_.size()) return UsageError("{} needs a value", name);
+    arguments_.settings.push_back({option, value ? *value : words_[next_++]});
+    return OkStatus();
   }
 
-  static bool GoesWithoutValue(const Option& option, std::string_view next) {
-    return option.kind == Option::Kind::kOptionalValue &&
-           (next.empty() || next.starts_with('-') || !option.takes_next_word ||
-            !option.takes_next_word(next));
-  }
-
-  std::string Spell(const std::string& word, std::string_view next) {
-    if (word.starts_with("--")) return SpellLong(word, next);
-    for (size_t i = 1; word.starts_with('-') && i < word.size() && forms_.contains({'-', word[i]}); ++i) {
-      const Option& option = Declare({'-', word[i]});
-      if (i + 1 == word.size() && GoesWithoutValue(option, next)) return word + std::string(kEmptyValueMark);
-      if (option.kind != Option::Kind::kSwitch) break;
-    }
-    return word;
-  }
-
-  std::string SpellLong(const std::string& word, std::string_view next) {
-    const size_t equals = std::min(word.find('='), word.size());
-    const std::vector<std::string> names = FormsStartingWith(word.substr(0, equals));
-    if (names.size() != 1) return word;
-    const Option& option = Declare(names.front());
-    const std::string value = word.substr(equals);
-    const bool empty = value == "=" || (value.empty() && GoesWithoutValue(option, next));
-    return names.front() + (empty ? "=" + std::string(kEmptyValueMark) : value);
-  }
-
-  Status UnknownOption(const std::string& word) const {
-    const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
-    const std::vector<std::string> names = FormsStartingWith(name);
-    if (names.size() < 2) return UsageError("unknown option {}", name);
-    return UsageError("{} could be {}", name, fmt::join(names, " or "));
-  }
-
-  StatusOr<std::vector<std::string>> Operands(const std::vector<std::string>& words,
-                                              OperandStyle style) const {
-    std::vector<std::string> rest = app_.remaining();
-    for (auto word = rest.begin(); word != rest.end(); ++word) {
-      if (*word == "--") {
-        rest.erase(word);
-        break;
-      }
-      if (word->size() > 1 && word->starts_with('-')) return UnknownOption(*word);
-      if (style == OperandStyle::kCommandLine) break;
-    }
-    if (style == OperandStyle::kAmongOptions) return rest;
-    // As typed: the command's own options may have been mistaken for ours, and spelled out.
-    return std::vector<std::string>(words.end() - static_cast<ptrdiff_t>(rest.size()), words.end());
-  }
-
-  StatusOr<std::vector<Arguments::Setting>> Settings() const {
-    std::vector<Arguments::Setting> settings;
-    std::map<const CLI::Option*, size_t> uses;
-    for (const CLI::Option* declared : app_.parse_order()) {
-      const OptionForm& form = declared_.at(declared);
-      std::string value = declared->results().at(uses[declared]++);
-      if (value == kEmptyValueMark) value.clear();
-      if (form.negated) {
-        if (value != "true") return UsageError("{} takes no value", declared->get_name());
-        value = "false";
-      }
-      settings.push_back({form.option, std::move(value)});
-    }
-    return settings;
-  }
-
-  std::map<std::string, OptionForm> forms_;
-  std::map<const CLI::Option*, OptionForm> declared_;
-  CLI::App app_;
+  const std::vector<std::string>& words_;
+  size_t next_ = 0;
+  std::map<std::string, Form> forms_;
+  Arguments arguments_;
 };
 
 std::string BothSpellings(const Option& option) {
@@ -180,7 +116,7 @@ Status Arguments::Apply() const {
 
 StatusOr<Arguments> ParseArguments(const std::vector<std::string>& words,
                                    const std::vector<OptionGroup>& groups, OperandStyle style) {
-  return PerfStyleParser(groups).Parse(words, style);
+  return PerfStyleParser(words, groups).Parse(style);
 }
 
 }  // namespace ptop

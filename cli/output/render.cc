@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/plural.h"
 #include "cli/saved_source.h"
 #include "formats/folded.h"
 #include "formats/html.h"
@@ -50,12 +49,13 @@ std::string EventNamesOf(ProfileSource& source) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-// For the formats that other tools draw, which show no losses.
-void WarnOfLosses(const Profile::Event& event) {
-  const EventCounts& counts = event.counts;
-  if (counts.lost == 0 && counts.dropped == 0) return;
-  Log(LogLevel::kWarning, "{}: {} written; the kernel lost {} more, and ptop dropped {}",
-      event.description.name, Quantity(counts.samples, "sample"), counts.lost, counts.dropped);
+// For the formats that other tools draw, which would hide them.
+void WarnOfCaveats(const Profile::Event& event) {
+  // Cut stacks show in the drawing, under [truncated].
+  EventCounts hidden = event.counts;
+  hidden.truncated = 0;
+  for (const std::string& caveat : CaveatsOf(hidden))
+    Log(LogLevel::kWarning, "{}: {}", event.description.name, caveat);
 }
 
 std::string FoldedOfSource(ProfileSource& source, const ViewPlan& plan) {
@@ -65,20 +65,20 @@ std::string FoldedOfSource(ProfileSource& source, const ViewPlan& plan) {
   };
   const auto event = std::find_if(profile.events.begin(), profile.events.end(), is_wanted);
   if (event == profile.events.end()) {
-    std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
+    std::for_each(profile.events.begin(), profile.events.end(), WarnOfCaveats);
     return "";
   }
   if (plan.folded_event.empty() && std::any_of(event + 1, profile.events.end(), is_wanted)) {
     Log(LogLevel::kWarning, "the folded format holds one event, here {}; --folded-event chooses among {}",
         event->description.name, EventNamesOf(source));
   }
-  WarnOfLosses(*event);
+  WarnOfCaveats(*event);
   return ToFolded(profile, event - profile.events.begin(), plan.view.query.name_style);
 }
 
 std::string PprofOfSource(ProfileSource& source, const Query& query) {
   const Profile profile = source.store().Export(query);
-  std::for_each(profile.events.begin(), profile.events.end(), WarnOfLosses);
+  std::for_each(profile.events.begin(), profile.events.end(), WarnOfCaveats);
   return ToPprof(profile);
 }
 
@@ -102,7 +102,7 @@ Status WriteAnnotation(ProfileSource& source, const ViewPlan& plan, Output& outp
 
 Status WriteTables(ProfileSource& source, const ViewPlan& plan, Output& output) {
   if (plan.fit_height) return output.Write(TextThatFits(source, plan, *plan.fit_height));
-  // While sampling goes on, a slow reader must not hold up the histograms.
+  // While sampling goes on, a slow reader must not hold up the store.
   if (plan.kind == ViewPlan::Kind::kEachRefresh)
     return output.Write(TextReport(source, plan.view.query, plan.text));
   return WriteTextReport(source, plan.view.query, plan.text,
@@ -111,13 +111,13 @@ Status WriteTables(ProfileSource& source, const ViewPlan& plan, Output& output) 
 
 }  // namespace
 
-Status CheckRenderable(ProfileSource& source, const ViewPlan& plan) {
+Status CheckRenderable(ProfileSource& source, ViewPlan& plan) {
   const std::vector<EventDescription>& events = source.store().events();
   const auto is_folded = [&plan](const EventDescription& event) { return event.name == plan.folded_event; };
   if (!plan.folded_event.empty() && std::none_of(events.begin(), events.end(), is_folded)) {
     return UsageError("--folded-event: '{}' is not one of {}", plan.folded_event, EventNamesOf(source));
   }
-  return source.CanServe(plan.view.query);
+  return source.Serve(plan.view.query);
 }
 
 Status RenderSource(ProfileSource& source, const ViewPlan& plan, const Profile* baseline, Output& output) {

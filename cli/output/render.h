@@ -10,7 +10,7 @@
 namespace ptop {
 
 // Finds at the start of sampling what would otherwise fail at its end.
-Status CheckRenderable(ProfileSource& source, const ViewPlan& plan);
+Status CheckRenderable(ProfileSource& source, ViewPlan& plan);
 
 // Writes the source as it is now, in the plan's format. `baseline` may be null.
 Status RenderSource(ProfileSource& source, const ViewPlan& plan, const Profile* baseline, Output& output);

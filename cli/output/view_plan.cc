@@ -149,12 +149,14 @@ void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, Vi
   needs.mode = store.mode;
   needs.stacks = traits.has_stacks && (interactive || draws_graphs || exports);
   needs.functions = store.keep_stacks;
+  // The view of a file cannot go back for lines when they are asked for.
   needs.call_sites = (plan.view.query.inline_frames && store.keep_stacks) ||
+                     (interactive && traits.span == SourceTraits::Span::kComplete) ||
                      (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
   needs.addresses = draws_graphs && graph.merge == CallGraphStyle::Merge::kAddress;
   needs.threads = needs.cpus = interactive;
   AddNeeds(plan.view.query, needs);
-  if (needs.time_slice_nanos != 0 && settings.time_slice_seconds) {
+  if (settings.time_slice_seconds) {
     needs.time_slice_nanos = static_cast<uint64_t>(*settings.time_slice_seconds * kNanosPerSecond);
   }
 }

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "collector/records/owned_sample.h"
 #include "collector/records/records.h"
 
 namespace ptop {
@@ -29,16 +30,8 @@ class DeferredCallchains {
   void GiveUpAll();
 
  private:
-  struct Held {
-    SampleRecord sample;
-    std::vector<uint64_t> callchain, user_registers, interrupt_registers;
-    std::vector<perf_branch_entry> branches;
-    std::vector<std::byte> user_stack;
-    size_t bytes = 0;
-  };
-
   std::function<void(const SampleRecord&)> deliver_;
-  absl::flat_hash_map<uint64_t, std::vector<Held>> by_cookie_;
+  absl::flat_hash_map<uint64_t, std::vector<OwnedSample>> by_cookie_;
   absl::flat_hash_map<int32_t, uint64_t> cookie_of_thread_;
   size_t held_bytes_ = 0;
 };

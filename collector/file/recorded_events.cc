@@ -125,9 +125,9 @@ void DescribeRecordedEvents(std::vector<RecordedEvent>& events) {
     const perf_event_attr& attr = event.attr;
     EventDescription& description = event.description;
     if (description.name.empty()) description.name = EventNameOf(attr);
-    description.period_is_time =
-        (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK) ||
-        description.name == "offcpu-time";
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+      description.unit = Unit::kCpuNanoseconds;
+    if (description.name == "offcpu-time") description.unit = Unit::kElapsedNanoseconds;
     (attr.freq ? description.frequency : description.fixed_period) = attr.sample_period;
     // A member that never fires gets its samples, and so its stacks, from its leader.
     if (attr.sample_period != 0)

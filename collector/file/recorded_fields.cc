@@ -14,11 +14,6 @@ bool AnyRecordedAttr(const FileHeader& header, Predicate holds) {
                      [&](const RecordedEvent& event) { return holds(event.attr); });
 }
 
-bool RecordsField(const FileHeader& header, uint64_t field) {
-  return AnyRecordedAttr(header,
-                         [&](const perf_event_attr& attr) { return (attr.sample_type & field) != 0; });
-}
-
 Status CheckRecordedRegister(const FileHeader& header, const std::string& name) {
   const Architecture& architecture = ArchitectureOf(RecordedArch(header));
   if (!RecordsField(header, PERF_SAMPLE_REGS_INTR)) {
@@ -42,7 +37,18 @@ bool RecordsMemoryAccesses(const perf_event_attr& attr) {
 
 }  // namespace
 
+bool RecordsField(const FileHeader& header, uint64_t field) {
+  return AnyRecordedAttr(header,
+                         [&](const perf_event_attr& attr) { return (attr.sample_type & field) != 0; });
+}
+
 Status CheckRecorded(const FileHeader& header, const Needs& needs) {
+  if (needs.cgroups && !RecordsField(header, PERF_SAMPLE_CGROUP))
+    return Failure("the recording has no cgroups; record with perf record --all-cgroups");
+  if (needs.times && !RecordsField(header, PERF_SAMPLE_TIME))
+    return Failure("the recording's samples have no times; record with perf record -T");
+  if (needs.weights && needs.mode != Mode::kMemory && !RecordsField(header, PERF_SAMPLE_WEIGHT_TYPE))
+    return Failure("the recording's samples have no weights; record with perf record -W");
   if (needs.mode == Mode::kBranch && !RecordsField(header, PERF_SAMPLE_BRANCH_STACK)) {
     return Failure("the recording has no branch stacks; record with perf record -b");
   }
@@ -50,20 +56,6 @@ Status CheckRecorded(const FileHeader& header, const Needs& needs) {
     return Failure("the recording has no memory samples; record with perf mem record, or perf record -d");
   }
   for (const std::string& name : needs.registers) RETURN_IF_ERROR(CheckRecordedRegister(header, name));
-  return OkStatus();
-}
-
-Status CheckRecorded(const FileHeader& header, const Query& query) {
-  if (!query.filter.cpus.empty() && !RecordsField(header, PERF_SAMPLE_CPU)) {
-    return Failure("the recording does not say which CPU a sample is from; record with --sample-cpu or -a");
-  }
-  for (const SortKey& key : query.keys) {
-    if (key.kind == SortKey::Kind::kRegister)
-      RETURN_IF_ERROR(CheckRecordedRegister(header, key.register_name));
-    if (key.kind == SortKey::Kind::kCgroup && !RecordsField(header, PERF_SAMPLE_CGROUP)) {
-      return Failure("the recording has no cgroups; record with perf record --all-cgroups");
-    }
-  }
   return OkStatus();
 }
 

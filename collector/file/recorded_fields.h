@@ -9,6 +9,7 @@ namespace ptop {
 
 // An error that says how to record it, if a recording lacks what is asked of it.
 Status CheckRecorded(const FileHeader& header, const Needs& needs);
-Status CheckRecorded(const FileHeader& header, const Query& query);
+// Whether any event has this PERF_SAMPLE_ field.
+bool RecordsField(const FileHeader& header, uint64_t field);
 
 }  // namespace ptop

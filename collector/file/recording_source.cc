@@ -34,16 +34,17 @@ class SampleExtent : public RecordSink {
 };
 
 // Between the decoder and the resolver: applies --time, and puts deferred callchains back together.
-class RecordingFeed : public SampleExtent {
+class RecordingFeed : public ForwardingSink {
  public:
   RecordingFeed(const TimeWindow& window, Resolver& resolver, size_t events)
-      : window_(window),
+      : ForwardingSink(resolver),
+        window_(window),
         resolver_(resolver),
         deferred_([&resolver](const SampleRecord& sample) { resolver.OnSample(sample); }),
         outside_(events) {}
 
   void OnSample(const SampleRecord& sample) override {
-    SampleExtent::OnSample(sample);
+    extent_.OnSample(sample);
     if (!window_.Contains(sample.time)) {
       ++outside_[sample.event];
     } else if (DeferredCallchains::IsDeferred(sample)) {
@@ -63,24 +64,19 @@ class RecordingFeed : public SampleExtent {
     deferred_.GiveUp(task.tid);
     resolver_.OnExit(task);
   }
-  void OnMmap(const MmapRecord& mmap) override { resolver_.OnMmap(mmap); }
-  void OnFork(const TaskRecord& task) override { resolver_.OnFork(task); }
-  void OnKsymbol(const KsymbolRecord& symbol) override { resolver_.OnKsymbol(symbol); }
-  void OnCgroup(uint64_t id, std::string_view path) override { resolver_.OnCgroup(id, path); }
-  void OnLost(size_t event, uint64_t count) override { resolver_.OnLost(event, count); }
-  void OnThrottle(size_t event) override { resolver_.OnThrottle(event); }
 
   void Finish(ProfileStore& store) {
     deferred_.GiveUpAll();
     resolver_.Finish();
     for (size_t event = 0; event < outside_.size(); ++event)
       store.AddCounts(event, {.filtered = outside_[event]});
-    store.EndInterval(static_cast<double>(window_.Overlap(times())) / kNanosPerSecond);
+    store.EndInterval(static_cast<double>(window_.Overlap(extent_.times())) / kNanosPerSecond);
   }
 
  private:
   const TimeWindow& window_;
   Resolver& resolver_;
+  SampleExtent extent_;
   DeferredCallchains deferred_;
   std::vector<uint64_t> outside_;
 };
@@ -96,6 +92,7 @@ class RecordingSource : public ProfileSource {
  public:
   RecordingSource(const FileHeader& header, RecordingFiles& files, ReadOptions& options)
       : header_(header),
+        provided_(options.resolve.needs),
         store_(RecordedDescriptions(header), std::move(options.store)),
         resolver_(options.resolve, OriginOf(header, files, options.resolve), store_),
         state_{.title = files.name()} {}
@@ -118,10 +115,18 @@ class RecordingSource : public ProfileSource {
   ProfileStore& store() override { return store_; }
   SourceState State() override { return state_; }
   Status Refresh() override { return OkStatus(); }
-  Status CanServe(const Query& query) const override { return CheckRecorded(header_, query); }
 
  private:
+  const Needs& provided() const override { return provided_; }
+  Status Provide(const SortKey& key) override {
+    Needs wanted = provided_;
+    AddNeeds(key, wanted);
+    RETURN_IF_ERROR(CheckRecorded(header_, wanted));
+    return Failure("the recording was read without what {0} needs; open it again with -s {0}", key.Name());
+  }
+
   FileHeader header_;
+  const Needs provided_;
   ProfileStore store_;
   Resolver resolver_;  // Keeps the modules' files open, for lines and annotation.
   SourceState state_;
@@ -143,7 +148,9 @@ class PerfRecording : public Recording {
 
   StatusOr<std::unique_ptr<ProfileSource>> Read(ReadOptions options) override {
     RETURN_IF_ERROR(CheckRecorded(header_, options.resolve.needs));
-    RETURN_IF_ERROR(CheckRecorded(header_, options.store.query));
+    if (!options.store.query.filter.cpus.empty() && !RecordsField(header_, PERF_SAMPLE_CPU))
+      return Failure("the recording does not say which CPU a sample is from; record with --sample-cpu or -a");
+    options.resolve.needs.cgroups = RecordsField(header_, PERF_SAMPLE_CGROUP);
     ASSIGN_OR_RETURN(const TimeWindow window,
                      TimeWindow::Parse(options.time_window, [this] { return Extent(); }));
     if (!options.time_window.empty() && !(events()[0].attr.sample_type & PERF_SAMPLE_TIME)) {

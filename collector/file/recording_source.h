@@ -43,7 +43,7 @@ class Recording {
 
   virtual StatusOr<std::string> StatsText() = 0;
   virtual Status Dump(const TextSink& sink) = 0;
-  // Reads every record. The source's histograms are ready to ask; warnings are among its notes.
+  // Reads every record. The source's store is ready to ask; warnings are among its notes.
   virtual StatusOr<std::unique_ptr<ProfileSource>> Read(ReadOptions options) = 0;
 };
 

@@ -28,21 +28,15 @@ uint64_t CoverageCheck::GapInWindow() const {
                   (latest_.turnover - window_start_.turnover) * period_);
 }
 
-void CoverageCheck::Add(const Measurement& measurement) {
-  if (measurement.running_nanos < latest_.running_nanos) return;
-  latest_ = measurement;
+void CoverageCheck::Add(const Reading& reading) {
+  if (reading.running_nanos < latest_.running_nanos) return;
+  latest_ = reading;
   const uint64_t running = latest_.running_nanos - window_start_.running_nanos;
   const uint64_t gap = GapInWindow();
   undercounts_ |= gap >= NoticeableNanos() && gap * 100 >= running * kToleratedGapPercent;
   if (running < kCoverageWindowNanos) return;
   gap_before_window_ += gap;
   window_start_ = latest_;
-}
-
-std::optional<double> CoverageCheck::UnsampledPercent() const {
-  if (!undercounts_) return std::nullopt;
-  return 100.0 * static_cast<double>(gap_before_window_ + GapInWindow()) /
-         static_cast<double>(latest_.running_nanos);
 }
 
 }  // namespace ptop

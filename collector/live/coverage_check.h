@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 namespace ptop {
 
@@ -11,7 +10,7 @@ namespace ptop {
 class CoverageCheck {
  public:
   // From the start.
-  struct Measurement {
+  struct Reading {
     uint64_t running_nanos = 0;
     uint64_t samples = 0;   // Lost ones included.
     uint64_t turnover = 0;  // Tasks attached to, born or ended.
@@ -22,17 +21,19 @@ class CoverageCheck {
 
   // Measuring interrupts the target, and is needless while its tasks stay the same.
   bool WorthMeasuring(uint64_t turnover) const;
-  void Add(const Measurement& measurement);
-  // Nothing until too much has gone unsampled.
-  std::optional<double> UnsampledPercent() const;
+  void Add(const Reading& reading);
+  // Whether too much has gone unsampled.
+  bool undercounts() const { return undercounts_; }
+  uint64_t running_nanos() const { return latest_.running_nanos; }
+  uint64_t UnsampledNanos() const { return gap_before_window_ + GapInWindow(); }
 
  private:
   uint64_t NoticeableNanos() const;
   uint64_t GapInWindow() const;
 
   const uint64_t period_;
-  Measurement window_start_;
-  Measurement latest_;
+  Reading window_start_;
+  Reading latest_;
   uint64_t gap_before_window_ = 0;
   bool undercounts_ = false;
 };

@@ -69,7 +69,7 @@ class RunningLiveSource : public LiveSource {
  public:
   ~RunningLiveSource() override { JoinThreads(); }
 
-  Status Launch(const LiveOptions& options) {
+  Status Launch(LiveOptions& options) {
     // Before the limits are raised, so that the command has the user's own.
     if (!options.target.command.empty()) {
       ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options.target.command, options.command_input,
@@ -82,22 +82,26 @@ class RunningLiveSource : public LiveSource {
                      ProbeKernelAccess(options.open_event, online.front(), PerfPolicy::OfThisProcess()));
     ASSIGN_OR_RETURN(Scope scope, ResolveScope(options.target, access, online));
     if (scope.kind == Scope::Kind::kCommand) scope.pids = {command_->pid()};
-    if (options.sampling.off_cpu && (scope.kind == Scope::Kind::kMachine || !scope.cpus.empty())) {
-      return UsageError("--off-cpu needs -p, -t, -u, -G or a command, and takes no -a or -C");
-    }
+    std::unique_ptr<Measurement> measurement = Measurement::Of(options.sampling.measured);
+    RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access));
     const std::vector<int> cpus = scope.WantedOf(online);
     const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling.sample_budget);
     EventCatalog catalog;
     ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs,
                                                      {access, options.open_event, catalog, cpus, frequency}));
     Describe(scope, plan);
-    RETURN_IF_ERROR(Attach(options, access, std::move(scope), std::move(plan), cpus));
+    provided_ = options.resolve.needs;
+    provided_.cgroups = true;
+    if (provided_.weights && provided_.mode != Mode::kMemory) return NoWeights();
+    plan_ = plan;
+    RETURN_IF_ERROR(Attach(options, access, std::move(scope), std::move(plan), std::move(measurement), cpus));
     RETURN_IF_ERROR(StartThreads(options.sampling.realtime_priority));
     return command_ ? command_->Run() : OkStatus();
   }
 
   ProfileStore& store() override { return *store_; }
   int wake_fd() const override { return resolver_->ended_fd(); }
+  bool IsUpToDate() const override { return report_.request >= last_request_ || !report_.ending.empty(); }
   uint64_t Progress() const override { return resolver_->ticks(); }
 
   SourceState State() override {
@@ -108,13 +112,14 @@ class RunningLiveSource : public LiveSource {
     state.progress = std::move(remarks.progress);
     state.live = report_.ending.empty();
     state.ending = report_.ending;
-    state.unsampled_percent = report_.unsampled_percent;
+
     return state;
   }
 
   Status Refresh() override {
     if (!report_.ending.empty()) return OkStatus();
-    report_ = resolver_->Await(reader_->RequestReport(), kRefreshPatience);
+    last_request_ = reader_->RequestReport();
+    report_ = resolver_->Await(last_request_, kRefreshPatience);
     for (size_t event = 0; report_.lowered_frequency != 0 && event < report_.lost.size(); ++event) {
       store_->SetFrequency(event, report_.lowered_frequency);
     }
@@ -145,6 +150,28 @@ class RunningLiveSource : public LiveSource {
   }
 
  private:
+  static Status NoWeights() { return UsageError("only memory samples have weights: add --mem-mode"); }
+
+  const Needs& provided() const override { return provided_; }
+
+  Status Provide(const SortKey& key) override {
+    if (!report_.ending.empty())
+      return Failure("sampling has ended, and {0} was not collected; run ptop again with -s {0}", key.Name());
+    Needs wanted = provided_;
+    AddNeeds(key, wanted);
+    if (wanted.stacks != provided_.stacks)
+      return UsageError("the {} key needs stacks: sample with -g", key.Name());
+    if (wanted.weights && wanted.mode != Mode::kMemory) return NoWeights();
+    if (wanted.registers.size() > kMaxRegisterKeys)
+      return Failure("one run collects at most {} registers; start ptop again with -s {}", kMaxRegisterKeys,
+                     key.Name());
+    for (const std::string& name : wanted.registers) RETURN_IF_ERROR(plan_.CheckRegister(name));
+    provided_ = std::move(wanted);
+    resolver_->SetNeeds(provided_);
+    reader_->RequestReport();
+    return OkStatus();
+  }
+
   void Describe(const Scope& scope, const SamplingPlan& plan) {
     state_.title = scope.title;
     state_.notes = scope.notes;
@@ -158,7 +185,7 @@ class RunningLiveSource : public LiveSource {
   }
 
   Status Attach(const LiveOptions& options, const KernelAccess& access, Scope scope, SamplingPlan plan,
-                const std::vector<int>& cpus) {
+                std::unique_ptr<Measurement> measurement, const std::vector<int>& cpus) {
     const uint64_t mapping_delay = MappingDelay(scope, plan);
     const BufferSizer sizer(options.sampling, plan.SamplesPerSecond(), cpus.size(), options.buffer_bytes);
     ASSIGN_OR_RETURN(RingSet rings, RingSet::Create(access, options.open_event, sizer, cpus,
@@ -169,20 +196,23 @@ class RunningLiveSource : public LiveSource {
     std::vector<EventDescription> descriptions;
     descriptions.reserve(events.size());
     for (RecordedEvent& event : events) {
+      measurement->Describe(event.description);
       descriptions.push_back(event.description);
       // It tells the decoder that a group's counts are each thread's own.
       event.attr.inherit = scope.PicksTasks() && scope.inherit && plan.inheritable;
     }
     store_.emplace(std::move(descriptions), options.store);
-    resolver_.emplace(std::move(events), plan.off_cpu, options.resolve, *store_, sizer.QueueCapacity());
+    resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
+                      sizer.QueueCapacity());
 
+    const ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
+                                          plan.attr(0).sample_freq < kDefaultFrequency};
     ExitWatch exits(scope, command_ ? command_->pid() : -1, command_ ? options.target.command[0] : "");
     auto target_events = std::make_unique<TargetEvents>(std::move(scope), std::move(plan), access,
                                                         options.open_event, std::move(rings), *resolver_);
     RETURN_IF_ERROR(target_events->Open());
     if (!HasSpareDescriptors()) return ExplainOpenError(EMFILE, "", access.policy);
-    reader_.emplace(std::move(target_events), std::move(exits), *resolver_,
-                    ReaderThread::Settings{mapping_delay, options.sampling.sample_budget});
+    reader_.emplace(std::move(target_events), std::move(exits), *resolver_, settings);
     counted_until_ = NowNanos();
     return OkStatus();
   }
@@ -232,8 +262,11 @@ class RunningLiveSource : public LiveSource {
   std::thread reader_thread_;
   std::thread resolver_thread_;
 
+  Needs provided_;
+  SamplingPlan plan_;
   SourceState state_;
   SamplingReport report_;
+  uint64_t last_request_ = 0;
   bool await_debug_files_ = true;
   bool paused_ = false;
   uint64_t interval_nanos_ = 0;

@@ -37,6 +37,8 @@ class LiveSource : public ProfileSource {
   virtual void Stop() = 0;
   // Ends the command if it still runs, and gives its exit status as a shell would. Nothing without a command.
   virtual std::optional<int> EndCommand() = 0;
+  // Whether the last Refresh got all that had been sampled, or gave up on a resolver that was far behind.
+  virtual bool IsUpToDate() const = 0;
   // Grows at least once a second, samples or not, for as long as both threads do their work. Any thread.
   virtual uint64_t Progress() const = 0;
 };

@@ -7,8 +7,7 @@
 
 #include "base/clock.h"
 #include "base/plural.h"
-#include "base/text.h"
-#include "collector/proc/kernel_files.h"
+#include "collector/proc/sample_clock.h"
 
 namespace ptop {
 namespace {
@@ -21,14 +20,9 @@ constexpr uint64_t kCoverageCheckNanos = 40 * kNanosPerMilli;
 constexpr size_t kWorthWakingBytes = 512 << 10;
 constexpr uint64_t kLowestDefaultFrequency = 49;
 
-// Records carry the host's monotonic time, which a time namespace shifts for us.
-int64_t MonotonicClockOffset() {
-  const std::string text = ReadKernelText("/proc/self/timens_offsets").value_or("");
-  const std::string first_line = text.substr(0, text.find('\n'));
-  const std::vector<std::string_view> words = Split(first_line, ' ');
-  if (words.size() != 3) return 0;
-  return ParseInteger<int64_t>(words[1]).value_or(0) * int64_t{kNanosPerSecond} +
-         ParseInteger<int64_t>(words[2]).value_or(0);
+std::string LoweredRateNote(uint64_t frequency) {
+  return fmt::format("so many CPUs are busy that ptop lowered the rate to {} Hz; -F overrides this",
+                     frequency);
 }
 
 }  // namespace
@@ -39,20 +33,21 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
       exits_(std::move(exits)),
       resolver_(resolver),
       settings_(settings),
-      clock_offset_(MonotonicClockOffset()),
+
       coverage_(target_events_->plan().NanosPerSample()),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       tick_nanos_(kFirstTickNanos) {
+  const SamplingPlan& plan = target_events_->plan();
+  if (plan.default_rate && settings.starts_lowered)
+    notes_[Topic::kRate] = LoweredRateNote(plan.attr(0).sample_freq);
   target_events_->rings().Watch(wake_.get());
   for (const int fd : exits_.descriptors()) target_events_->rings().Watch(fd);
   // A command has not run yet, and all that it does will be recorded.
   const bool launched = target_events_->scope().kind == Scope::Kind::kCommand;
   std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
   target_events_->SetEnabled(true);
-  resolver_.Begin(std::move(tasks), SampleClock());
+  resolver_.Begin(std::move(tasks), SampleClockNanos());
 }
-
-uint64_t ReaderThread::SampleClock() const { return NowNanos() - clock_offset_; }
 
 void ReaderThread::Wake() const { eventfd_write(wake_.get(), 1); }
 
@@ -90,7 +85,7 @@ void ReaderThread::Run() {
     if (!ending) ServeRequests();
   }
   target_events_->SetEnabled(false);
-  const uint64_t end = SampleClock();
+  const uint64_t end = SampleClockNanos();
   ReadEverything();
   next_coverage_check_ = 0;
   may_move_ = false;
@@ -151,17 +146,17 @@ void ReaderThread::ServeRequests() {
   if (paused_ != pause_requested_) {
     paused_ = !paused_;
     target_events_->SetEnabled(!paused_);
-    const uint64_t time = SampleClock();
+    const uint64_t time = SampleClockNanos();
     if (paused_) {
       ReadEverything();
       resolver_.Pause(time);
-    } else if (target_events_->plan().off_cpu) {
+    } else if (target_events_->scope().kind != Scope::Kind::kMachine) {
       resolver_.Begin(target_events_->Tasks(), time);
     }
   }
   if (request == answered_) return;
   answered_ = request;
-  const uint64_t time = SampleClock();
+  const uint64_t time = SampleClockNanos();
   target_events_->Read();
   Report(request, time, "");
 }
@@ -170,14 +165,14 @@ void ReaderThread::CheckCoverage(uint64_t now) {
   if (target_events_->samples_per_cpu() || now < next_coverage_check_) return;
   if (!coverage_.WorthMeasuring(target_events_->turnover())) return;
   // Each descriptor takes a read. Once the answer is known, only the figure needs keeping up.
-  const uint64_t pause = coverage_.UnsampledPercent() ? kSteadyTickNanos : kCoverageCheckNanos;
+  const uint64_t pause = coverage_.undercounts() ? kSteadyTickNanos : kCoverageCheckNanos;
   next_coverage_check_ =
       now + std::max<uint64_t>(pause, target_events_->sampling_descriptors() * kNanosPerMilli / 4);
   const uint64_t running = target_events_->RunningNanos();
   target_events_->Read();
   const uint64_t samples = target_events_->reader().tallies()[0].admitted + target_events_->LostSamples()[0];
   coverage_.Add({running, samples, target_events_->turnover()});
-  if (!coverage_.UnsampledPercent()) return;
+  if (!coverage_.undercounts()) return;
 
   Status moved = target_events_->CanSamplePerCpu();
   if (moved.ok() && !std::exchange(may_move_, false)) return;
@@ -190,30 +185,33 @@ void ReaderThread::CheckCoverage(uint64_t now) {
 void ReaderThread::LimitRate(uint64_t now) {
   if (!target_events_->plan().default_rate || !target_events_->CanSamplePerCpu().ok()) return;
   uint64_t samples = 0;
-  for (const ReadTally& tally : target_events_->reader().tallies()) samples += tally.admitted - tally.idle;
+  for (const ReadTally& tally : target_events_->reader().tallies()) samples += tally.admitted;
+  // Only the resolver can tell which are idle, and it may be a little behind.
+  samples = std::max(samples - std::min(samples, resolver_.idle_samples()), samples_then_);
   const uint64_t rate = (samples - std::exchange(samples_then_, samples)) * kNanosPerSecond /
                         (now - std::exchange(rate_measured_at_, now));
   const uint64_t frequency = target_events_->plan().attr(0).sample_freq;
   if (rate <= settings_.sample_budget * 11 / 10 || frequency <= kLowestDefaultFrequency) return;
   const uint64_t lower = std::max(kLowestDefaultFrequency, frequency * settings_.sample_budget / rate | 1);
   if (!target_events_->SamplePerCpu(lower).ok()) return;
-  notes_[Topic::kRate] =
-      fmt::format("so many CPUs are busy that ptop lowered the rate to {} Hz; -F overrides this", lower);
+  notes_[Topic::kRate] = LoweredRateNote(lower);
 }
 
 void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
   const RecordReader& reader = target_events_->reader();
   SamplingReport report{.request = request, .time = time, .ending = std::move(ending)};
-  if (target_events_->plan().off_cpu) {
-    // A missing stack loses no time; a missing switch does.
-    report.lost = {reader.lost_records(RingKind::kSwitches)};
+  if (const std::optional<uint64_t> lost = resolver_.measurement().LostRecords(reader)) {
+    report.lost = {*lost};
     report.dropped = {0};
   } else {
     report.lost = target_events_->LostSamples();
     for (const ReadTally& tally : reader.tallies()) report.dropped.push_back(tally.dropped);
   }
   if (notes_.contains(Topic::kRate)) report.lowered_frequency = target_events_->plan().attr(0).sample_freq;
-  if (!target_events_->samples_per_cpu()) report.unsampled_percent = coverage_.UnsampledPercent();
+  if (!target_events_->samples_per_cpu() && coverage_.undercounts()) {
+    report.cpu_nanos = coverage_.running_nanos();
+    report.unsampled_nanos = coverage_.UnsampledNanos();
+  }
   for (const auto& [topic, note] : notes_) report.notes.push_back(note);
   if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {
     report.notes.push_back(fmt::format(

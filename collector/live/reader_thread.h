@@ -22,6 +22,7 @@ class ReaderThread {
   struct Settings {
     uint64_t mapping_delay_nanos = 0;
     uint64_t sample_budget = 0;
+    bool starts_lowered = false;  // The default rate is below the usual one from the start.
   };
 
   // Sampling starts here.
@@ -52,13 +53,12 @@ class ReaderThread {
   void NoteFailure(Topic topic, const Status& status);
   void ReadEverything();
   void Report(uint64_t request, uint64_t time, std::string ending);
-  uint64_t SampleClock() const;
 
   std::unique_ptr<TargetEvents> target_events_;
   ExitWatch exits_;
   ResolverThread& resolver_;
   const Settings settings_;
-  const int64_t clock_offset_;
+
   CoverageCheck coverage_;
   std::map<Topic, std::string> notes_;
 
@@ -74,7 +74,7 @@ class ReaderThread {
   uint64_t next_tick_ = 0;
   uint64_t next_survey_ = 0;
   uint64_t next_coverage_check_ = 0;
-  uint64_t ignore_task_wakeups_until_ = 0;  // To the rings of mappings and tasks.
+  uint64_t ignore_task_wakeups_until_ = 0;
   std::optional<uint64_t> ration_due_;
   uint64_t rate_measured_at_ = 0;
   uint64_t samples_then_ = 0;

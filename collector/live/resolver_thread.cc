@@ -3,7 +3,6 @@
 #include <sys/eventfd.h>
 
 #include <set>
-#include "collector/proc/task_status.h"
 
 namespace ptop {
 namespace {
@@ -13,23 +12,21 @@ constexpr size_t kMostProcessesMetAtOnce = 128;
 
 }  // namespace
 
-ResolverThread::ResolverThread(std::vector<RecordedEvent> events, bool off_cpu, const ResolveOptions& options,
-                               ProfileStore& store, size_t queue_capacity)
+ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_ptr<Measurement> measurement,
+                               const ResolveOptions& options, ProfileStore& store, size_t queue_capacity)
     : store_(store),
       queue_(queue_capacity),
       decoder_(std::move(events)),
       resolver_(options,
                 {.live = true, .arch = HostArch(), .this_machine = true, .stack_tops = &queue_.stack_tops()},
                 store),
+      measurement_(std::move(measurement)),
       ended_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (off_cpu) off_cpu_.emplace(resolver_, [this](int tid) { return blocked_stacks_.Of(tid); });
   latest_.lost.resize(decoder_.events().size());
   latest_.dropped.resize(decoder_.events().size());
 }
 
-void ResolverThread::Run() {
-  queue_.Consume(decoder_, off_cpu_ ? static_cast<RecordSink&>(*off_cpu_) : resolver_);
-}
+void ResolverThread::Run() { queue_.Consume(decoder_, measurement_->SinkBefore(resolver_)); }
 
 void ResolverThread::AddId(uint64_t id, size_t event) {
   queue_.Post([this, id, event] { decoder_.AddId(id, event); });
@@ -44,19 +41,18 @@ void ResolverThread::Begin(std::vector<TaskId> tasks, uint64_t time) {
     std::set<int> pids;
     for (const TaskId task : tasks) {
       if (pids.size() < kMostProcessesMetAtOnce) pids.insert(task.pid);
-      const std::optional<TaskStatus> status = off_cpu_ ? ReadTaskStatus(task.tid) : std::nullopt;
-      if (status && status->state != 'R' && !status->exited()) off_cpu_->AddAlreadyBlocked(task, time);
     }
+    measurement_->Begin(tasks, time);
     for (const int pid : pids) resolver_.Meet(pid);
   });
 }
 
 void ResolverThread::Pause(uint64_t time) {
-  if (off_cpu_) queue_.Post([this, time] { off_cpu_->Credit(time, true); });
+  queue_.Post([this, time] { measurement_->Settle(time, true); });
 }
 
 void ResolverThread::MappingsLost() {
-  queue_.Post([this] { resolver_.OnLost(0, 0); });
+  queue_.Post([this] { resolver_.DoubtMappings(); });
 }
 
 void ResolverThread::Tick() {
@@ -73,26 +69,31 @@ void ResolverThread::Report(SamplingReport report) {
 }
 
 void ResolverThread::Deliver(SamplingReport report) {
-  if (off_cpu_) off_cpu_->Credit(report.time, !report.ending.empty());
-  if (off_cpu_ && off_cpu_->EstimatedPercent() >= 1) {
-    report.notes.push_back(
-        fmt::format("the target switches too often to take every stack: the total is exact, but {:.0f}% of "
-                    "it is placed by estimate",
-                    off_cpu_->EstimatedPercent()));
-  }
+  for (std::string& note : measurement_->Settle(report.time, !report.ending.empty()))
+    report.notes.push_back(std::move(note));
+  report.cpu_nanos = std::max(report.cpu_nanos, latest_.cpu_nanos);
+  report.unsampled_nanos = std::max(report.unsampled_nanos, latest_.unsampled_nanos);
   for (size_t event = 0; event < report.lost.size(); ++event) {
     report.lost[event] = std::max(report.lost[event], latest_.lost[event]);
     store_.AddCounts(event, {.dropped = report.dropped[event] - latest_.dropped[event],
-                             .lost = report.lost[event] - latest_.lost[event]});
+                             .lost = report.lost[event] - latest_.lost[event],
+                             .cpu_nanos = report.cpu_nanos - latest_.cpu_nanos,
+                             .unsampled_nanos = report.unsampled_nanos - latest_.unsampled_nanos});
   }
   resolver_.Flush();
   ++ticks_;
   {
     const std::lock_guard lock(mutex_);
+    if (new_needs_) resolver_.SetNeeds(*std::exchange(new_needs_, {}));
     latest_ = std::move(report);
     if (!latest_.ending.empty()) eventfd_write(ended_.get(), 1);
   }
   reported_.notify_all();
+}
+
+void ResolverThread::SetNeeds(const Needs& needs) {
+  const std::lock_guard lock(mutex_);
+  new_needs_ = needs;
 }
 
 SamplingReport ResolverThread::Await(uint64_t request, std::chrono::milliseconds patience) {

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "base/unique_fd.h"
-#include "collector/measure/blocked_stacks.h"
-#include "collector/measure/off_cpu_sink.h"
+#include "collector/measure/measurement.h"
 #include "collector/resolve/resolver.h"
 #include "collector/rings/record_queue.h"
 
@@ -24,17 +23,18 @@ struct SamplingReport {
   std::vector<uint64_t> lost;  // By event, from the start.
   std::vector<uint64_t> dropped;
   std::vector<std::string> notes;
-  std::optional<double> unsampled_percent;
+  uint64_t cpu_nanos = 0;  // The target's, from the start, and the part that no sample stands for.
+  uint64_t unsampled_nanos = 0;
   uint64_t lowered_frequency = 0;  // Of all events, once the default has been lowered.
   std::string ending;              // Set in the last report.
 };
 
-// The work of the resolver thread: it takes records from the queue to the histograms. The reader thread's
+// The work of the resolver thread: it takes records from the queue to the store. The reader thread's
 // calls take effect there, in order with the records.
 class ResolverThread {
  public:
-  ResolverThread(std::vector<RecordedEvent> events, bool off_cpu, const ResolveOptions& options,
-                 ProfileStore& store, size_t queue_capacity);
+  ResolverThread(std::vector<RecordedEvent> events, std::unique_ptr<Measurement> measurement,
+                 const ResolveOptions& options, ProfileStore& store, size_t queue_capacity);
 
   // Resolver thread. Returns once the queue is closed.
   void Run();
@@ -42,6 +42,8 @@ class ResolverThread {
   // Reader thread.
 
   RecordQueue& queue() { return queue_; }
+  Measurement& measurement() { return *measurement_; }
+  uint64_t idle_samples() const { return resolver_.idle_samples(); }
   void AddId(uint64_t id, size_t event);
   void RemoveId(uint64_t id);
   // Sampling of these has begun at `time`, or resumed.
@@ -55,6 +57,8 @@ class ResolverThread {
 
   // Waits for the report that answers `request`, or for the last. Gives the latest, even if neither came.
   SamplingReport Await(uint64_t request, std::chrono::milliseconds patience);
+  // Takes effect with the next report.
+  void SetNeeds(const Needs& needs);
   // Readable from the last report until the Await that gives it.
   int ended_fd() const { return ended_.get(); }
   Resolver::Remarks remarks() const { return resolver_.remarks(); }
@@ -69,13 +73,13 @@ class ResolverThread {
   RecordQueue queue_;
   RecordDecoder decoder_;
   Resolver resolver_;
-  BlockedStacks blocked_stacks_;
-  std::optional<OffCpuSink> off_cpu_;
+  const std::unique_ptr<Measurement> measurement_;
   std::atomic<uint64_t> ticks_ = 0;
 
   std::mutex mutex_;
   std::condition_variable reported_;
   SamplingReport latest_;  // Only the resolver thread changes it.
+  std::optional<Needs> new_needs_;
   UniqueFd ended_;
 };
 

@@ -14,7 +14,8 @@
 namespace ptop {
 namespace {
 
-// Threads times CPUs. Beyond it, attaching is slow and much of the first period of each goes unsampled.
+// Per-task events take a descriptor for each thread on each CPU. With more than this many, attaching is slow
+// and much of each one's first period goes unsampled.
 constexpr uint64_t kMostTaskPlaces = 512;
 constexpr int kMostAttachRounds = 4;
 
@@ -37,8 +38,8 @@ std::vector<EventSpec> SentinelEvent(const KernelAccess& access) {
   return DummyEvent(attr);
 }
 
-std::vector<EventSpec> SwitchEvent(const KernelAccess& access, const SamplingPlan& plan) {
-  if (!plan.off_cpu) return {};
+std::vector<EventSpec> SwitchEvent(const KernelAccess& access, const RingSet& rings) {
+  if (rings.sizes().switches == 0) return {};
   perf_event_attr attr = access.Quiet();
   attr.context_switch = 1;
   return DummyEvent(attr);
@@ -64,7 +65,7 @@ TargetEvents::TargetEvents(Scope scope, SamplingPlan plan, const KernelAccess& a
       followed_(scope_.inherit),
       user_filter_(scope_.user),
       sampling_(plan_.events, RingKind::kSamples, rings_, open_event_),
-      switches_(SwitchEvent(access, plan_), RingKind::kSwitches, rings_, open_event_),
+      switches_(SwitchEvent(access, rings_), RingKind::kSwitches, rings_, open_event_),
       tracking_(TrackingEvent(access, plan_), RingKind::kTasks, rings_, open_event_),
       sentinels_(SentinelEvent(access), RingKind::kTasks, rings_, open_event_),
       lost_(plan_.events.size()),
@@ -98,7 +99,7 @@ void TargetEvents::InstallFilter() {
   const bool by_task = scope_.IsTaskTree() || !tracks_per_cpu_;
   if (tracks_per_cpu_) followed_.ScreenEverything();
   reader_.SetFilter([this, by_user, by_task](const RingRecord& record) {
-    if (plan_.off_cpu && record.header.type == PERF_RECORD_SAMPLE) rationer_.Count(record.id);
+    resolver_.measurement().OnRead(record);
     return by_user ? user_filter_.Admits(record) : !by_task || followed_.Admits(record);
   });
 }
@@ -245,10 +246,6 @@ RecordReader::Pass TargetEvents::Read() {
   const RecordReader::Pass pass = reader_.Read();
   if (reader_.lost_records(RingKind::kTasks) != lost_before) resolver_.MappingsLost();
   return pass;
-}
-
-std::optional<uint64_t> TargetEvents::RationStacks(uint64_t now) {
-  return plan_.off_cpu ? rationer_.Enforce(sampling_, now) : std::nullopt;
 }
 
 Status TargetEvents::SamplePerCpu(uint64_t frequency) {

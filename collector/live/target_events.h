@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "collector/live/resolver_thread.h"
-#include "collector/measure/stack_rationer.h"
 #include "collector/plan/sampling_plan.h"
 #include "collector/proc/online_cpus.h"
 #include "collector/rings/event_set.h"
@@ -32,7 +30,9 @@ class TargetEvents {
   void SetEnabled(bool enabled);
   RecordReader::Pass Read();
   // When it must be called again, if at all.
-  std::optional<uint64_t> RationStacks(uint64_t now);
+  std::optional<uint64_t> RationStacks(uint64_t now) {
+    return resolver_.measurement().Ration(sampling_, now);
+  }
 
   // Replaces the sampling events by per-CPU ones, at the same frequency if that is zero. No moment of any
   // CPU is sampled by both, or by neither.
@@ -81,7 +81,7 @@ class TargetEvents {
   RecordReader reader_;
   FollowedTasks followed_;
   UserFilter user_filter_;
-  StackRationer rationer_;
+
   OnlineCpus online_;
 
   EventSet sampling_;

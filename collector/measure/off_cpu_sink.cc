@@ -4,56 +4,42 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "collector/records/owned_sample.h"
 
 namespace ptop {
 namespace {
 
 constexpr uint64_t kLongBlockNanos = 10 * kNanosPerMilli;
 constexpr uint64_t kLongestExitNanos = 5 * kNanosPerSecond;
-// Above one, so that what is unassigned runs out before the stacks do.
-constexpr double kAssignmentHaste = 2;
+// Waits with no stack are spread over later sampled waits at twice their fair rate, so that none is left.
+constexpr double kCatchUpFactor = 2;
 constexpr size_t kMostSavedStackBytes = size_t{24} << 20;
 constexpr size_t kCrowdedSavedStackBytes = 1024;
 
 }  // namespace
 
-// A sample that owns what it points to.
-class OffCpuSink::SavedSample {
+// Counts its bytes in `total_bytes` while it lives.
+class OffCpuSink::SavedSample : public OwnedSample {
  public:
   SavedSample(const SampleRecord& sample, size_t& total_bytes)
-      : record_(sample),
-        callchain_(sample.callchain.begin(), sample.callchain.end()),
-        registers_(sample.user_registers.values.begin(), sample.user_registers.values.end()),
-        interrupt_registers_(sample.interrupt_registers.values.begin(),
-                             sample.interrupt_registers.values.end()),
+      : OwnedSample(total_bytes < kMostSavedStackBytes ? sample : Shortened(sample)),
         total_bytes_(total_bytes) {
-    const size_t limit = total_bytes < kMostSavedStackBytes ? SIZE_MAX : kCrowdedSavedStackBytes;
-    const Bytes kept = sample.user_stack.first(std::min(limit, sample.user_stack.size()));
-    stack_.assign(kept.begin(), kept.end());
-    total_bytes_ += stack_.size();
-    record_.trimmed |= kept.size() < sample.user_stack.size();
-    record_.callchain = callchain_;
-    record_.user_registers.values = registers_;
-    record_.interrupt_registers.values = interrupt_registers_;
-    record_.user_stack = stack_;
-    record_.branches = {};
+    total_bytes_ += bytes();
   }
-  SavedSample(const SavedSample&) = delete;
-  ~SavedSample() { total_bytes_ -= stack_.size(); }
-
-  const SampleRecord& record() const { return record_; }
+  ~SavedSample() { total_bytes_ -= bytes(); }
 
  private:
-  SampleRecord record_;
-  std::vector<uint64_t> callchain_;
-  std::vector<uint64_t> registers_;
-  std::vector<uint64_t> interrupt_registers_;
-  std::vector<std::byte> stack_;
+  static SampleRecord Shortened(SampleRecord sample) {
+    sample.trimmed |= sample.user_stack.size() > kCrowdedSavedStackBytes;
+    sample.user_stack = sample.user_stack.first(std::min(kCrowdedSavedStackBytes, sample.user_stack.size()));
+    return sample;
+  }
+
   size_t& total_bytes_;
 };
 
 OffCpuSink::OffCpuSink(RecordSink& next, KernelStackReader kernel_stack_of)
-    : next_(next), kernel_stack_of_(std::move(kernel_stack_of)) {}
+    : ForwardingSink(next), kernel_stack_of_(std::move(kernel_stack_of)) {}
 
 OffCpuSink::~OffCpuSink() = default;
 
@@ -88,7 +74,7 @@ void OffCpuSink::EndBlock(int tid, Thread& thread, uint64_t now) {
   if (is_short && nanos > 0 && thread.stack->record().root_label.empty()) {
     thread.with_stack += static_cast<double>(nanos);
     thread.idle_since_credit = false;
-    const auto share = static_cast<uint64_t>(kAssignmentHaste * static_cast<double>(nanos) *
+    const auto share = static_cast<uint64_t>(kCatchUpFactor * static_cast<double>(nanos) *
                                              thread.without_stack / thread.with_stack);
     const uint64_t assigned = std::min(share, thread.unassigned);
     thread.unassigned -= assigned;
@@ -105,7 +91,7 @@ void OffCpuSink::Emit(const SavedSample& stack, uint64_t nanos, uint64_t now) {
   sample.time = now;
   total_nanos_ += nanos;
   if (sample.root_label == kStackNotSampled) estimated_nanos_ += nanos;
-  next_.OnSample(sample);
+  ForwardingSink::OnSample(sample);
 }
 
 std::unique_ptr<OffCpuSink::SavedSample> OffCpuSink::Labelled(TaskId task, std::string_view label,
@@ -129,7 +115,7 @@ void OffCpuSink::SettleUnassigned(int tid, Thread& thread, uint64_t now) {
 
 void OffCpuSink::OnFork(const TaskRecord& task) {
   threads_.erase(task.tid);
-  next_.OnFork(task);
+  ForwardingSink::OnFork(task);
 }
 
 // Per-CPU events still see it leave the CPU, for good.
@@ -139,7 +125,7 @@ void OffCpuSink::OnExit(const TaskRecord& task) {
   thread = {.exited_at = task.time};
   exited_.push_back(task.tid);
   ForgetExited(task.time);
-  next_.OnExit(task);
+  ForwardingSink::OnExit(task);
 }
 
 void OffCpuSink::ForgetExited(uint64_t now) {
@@ -154,7 +140,7 @@ void OffCpuSink::ForgetExited(uint64_t now) {
 void OffCpuSink::OnComm(const CommRecord& comm) {
   // It may have taken over the number of a leader that exited.
   if (comm.exec) threads_[comm.tid].exited_at = 0;
-  next_.OnComm(comm);
+  ForwardingSink::OnComm(comm);
 }
 
 void OffCpuSink::AddAlreadyBlocked(TaskId task, uint64_t since) {

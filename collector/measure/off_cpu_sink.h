@@ -23,7 +23,7 @@ inline constexpr std::string_view kStackNotSampled = "[stack not sampled]";
 // thread's short blocks without a stack are shared among its short blocks that have one, in proportion to
 // their length; a long one is never guessed at. Resolver thread only. Holds a saved stack for each blocked
 // thread, shortened once they take too much together.
-class OffCpuSink : public RecordSink {
+class OffCpuSink : public ForwardingSink {
  public:
   // Where a blocked thread is in the kernel, leaf first. May be empty.
   using KernelStackReader = std::function<std::vector<uint64_t>(int tid)>;
@@ -36,9 +36,6 @@ class OffCpuSink : public RecordSink {
   void OnFork(const TaskRecord& task) override;
   void OnExit(const TaskRecord& task) override;
   void OnComm(const CommRecord& comm) override;
-  void OnMmap(const MmapRecord& mmap) override { next_.OnMmap(mmap); }
-  void OnKsymbol(const KsymbolRecord& symbol) override { next_.OnKsymbol(symbol); }
-  void OnCgroup(uint64_t id, std::string_view path) override { next_.OnCgroup(id, path); }
 
   void AddAlreadyBlocked(TaskId task, uint64_t since);
   // Passes on the time so far of those that are still blocked. With `last`, it settles all and forgets them.
@@ -67,7 +64,6 @@ class OffCpuSink : public RecordSink {
   std::unique_ptr<SavedSample> Labelled(TaskId task, std::string_view label,
                                         std::vector<uint64_t> kernel_stack);
 
-  RecordSink& next_;
   KernelStackReader kernel_stack_of_;
   size_t saved_bytes_ = 0;
   absl::flat_hash_map<int, Thread> threads_;

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "collector/proc/sample_clock.h"
 
 namespace ptop {
 namespace {
@@ -109,7 +110,8 @@ std::string BinaryFinder::ExpectedBuildId(const MappedFile& file) const {
 Status BinaryFinder::Search(const Process& process, const Mapping& mapping, Taker take) const {
   const MappedFile& file = *mapping.file;
   int64_t unchanged_since = origin_.written_epoch_nanos;
-  if (origin_.live && file.time != 0) unchanged_since = NowNanos(CLOCK_REALTIME) - (NowNanos() - file.time);
+  if (origin_.live && file.time != 0)
+    unchanged_since = NowNanos(CLOCK_REALTIME) - (SampleClockNanos() - file.time);
   Attempts attempts(file, ExpectedBuildId(file), unchanged_since, take);
   if (origin_.live) {
     SearchLive(process, mapping, attempts);

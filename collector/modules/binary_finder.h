@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "collector/modules/address_space.h"
 #include "collector/modules/processes.h"

@@ -3,7 +3,7 @@
 namespace ptop {
 
 bool CodeMap::Enter(uint64_t address, bool code_only) {
-  const Mapping* const mapping = process_.maps.Find({address});
+  const Mapping* const mapping = process_.maps().Find({address});
   if (mapping == nullptr || (code_only && !mapping->file->executable)) return false;
   start_ = mapping->start.value;
   length_ = mapping->file->executable ? mapping->end - mapping->start : 0;
@@ -15,6 +15,24 @@ bool CodeMap::Enter(uint64_t address, bool code_only) {
     module_ = &jit;
   }
   return true;
+}
+
+std::optional<CallShape> CodeMap::CallBefore(uint64_t return_address) {
+  FileModule* const file = BinaryAt(return_address - 1);
+  return file != nullptr ? file->CallBefore(PositionOf(return_address)) : std::nullopt;
+}
+
+uint64_t CodeMap::FunctionStart(uint64_t address) {
+  FileModule* const file = BinaryAt(address);
+  return address - (file != nullptr ? file->OffsetInFunction(PositionOf(address)) : 0);
+}
+
+LibunwindOutcome CodeMap::StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) {
+  FileModule* const file = BinaryAt(address);
+  if (file == nullptr || !file->libunwind().usable()) return LibunwindOutcome::kUnusable;
+  return file->libunwind().Step(file->InstructionAt(PositionOf(address)), dump, registers)
+             ? LibunwindOutcome::kStepped
+             : LibunwindOutcome::kFailed;
 }
 
 }  // namespace ptop

@@ -5,34 +5,27 @@
 #include "collector/modules/jit_module.h"
 #include "collector/modules/module_catalog.h"
 #include "collector/modules/processes.h"
+#include "collector/unwind/walked_code.h"
 
 namespace ptop {
 
 // Finds what is at the addresses of one process, for one sample. Neighbouring frames are mostly in one
 // mapping, so it remembers the last.
-class CodeMap {
+class CodeMap final : public WalkedCode {
  public:
   CodeMap(Process& process, ModuleCatalog& catalog, uint64_t time)
       : process_(process), catalog_(catalog), time_(time) {}
 
-  // Null if the address is not in code. Valid until the next call.
-  const Site* SiteAt(uint64_t address) {
+  const Site* SiteAt(uint64_t address) override {
     if (address - start_ >= length_ && !Enter(address, /*code_only=*/true)) return nullptr;
     return &module_->SiteAt(PositionOf(address));
   }
-  // For the hot loops: the sites that the current mapping already has. Valid until the next call of SiteAt.
-  struct KnownSites {
-    uint64_t start, length, to_position;
-    SiteTable::View table;
+  KnownSites known_sites() const override { return {start_, length_, to_position_, module_->sites().view()}; }
+  std::optional<CallShape> CallBefore(uint64_t return_address) override;
+  uint64_t FunctionStart(uint64_t address) override;
+  LibunwindOutcome StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) override;
+  uint64_t CodeAddressMask() const override { return process_.maps().CodeAddressMask(); }
 
-    const Site* Find(uint64_t address) const {
-      return address - start < length ? table.Find(address + to_position) : nullptr;
-    }
-    void Prefetch(uint64_t address) const {
-      if (address - start < length) table.Prefetch(address + to_position);
-    }
-  };
-  KnownSites known_sites() const { return {start_, length_, to_position_, module_->sites().view()}; }
   // Makes the mapping that holds the address the current one, if there is one.
   bool Enter(uint64_t address, bool code_only);
 
@@ -41,9 +34,12 @@ class CodeMap {
   FileModule* file() const { return file_; }
   uint64_t PositionOf(uint64_t address) const { return address + to_position_; }
 
-  const Process& process() const { return process_; }
-
  private:
+  // Null unless the address is in a file that is at hand.
+  FileModule* BinaryAt(uint64_t address) {
+    return SiteAt(address) && file_ && file_->binary() ? file_ : nullptr;
+  }
+
   Process& process_;
   ModuleCatalog& catalog_;
   uint64_t time_;

@@ -2,13 +2,27 @@
 
 namespace ptop {
 
-void CodeModule::ForgetSites() {
-  sites_ = {};
+void CodeModule::ForgetNames() {
+  if (!has_rules_) sites_ = {};
+  sites_.ForgetNames();
   id_.reset();
   whole_frame_.reset();
 }
 
-const Site& CodeModule::AddSite(uint64_t position) { return sites_.Insert(position, Describe(position)); }
+void CodeModule::ForgetSites() {
+  has_rules_ = false;
+  ForgetNames();
+}
+
+const Site& CodeModule::CompleteSite(uint64_t position, const Site* unnamed) {
+  Site site = Describe(position);
+  if (unnamed != nullptr) {
+    sites_.Name(position, site.frame);
+    return *unnamed;
+  }
+  has_rules_ |= AddRule(position, site);
+  return sites_.Insert(position, site);
+}
 
 Site CodeModule::NamedSite(const NamedCode& code, const Module* other) {
   Names& names = environment_.store.names();

@@ -40,7 +40,7 @@ class CodeModule {
   // Valid until the next call.
   const Site& SiteAt(uint64_t position) {
     const Site* const found = sites_.view().Find(position);
-    return found != nullptr ? *found : AddSite(position);
+    return found != nullptr && found->frame != kUnnamedSite ? *found : CompleteSite(position, found);
   }
   // Where only the module is wanted of a sample.
   FrameId WholeFrame() {
@@ -50,7 +50,9 @@ class CodeModule {
   const SiteTable& sites() const { return sites_; }
   // In the space that its functions' starts are in. Zero if there is no code to show.
   virtual ElfAddress InstructionAt(uint64_t position) { return {position}; }
-  // For when Names was replaced, or the module has learnt more.
+  // For when Names was replaced. Unwind rules stay.
+  void ForgetNames();
+  // For when the module has learnt more.
   void ForgetSites();
 
   const Module& description() const { return description_; }
@@ -74,14 +76,18 @@ class CodeModule {
   Module& mutable_description() { return description_; }
 
  private:
+  // With its name and no rule.
   virtual Site Describe(uint64_t position) = 0;
-  const Site& AddSite(uint64_t position);
+  // Returns whether it had a rule to look for.
+  virtual bool AddRule(uint64_t /*position*/, Site& /*site*/) { return false; }
+  const Site& CompleteSite(uint64_t position, const Site* unnamed);
 
   const ModuleEnvironment& environment_;
   Module description_;
   std::optional<ModuleId> id_;
   std::optional<FrameId> whole_frame_;
   SiteTable sites_;
+  bool has_rules_ = false;
   AdviceCounts advice_counts_;
 };
 

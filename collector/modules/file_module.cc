@@ -42,7 +42,11 @@ ElfAddress FileModule::InstructionAt(uint64_t position) {
 Site FileModule::Describe(uint64_t position) {
   const Needs& needs = environment().needs;
   const std::optional<ElfAddress> address = binary_ ? binary_->AddressOf(FileOffset{position}) : std::nullopt;
-  if (!address) return NamedSite({.start = {position}, .address = {needs.addresses ? position : 0}});
+  if (!address) {
+    Site site = NamedSite({.start = {position}, .address = {needs.addresses ? position : 0}});
+    site.lacks_binary = !binary_;
+    return site;
+  }
 
   const FunctionRange function = binary_->FunctionAt(*address);
   const bool keeps_address = needs.addresses || (needs.call_sites && binary_->has_debug_info());
@@ -58,7 +62,7 @@ Site FileModule::Describe(uint64_t position) {
   site.starts_thread =
       IsThreadRoot(*address, function) ||
       IsOneOf(function.symbol, {"__libc_start_call_main", "__libc_start_main", "start_thread"});
-  if (environment().unwinds) AddRule(*address, function, site);
+  if (StartsGoStack(function.symbol)) site.compact.kind = CompactRule::Kind::kRoot;
   return site;
 }
 
@@ -72,12 +76,12 @@ bool FileModule::IsThreadRoot(ElfAddress address, const FunctionRange& function)
                                    "thread_start", "__start_context"});
 }
 
-void FileModule::AddRule(ElfAddress address, const FunctionRange& function, Site& site) {
+bool FileModule::AddRule(uint64_t position, Site& site) {
+  if (!environment().unwinds || !binary_ || site.compact.kind == CompactRule::Kind::kRoot) return false;
+  const std::optional<ElfAddress> mapped = binary_->AddressOf(FileOffset{position});
+  if (!mapped) return false;
+  const ElfAddress address = *mapped;
   const Arch arch = binary_->arch();
-  if (StartsGoStack(function.symbol)) {
-    site.compact.kind = CompactRule::Kind::kRoot;
-    return;
-  }
   std::optional<FrameRule> rule = binary_->RuleAt(address);
   std::string code;
   if (!rule) {
@@ -90,10 +94,11 @@ void FileModule::AddRule(ElfAddress address, const FunctionRange& function, Site
     site.compact = CompactRule::Of(ArchitectureOf(arch), *rule);
     site.rule = rules_.Intern(*std::move(rule));
   } else if (!code.empty()) {
-    const std::string before =
-        binary_->CodeAt(function.start, std::min(address - function.start, kMaxPrologueBytes));
-    site.leaf_shape = LeafShapeOf(arch, before, code);
+    const ElfAddress start = binary_->FunctionAt(address).start;
+    site.leaf_shape =
+        LeafShapeOf(arch, binary_->CodeAt(start, std::min(address - start, kMaxPrologueBytes)), code);
   }
+  return true;
 }
 
 FrameId FileModule::DataFrameAt(uint64_t position, RuntimeAddress address) {
@@ -103,14 +108,11 @@ FrameId FileModule::DataFrameAt(uint64_t position, RuntimeAddress address) {
   return NamedSite({.symbol = variable->symbol, .start = variable->start, .size = variable->size}).frame;
 }
 
-CallShape FileModule::CallBefore(uint64_t position) {
-  // Where the code cannot be read, nothing speaks against a call.
-  constexpr CallShape kUnread{.is_call = true};
-  if (!binary_) return kUnread;
+std::optional<CallShape> FileModule::CallBefore(uint64_t position) {
   const auto [call, is_new] = calls_.try_emplace(position);
   if (is_new) {
     const std::string code = binary_->CodeAt(InstructionAt(position - 1) + 1 - kCallBytes, kCallBytes);
-    call->second = code.size() == kCallBytes ? CallEnding(binary_->arch(), code) : kUnread;
+    if (code.size() == kCallBytes) call->second = CallEnding(binary_->arch(), code);
   }
   return call->second;
 }
@@ -126,14 +128,15 @@ LibunwindStepper& FileModule::libunwind() {
   return *libunwind_;
 }
 
-void FileModule::Retire() {
+std::shared_ptr<CodeInspector> FileModule::Retire() {
   ForgetSites();
   calls_ = {};
   rules_ = {};
   libunwind_.reset();
-  inspector_.reset();
+
   binary_.reset();
   retired_ = true;
+  return std::move(inspector_);
 }
 
 }  // namespace ptop

@@ -22,7 +22,7 @@ class FileModule : public CodeModule {
   ElfAddress InstructionAt(uint64_t position) override;
   FrameId DataFrameAt(uint64_t position, RuntimeAddress address);
   // The instruction that a return address at this position would follow.
-  CallShape CallBefore(uint64_t position);
+  std::optional<CallShape> CallBefore(uint64_t position);
   // How far into its function a position is.
   uint64_t OffsetInFunction(uint64_t position);
   LibunwindStepper& libunwind();
@@ -32,17 +32,21 @@ class FileModule : public CodeModule {
   const FileFacts& facts() const { return facts_; }
   void set_facts(const FileFacts& facts) { facts_ = facts; }
   const std::string& why_missing() const { return why_missing_; }
-  size_t memory_bytes() const { return site_bytes() + (binary_ ? binary_->memory_bytes() : 0); }
+  size_t memory_bytes() const {
+    return site_bytes() + rules_.bytes() + calls_.capacity() * sizeof(*calls_.begin()) +
+           (binary_ ? binary_->memory_bytes() : 0);
+  }
 
   // Frees its files and caches. A mapping that still points here must look its file up again.
-  void Retire();
+  // Gives what debug info would still be read through.
+  std::shared_ptr<CodeInspector> Retire();
   bool retired() const { return retired_; }
   uint64_t last_used() const { return last_used_; }
   void set_last_used(uint64_t tick) { last_used_ = tick; }
 
  private:
   Site Describe(uint64_t position) override;
-  void AddRule(ElfAddress address, const FunctionRange& function, Site& site);
+  bool AddRule(uint64_t position, Site& site) override;
   bool IsThreadRoot(ElfAddress address, const FunctionRange& function) const;
 
   std::shared_ptr<Binary> binary_;
@@ -50,8 +54,9 @@ class FileModule : public CodeModule {
   std::unique_ptr<LibunwindStepper> libunwind_;
   FileFacts facts_;
   std::string why_missing_;
+
   RuleSet rules_;
-  absl::flat_hash_map<uint64_t, CallShape> calls_;
+  absl::flat_hash_map<uint64_t, std::optional<CallShape>> calls_;
   uint64_t last_used_ = 0;
   std::optional<bool> is_go_;
   bool retired_ = false;

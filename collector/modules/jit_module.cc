@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "collector/proc/proc_files.h"
+#include "collector/proc/sample_clock.h"
 
 namespace ptop {
 namespace {
@@ -42,7 +43,8 @@ JitModule& JitModule::Of(Process& process, const ModuleEnvironment& environment,
 
 JitModule::JitModule(const ModuleEnvironment& environment, const Process& process,
                      std::optional<JitSymbols> symbols)
-    : CodeModule(environment, {.name = fmt::format("[JIT] tid {}", process.pid)}),
+    : CodeModule(environment,
+                 {.name = fmt::format("[JIT] tid {}", process.pid), .kind = Module::Kind::kGenerated}),
       process_(process),
       symbols_(std::move(symbols)) {}
 
@@ -53,14 +55,14 @@ void JitModule::AddDump(const std::string& path) {
 
 void JitModule::CatchUp(uint64_t time) {
   if (!symbols_ || time < good_until_) return;
-  const uint64_t now = NowNanos();
+  const uint64_t now = SampleClockNanos();
   if (symbols_->Update() || site_bytes() > kMaxJitSiteBytes) ForgetSites();
   good_until_ = symbols_->has_file() ? now : now + kMissingMapPauseNanos;
 }
 
 Site JitModule::Describe(uint64_t position) {
   const std::optional<JitSymbols::Symbol> symbol = symbols_ ? symbols_->Find({position}) : std::nullopt;
-  const Mapping* const mapping = process_.maps.Find({position});
+  const Mapping* const mapping = process_.maps().Find({position});
   // A named function has no start, so that it stays one row when it is compiled again.
   Site site = NamedSite({.symbol = symbol ? symbol->name : "",
                          .start = {symbol || mapping == nullptr ? 0 : mapping->start.value},

@@ -12,9 +12,32 @@ namespace {
 
 constexpr std::string_view kRecordedKernel = "[kernel.kallsyms]";
 
-bool ServesDevice(std::string_view symbol) {
-  return symbol == "net_rx_action" || symbol == "net_tx_action" || symbol == "blk_done_softirq" ||
-         symbol == "handle_irq_event" || symbol.starts_with("tasklet_action");
+// Where the idle loop halts or polls, and the callers that an interrupt is seen to arrive in. Whatever else
+// the idle task runs, such as interrupts and their deferred work, is work.
+bool IsIdleLoop(std::string_view symbol) {
+  for (const std::string_view start : {"do_idle",
+                                       "cpu_idle",
+                                       "cpu_do_idle",
+                                       "cpuidle_",
+                                       "default_idle",
+                                       "arch_cpu_idle",
+                                       "intel_idle",
+                                       "mwait_idle",
+                                       "poll_idle",
+                                       "io_idle",
+                                       "amd_e400_idle",
+                                       "acpi_idle",
+                                       "acpi_processor_ffh_cstate_enter",
+                                       "psci_enter_idle",
+                                       "psci_cpu_suspend",
+                                       "cpu_v7_do_idle",
+                                       "xen_hypercall_sched_op",
+                                       "cpu_startup_entry",
+                                       "__tdx_hypercall",
+                                       "tdx_halt"}) {
+    if (symbol.starts_with(start)) return true;
+  }
+  return symbol.find("safe_halt") != symbol.npos;
 }
 
 }  // namespace
@@ -31,7 +54,8 @@ std::string KernelMappingName(std::string_view path) {
 KernelModule::KernelModule(const ModuleEnvironment& environment, const ResolveOptions& options,
                            const RecordOrigin& origin)
     : CodeModule(environment, {.name = origin.live ? "[kernel]" : std::string(kRecordedKernel),
-                               .path = std::string(kRecordedKernel)}),
+                               .path = std::string(kRecordedKernel),
+                               .kind = Module::Kind::kKernel}),
       options_(options),
       origin_(origin) {
   const auto recorded = origin.build_ids.find(kRecordedKernel);
@@ -173,10 +197,11 @@ Site KernelModule::Describe(uint64_t position) {
     symbol = SymbolAt(address, /*in_image=*/false);
     if (symbol && fmt::format("[{}]", symbol->module) != part.name) symbol.reset();
   }
-  if (!environment().needs.functions) return NamedSite({.level = Level::kKernel}, &part);
+
   if (symbol) code = {symbol->name, {symbol->start.value}, symbol->size, code.address, Level::kKernel};
-  Site site = NamedSite(code, &part);
-  site.serves_device = ServesDevice(code.symbol);
+  Site site = NamedSite(environment().needs.functions ? code : NamedCode{.level = Level::kKernel}, &part);
+  site.is_idle = IsIdleLoop(code.symbol);
+  site.nameless = !symbol;
   return site;
 }
 

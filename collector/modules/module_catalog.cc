@@ -162,12 +162,19 @@ void ModuleCatalog::RetireUnused() {
   for (const auto& [key, module, mapped] : candidates) {
     const uint64_t age = tick_ - module->last_used();
     const bool over_count = too_many && by_content_.size() > kMaxOpenModules * 3 / 4 && (!mapped || age > 1);
-    // Lines and inlined frames are looked up only at the end of a report.
-    const bool abandoned = origin_.live && !mapped && age > kAbandonedTicks && !environment_.needs.call_sites;
+
+    const bool abandoned = origin_.live && !mapped && age > kAbandonedTicks;
     if (!over_count && !abandoned && !(too_large() && age > kRecentTicks)) continue;
     bytes -= module->memory_bytes();
-    module->Retire();
+    const bool has_lines = environment_.needs.call_sites && module->has_sites() && module->binary() &&
+                           module->binary()->has_debug_info();
+    std::shared_ptr<CodeInspector> inspector = module->Retire();
+    if (has_lines) awaiting_look_up_.push_back(std::move(inspector));
     by_content_.erase(key);
+  }
+  if (awaiting_look_up_.size() > kMaxOpenModules / 4) {
+    environment_.store.LookUpDebugInfo();
+    awaiting_look_up_.clear();
   }
   absl::erase_if(by_alias_, [](const auto& alias) {
     const std::shared_ptr<FileModule> module = alias.second.lock();
@@ -191,6 +198,7 @@ bool ModuleCatalog::LearnNames() {
     if (learnt) {
       if (!binary->build_id().empty()) relearnt_[binary->build_id()] = module;
       module->advice_counts() = {};
+      module->ForgetSites();
       any_learnt = true;
     }
     if (downloads_ && module->has_sites() && !binary->build_id().empty() && !binary->has_debug_info()) {

@@ -61,6 +61,8 @@ class ModuleCatalog {
   absl::flat_hash_map<uint64_t, std::weak_ptr<FileModule>> by_alias_;
   absl::flat_hash_map<std::string, std::weak_ptr<FileModule>> relearnt_;  // By build id.
   std::vector<uint64_t> stalled_;  // Keys of modules whose file is worth another try.
+  // Of retired modules. Lines and inlined frames are looked up only when a report is made.
+  std::vector<std::shared_ptr<CodeInspector>> awaiting_look_up_;
   size_t retire_at_count_;
   uint64_t tick_ = 0;
 };

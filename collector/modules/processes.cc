@@ -1,11 +1,13 @@
 #include "collector/modules/processes.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <vector>
 
 #include "base/clock.h"
 #include "collector/proc/proc_files.h"
+#include "collector/proc/sample_clock.h"
 
 namespace ptop {
 namespace {
@@ -14,6 +16,13 @@ namespace {
 constexpr uint64_t kExitGraceNanos = 2 * kNanosPerSecond;
 constexpr size_t kMaxExitedThreads = 4096;
 constexpr uint64_t kSilenceNanos = 300 * kNanosPerSecond;
+
+// There, every task outside the namespace has the id 0, as the idle task has.
+bool IsInPidNamespace() {
+  constexpr ino_t kInitialNamespace = 0xeffffffc;
+  struct stat own {};
+  return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino != kInitialNamespace;
+}
 
 }  // namespace
 
@@ -41,30 +50,36 @@ std::shared_ptr<Process> Processes::ProcessOf(int pid) {
 }
 
 std::shared_ptr<Process> Processes::NewProcess(int pid) {
-  auto process = std::make_shared<Process>(Process{.pid = pid, .proc_tid = pid});
+  auto process = std::make_shared<Process>(pid);
   processes_[pid] = process;
   return process;
 }
 
 std::string Processes::FirstNameOf(int tid) const {
-  if (tid == 0) return "swapper";
+  if (tid == 0) return live_ && IsInPidNamespace() ? "[outside]" : "swapper";
   return (live_ ? ReadTaskName(tid) : std::nullopt).value_or(fmt::format(":{}", tid));
 }
 
 void Processes::RereadMaps(Process& process, uint64_t time, bool replace) {
   if (!live_ || process.pid <= 0 || time < process.maps_read_at + kNanosPerSecond) return;
-  process.maps_read_at = NowNanos();
+  process.maps_read_at = SampleClockNanos();
   process.maps_in_doubt = process.maps_in_doubt && !replace;
-  ProcessMaps maps = ReadProcessMaps(process.pid, with_data_);
+  const ProcessMaps maps = ReadProcessMaps(process.pid);
   process.proc_tid = maps.tid;
-  for (Mapping& mapping : maps.mappings) {
-    const Mapping* known = process.maps.Find(mapping.start);
-    const bool same = known != nullptr && known->file->path == mapping.file->path &&
-                      known->end >= mapping.end &&
-                      known->start - mapping.start == known->offset - mapping.offset;
-    const bool vacant = known == nullptr && process.maps.Find(mapping.end - 1) == nullptr;
-    if (vacant || (replace && !same)) process.maps.Insert(std::move(mapping));
+  for (const MmapRecord& record : ParseProcMaps(maps.text, with_data_)) {
+    const RuntimeAddress end = record.start + record.length;
+    const Mapping* known = process.maps().Find(record.start);
+    const bool same = known != nullptr && known->file->path == record.path && known->end >= end &&
+                      known->start - record.start == known->offset - record.offset;
+    const bool vacant = known == nullptr && process.maps().Find(end - 1) == nullptr;
+    if (vacant || (replace && !same)) AddMapping(process, record);
   }
+}
+
+void Processes::AddMapping(Process& process, const MmapRecord& record) {
+  const Mapping mapping = Mapping::Of(record);
+  process.maps_.Insert(mapping);
+  on_mapping_(process, mapping);
 }
 
 void Processes::OnComm(const CommRecord& comm) {
@@ -93,8 +108,8 @@ void Processes::OnFork(const TaskRecord& task) {
     child.process = NewProcess(task.pid);
     child.process->parent_pid = task.parent_pid;
     child.process->name = child.name;
-    child.process->maps = parent.process->maps;
-    child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps.empty();
+    child.process->maps_ = parent.process->maps_;
+    child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps().empty();
   }
   threads_[task.tid] = std::move(child);
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,17 +32,26 @@ class CachedName {
   std::optional<StringId> id_;
 };
 
-struct Process {
-  int pid = -1;
+class Process {
+ public:
+  explicit Process(int id) : pid(id), proc_tid(id) {}
+
+  const AddressSpace& maps() const { return maps_; }
+
+  int pid;
   int parent_pid = -1;
-  int proc_tid = -1;  // The thread whose /proc folder leads to its files.
+  int proc_tid;  // The thread whose /proc folder leads to its files.
   bool proc_tid_exited = false;
   CachedName name;
   std::optional<CachedName> cgroup;  // Where samples do not say.
-  AddressSpace maps;
+
   std::shared_ptr<JitModule> jit;
   uint64_t maps_read_at = 0;
   bool maps_in_doubt = false;  // Records were lost since they were last known to be right.
+
+ private:
+  friend class Processes;  // So that every mapping comes in by AddMapping.
+  AddressSpace maps_;
 };
 
 struct Thread {
@@ -56,10 +66,15 @@ struct Thread {
 // after a long silence, in case that record was lost), and a process with its last thread.
 class Processes {
  public:
-  Processes(bool live, bool with_data) : live_(live), with_data_(with_data) {}
+  // Told of each new mapping, whether a record or /proc brought it. It must not call back.
+  using MappingObserver = std::function<void(Process&, const Mapping&)>;
+
+  Processes(bool live, bool with_data, MappingObserver on_mapping)
+      : live_(live), with_data_(with_data), on_mapping_(std::move(on_mapping)) {}
 
   // Valid until the next call.
   Thread& ThreadOf(int pid, int tid, uint64_t time);
+  void AddMapping(Process& process, const MmapRecord& record);
   void OnComm(const CommRecord& comm);
   void OnFork(const TaskRecord& task);
   void OnExit(const TaskRecord& task);
@@ -86,6 +101,7 @@ class Processes {
 
   bool live_;
   bool with_data_;
+  MappingObserver on_mapping_;
   absl::flat_hash_map<int, Thread> threads_;
   absl::flat_hash_map<int, std::weak_ptr<Process>> processes_;
   struct Exit {

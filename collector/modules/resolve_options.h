@@ -8,13 +8,12 @@
 
 #include "arch/architecture.h"
 #include "collector/records/stack_tops.h"
+#include "collector/unwind/stack_walk.h"
 #include "hists/names/sample.h"
 
 namespace ptop {
 
 class KernelSymbols;
-
-enum class UnwinderChoice { kRuleCache, kLibunwind };
 
 // What the user chooses about stacks and names.
 struct ResolveOptions {

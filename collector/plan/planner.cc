@@ -4,7 +4,6 @@
 
 #include "arch/architecture.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "collector/events/event_parser.h"
 #include "collector/plan/event_trial.h"
 
@@ -19,17 +18,8 @@ StatusOr<uint64_t> InterruptRegisterMask(const SamplingOptions& options, const N
   uint64_t mask = options.interrupt_registers && names.empty() ? host.perf_mask : 0;
   names.insert(names.end(), needs.registers.begin(), needs.registers.end());
   for (const std::string& name : names) {
-    const std::optional<int> number = host.PerfRegisterNamed(name);
-    if (number && (host.perf_mask >> *number & 1)) {
-      mask |= uint64_t{1} << *number;
-      continue;
-    }
-    std::vector<std::string> known;
-    for (size_t bit = 0; bit < host.perf_names.size(); ++bit) {
-      if (host.perf_mask >> bit & 1) known.push_back(Lowercase(host.perf_names[bit]));
-    }
-    return UsageError("no register '{}' can be sampled on {}; choose from {}", name, host.name,
-                      fmt::join(known, ", "));
+    ASSIGN_OR_RETURN(const uint64_t bit, RegisterBit(name));
+    mask |= bit;
   }
   return mask;
 }
@@ -75,7 +65,7 @@ void SetSamplingRate(const SamplingOptions& options, const PlanningContext& cont
   const uint64_t chosen = options.max_frequency ? fastest : options.frequency;
   if (attr.sample_period != 0) {
     // The event's own terms win.
-  } else if (options.off_cpu || options.period != 0 || (attr.type == PERF_TYPE_TRACEPOINT && chosen == 0)) {
+  } else if (options.period != 0 || (attr.type == PERF_TYPE_TRACEPOINT && chosen == 0)) {
     attr.sample_period = std::max<uint64_t>(options.period, 1);
   } else {
     attr.freq = 1;
@@ -111,6 +101,14 @@ void SetGroupRole(const EventSpec& event, bool leads, perf_event_attr& attr) {
   attr.sample_type &= ~uint64_t{PERF_SAMPLE_BRANCH_STACK};
 }
 
+// A kernel in lockdown does not.
+bool GivesRegisters(const PlanningContext& context) {
+  perf_event_attr attr = context.access.Quiet();
+  attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+  attr.sample_regs_intr = ArchitectureOf(HostArch()).perf_mask;
+  return context.access.Try(context.open_event, attr, context.cpus.front()) == 0;
+}
+
 Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& options,
                       const perf_event_attr& contents, const PlanningContext& context) {
   for (size_t index = 0; index < events.size(); ++index) {
@@ -118,6 +116,12 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
     event.leader_sampling &= event.group >= 0;
     for (EventEncoding& encoding : event.encodings) {
       SetSampleContents(contents, encoding.attr);
+      // A precise event would take them from its hardware record, at a cost.
+      if (options.spare_registers && encoding.attr.precise_ip == 0 && !event.most_precise &&
+          GivesRegisters(context)) {
+        encoding.attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+        encoding.attr.sample_regs_intr = ArchitectureOf(HostArch()).perf_mask;
+      }
       SetSamplingRate(options, context, encoding.attr);
       RETURN_IF_ERROR(CheckSamplingRate(encoding.attr));
       SetGroupRole(event, event.group < 0 || event.group == static_cast<int>(index), encoding.attr);
@@ -130,7 +134,6 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
 // The first of them that works is used.
 std::vector<std::vector<std::string>> CandidateEventLists(const SamplingOptions& options,
                                                           const Needs& needs) {
-  if (options.off_cpu) return {{"context-switches/name=off-cpu/"}};
   if (!options.events.empty()) return {options.events};
   if (needs.mode == Mode::kMemory) {
     return {{"{mem-loads-aux,mem-loads/ldlat=30/P}"}, {"mem-loads/ldlat=30/P"}, {"ibs_op//"}};
@@ -166,19 +169,15 @@ bool CanInheritGroupReads(const PlanningContext& context) {
 
 StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
                                     const PlanningContext& context) {
-  const bool rate_given = options.frequency != 0 || options.max_frequency || options.period != 0;
-  if (options.off_cpu && (rate_given || !options.events.empty())) {
-    return UsageError("--off-cpu measures every context switch, so it takes no -e, -F or -c");
-  }
   const KernelAccess& access = context.access;
-  if (options.off_cpu && !access.kernel) return access.policy.Refusal("--off-cpu", 1);
-  SamplingPlan plan{.off_cpu = options.off_cpu};
+  SamplingPlan plan;
   ASSIGN_OR_RETURN(plan.events, ChooseEvents(options, needs, context));
   plan.default_rate =
-      !rate_given && std::all_of(plan.events.begin(), plan.events.end(), [&](const EventSpec& event) {
+      !options.HasRate() && std::all_of(plan.events.begin(), plan.events.end(), [&](const EventSpec& event) {
         return event.encodings[0].attr.freq &&
                event.encodings[0].attr.sample_freq == context.default_frequency;
       });
+  for (const std::string& name : needs.registers) RETURN_IF_ERROR(plan.CheckRegister(name));
   plan.inheritable = !plan.HasLeaderSampling() || CanInheritGroupReads(context);
   if (options.frequency > access.policy.max_sample_rate) {
     plan.notes.push_back(

@@ -4,10 +4,10 @@
 
 #include "base/status.h"
 #include "collector/events/event_catalog.h"
-#include "collector/modules/resolve_options.h"
 #include "collector/plan/kernel_access.h"
 #include "collector/plan/sampling_options.h"
 #include "collector/plan/sampling_plan.h"
+#include "hists/names/sample.h"
 
 namespace ptop {
 

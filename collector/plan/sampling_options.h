@@ -23,7 +23,12 @@ struct Target {
 
 enum class StackCollection { kNone, kUnwind, kFramePointer };
 
+// Which Measurement turns records into samples.
+enum class Measured { kEvents, kOffCpu };
+
 struct SamplingOptions {
+  bool HasRate() const { return frequency != 0 || max_frequency || period != 0; }
+
   std::vector<std::string> events;  // As typed after each -e. Empty for the default.
   bool group = false;
   uint64_t frequency = 0;  // Zero for the default.
@@ -35,8 +40,10 @@ struct SamplingOptions {
   uint32_t stack_dump_bytes = 0;  // Zero for as much as the rings allow.
   // -I. An empty list means all of them.
   std::optional<std::vector<std::string>> interrupt_registers;
-  std::string branch_filter;  // -j; `any` for -b.
-  bool off_cpu = false;
+  bool spare_registers = false;  // Takes them all where that is harmless, in case a key asks later.
+  std::string branch_filter;     // -j; `any` for -b.
+  Measured measured = Measured::kEvents;
+  bool switch_records = false;  // Each context switch is recorded too, in a ring of its own.
   int realtime_priority = 0;
   // Samples a second, over all CPUs, beyond which the default frequency is lowered.
   uint64_t sample_budget = 20'000;

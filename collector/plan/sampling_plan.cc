@@ -2,13 +2,47 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "arch/architecture.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 namespace ptop {
 
 bool SamplingPlan::HasLeaderSampling() const {
   return std::any_of(events.begin(), events.end(),
                      [](const EventSpec& event) { return event.leader_sampling; });
+}
+
+Status SamplingPlan::CheckRegister(const std::string& name) const {
+  ASSIGN_OR_RETURN(const uint64_t bit, RegisterBit(name));
+  for (size_t event = 0; event < events.size(); ++event) {
+    const perf_event_attr& each = attr(event);
+    // These are counted by a call in the kernel, not by an interrupt, so their registers would be zeros.
+    const bool by_call = each.type == PERF_TYPE_TRACEPOINT ||
+                         (each.type == PERF_TYPE_SOFTWARE && (each.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                              each.config == PERF_COUNT_SW_CPU_MIGRATIONS));
+    if (by_call)
+      return UsageError(
+          "the kernel saves no registers for {}, so reg.{} needs another event, such as cpu-clock",
+          events[event].name, name);
+    if ((each.sample_regs_intr & bit) == 0)
+      return Failure("registers are not being sampled; start ptop with -s reg.{}", name);
+  }
+  return OkStatus();
+}
+
+StatusOr<uint64_t> RegisterBit(const std::string& name) {
+  const Architecture& host = ArchitectureOf(HostArch());
+  const std::optional<int> number = host.PerfRegisterNamed(name);
+  if (number && (host.perf_mask >> *number & 1)) return uint64_t{1} << *number;
+  std::vector<std::string> known;
+  for (size_t bit = 0; bit < host.perf_names.size(); ++bit) {
+    if (host.perf_mask >> bit & 1) known.push_back(Lowercase(host.perf_names[bit]));
+  }
+  return UsageError("no register '{}' can be sampled on {}; choose from {}", name, host.name,
+                    fmt::join(known, ", "));
 }
 
 uint64_t SamplingPlan::NanosPerSample() const {
@@ -41,10 +75,10 @@ std::vector<RecordedEvent> SamplingPlan::Describe() const {
   for (size_t event = 0; event < events.size(); ++event) {
     const perf_event_attr& each = attr(event);
     described.push_back({.description = {.name = events[event].name,
-                                         .period_is_time = off_cpu || IsClockEvent(each),
+                                         .unit = IsClockEvent(each) ? Unit::kCpuNanoseconds : Unit::kCount,
                                          .has_stacks = (each.sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
                                          .frequency = each.freq ? each.sample_freq : 0,
-                                         .fixed_period = each.freq || off_cpu ? 0 : each.sample_period,
+                                         .fixed_period = each.freq ? 0 : each.sample_period,
                                          .group = events[event].group,
                                          .group_name = events[event].group_name},
                          .attr = each});

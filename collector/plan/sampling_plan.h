@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/status.h"
 #include "collector/events/event_spec.h"
 #include "collector/records/records.h"
 
@@ -13,12 +14,14 @@ namespace ptop {
 struct SamplingPlan {
   std::vector<EventSpec> events;
   bool default_rate = false;  // The user chose none, so ptop may lower it.
-  bool off_cpu = false;
+
   bool inheritable = true;  // The kernel can pass them on to new tasks.
   std::vector<std::string> notes;
 
   const perf_event_attr& attr(size_t event) const { return events[event].encodings[0].attr; }
   bool HasLeaderSampling() const;
+  // Whether samples will hold this register's value, or why not.
+  Status CheckRegister(const std::string& name) const;
   // The CPU time that a sample of the first event stands for; zero if it does not measure that.
   uint64_t NanosPerSample() const;
   // Of all events on one busy CPU. A guess for those that have a fixed period.
@@ -28,5 +31,8 @@ struct SamplingPlan {
   void SetStackDump(uint32_t bytes);
   void SetFrequency(uint64_t frequency);
 };
+
+// In a mask of this machine's registers.
+StatusOr<uint64_t> RegisterBit(const std::string& name);
 
 }  // namespace ptop

@@ -34,8 +34,8 @@ int64_t StartEpochNanos(int pid) {
 
 }  // namespace
 
-std::vector<Mapping> ParseProcMaps(std::string_view text, bool with_data) {
-  std::vector<Mapping> mappings;
+std::vector<MmapRecord> ParseProcMaps(std::string_view text, bool with_data) {
+  std::vector<MmapRecord> mappings;
   for (std::string_view line : Split(text, '\n')) {
     const auto take_number = [&line](char end, int base = 16) {
       return ParseInteger<uint64_t>(TakeUpTo(end, line), base).value_or(0);
@@ -49,17 +49,16 @@ std::vector<Mapping> ParseProcMaps(std::string_view text, bool with_data) {
     record.device_minor = take_number(' ');
     record.inode = take_number(' ', 10);
     record.path = Trim(line).empty() ? "//anon" : Trim(line);
-    mappings.push_back(Mapping::Of(record));
+    mappings.push_back(record);
   }
   return mappings;
 }
 
-ProcessMaps ReadProcessMaps(int pid, bool with_data) {
-  if (const std::string text = ReadTaskFile(pid, "maps"); !text.empty())
-    return {pid, ParseProcMaps(text, with_data)};
+ProcessMaps ReadProcessMaps(int pid) {
+  if (std::string text = ReadTaskFile(pid, "maps"); !text.empty()) return {pid, std::move(text)};
   for (const int tid : NumberedEntries(fmt::format("/proc/{}/task", pid))) {
-    const std::string text = tid == pid ? "" : ReadTaskFile(tid, "maps");
-    if (!text.empty()) return {tid, ParseProcMaps(text, with_data)};
+    if (std::string text = tid == pid ? "" : ReadTaskFile(tid, "maps"); !text.empty())
+      return {tid, std::move(text)};
   }
   return {.tid = pid};
 }

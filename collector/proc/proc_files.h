@@ -7,20 +7,21 @@
 #include <string_view>
 #include <vector>
 
-#include "collector/modules/address_space.h"
+#include "collector/records/records.h"
 
 namespace ptop {
 
 // What /proc says about a running task. A task that has gone gives nothing.
 
-std::vector<Mapping> ParseProcMaps(std::string_view text, bool with_data);
+// The records' paths point into `text`.
+std::vector<MmapRecord> ParseProcMaps(std::string_view text, bool with_data);
 
 struct ProcessMaps {
   // A thread whose /proc folder has the process's memory: that of a main thread that has exited is empty.
   int tid = -1;
-  std::vector<Mapping> mappings;
+  std::string text;
 };
-ProcessMaps ReadProcessMaps(int pid, bool with_data);
+ProcessMaps ReadProcessMaps(int pid);
 
 std::optional<std::string> ReadTaskName(int tid);
 // In the hierarchy that names systemd's units and containers.

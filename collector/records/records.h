@@ -128,4 +128,24 @@ class RecordSink {
   virtual void OnThrottle(size_t /*event*/) {}
 };
 
+// A sink in front of another, to which goes all that it does not override.
+class ForwardingSink : public RecordSink {
+ public:
+  explicit ForwardingSink(RecordSink& next) : next_(next) {}
+
+  void OnSample(const SampleRecord& sample) override { next_.OnSample(sample); }
+  void OnMmap(const MmapRecord& mmap) override { next_.OnMmap(mmap); }
+  void OnComm(const CommRecord& comm) override { next_.OnComm(comm); }
+  void OnFork(const TaskRecord& task) override { next_.OnFork(task); }
+  void OnExit(const TaskRecord& task) override { next_.OnExit(task); }
+  void OnKsymbol(const KsymbolRecord& symbol) override { next_.OnKsymbol(symbol); }
+  void OnCgroup(uint64_t id, std::string_view path) override { next_.OnCgroup(id, path); }
+  void OnSwitch(const SwitchRecord& change) override { next_.OnSwitch(change); }
+  void OnLost(size_t event, uint64_t count) override { next_.OnLost(event, count); }
+  void OnThrottle(size_t event) override { next_.OnThrottle(event); }
+
+ private:
+  RecordSink& next_;
+};
+
 }  // namespace ptop

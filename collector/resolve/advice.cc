@@ -15,7 +15,7 @@ constexpr size_t kMaxAdviceLines = 5;
 enum class Runtime { kOther, kNode, kJava, kDotnet };
 
 Runtime RuntimeOf(const Process& process) {
-  for (const Mapping& mapping : process.maps.mappings()) {
+  for (const Mapping& mapping : process.maps().mappings()) {
     const std::string_view file = BaseName(mapping.file->path);
     if (file == "node" || file == "nodejs" || file.starts_with("libnode.so")) return Runtime::kNode;
     if (file == "libjvm.so") return Runtime::kJava;

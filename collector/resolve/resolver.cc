@@ -1,5 +1,6 @@
 #include "collector/resolve/resolver.h"
 
+#include <atomic>
 #include <bit>
 #include <chrono>
 #include <mutex>
@@ -8,7 +9,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/plural.h"
 #include "base/text.h"
+#include "collector/proc/sample_clock.h"
 #include "collector/resolve/advice.h"
 #include "collector/resolve/cgroup_paths.h"
 #include "collector/resolve/sample_batch.h"
@@ -24,12 +27,6 @@ bool IsJitDump(std::string_view path) {
   return BaseName(path).starts_with("jit-") && path.ends_with(".dump");
 }
 
-// A task outside ptop's pid namespace has the id 0 too, but it has a user side.
-bool IsInIdleTask(const SampleRecord& sample) {
-  return sample.pid == 0 && sample.cpu_mode == PERF_RECORD_MISC_KERNEL &&
-         sample.user_registers.values.empty();
-}
-
 }  // namespace
 
 class Resolver::State {
@@ -41,15 +38,14 @@ class Resolver::State {
         environment{.store = target, .needs = options.needs},
         catalog(environment, options, origin),
         kernel(environment, options, origin),
-        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory),
+        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory,
+                  [this](Process& process, const Mapping& mapping) { OnMapping(process, mapping); }),
         cgroups(origin.live),
-        stacks(environment, options, origin, kernel),
-        batches(target.events().size()) {
-    for (const std::string& name : options.needs.registers) {
-      register_numbers.push_back(ArchitectureOf(origin.arch).PerfRegisterNamed(name).value_or(63));
-    }
+        stacks(environment, options, origin, kernel) {
+    SetNeeds(options.needs);
   }
 
+  void SetNeeds(const Needs& needs);
   void Resolve(const SampleRecord& record);
   void HandOver();
   void KeepHouse();
@@ -66,7 +62,8 @@ class Resolver::State {
   Processes processes;
   CgroupPaths cgroups;
   StackBuilder stacks;
-  std::vector<SampleBatch> batches;
+  SampleBatch batch;
+  std::atomic<uint64_t> idle_samples = 0;
   uint64_t kept_house_at = 0;
   mutable std::mutex remarks_mutex;
   Remarks remarks;
@@ -75,30 +72,64 @@ class Resolver::State {
   Thread& ThreadOf(const SampleRecord& record);
   Context ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code);
   std::span<const Branch> BranchesOf(const SampleRecord& record, CodeMap& code);
-  void ForgetSites();
+  void OnMapping(Process& process, const Mapping& mapping);
+  bool IsIdle(const SampleRecord& record);
+  // Of every module, by one of CodeModule's two ways to forget.
+  void Forget(void (CodeModule::*forget)());
 
   std::vector<int> register_numbers;
   std::vector<Branch> branches;
   uint64_t samples = 0;
 };
 
+void Resolver::State::SetNeeds(const Needs& needs) {
+  environment.needs = options.needs = needs;
+  register_numbers.clear();
+  for (const std::string& name : needs.registers)
+    register_numbers.push_back(ArchitectureOf(origin.arch).PerfRegisterNamed(name).value_or(63));
+  Forget(&CodeModule::ForgetNames);
+}
+
+void Resolver::State::OnMapping(Process& process, const Mapping& mapping) {
+  MappedFile& file = *mapping.file;
+  if (IsJitDump(file.path)) {
+    file.executable = false;  // It is mapped so only to be noticed.
+    catalog.JitOf(process).AddDump(file.path);
+  }
+  // After a live record, the process or its file may be gone by the time that a sample needs it.
+  if (origin.live && file.time != 0 && file.executable && catalog.ModuleOf(process, mapping) == nullptr)
+    catalog.JitOf(process);
+}
+
+// Tasks outside ptop's pid namespace have the id 0 too, so the id alone decides only if the kernel has no
+// names.
+bool Resolver::State::IsIdle(const SampleRecord& record) {
+  if (record.pid != 0 || record.cpu_mode != PERF_RECORD_MISC_KERNEL) return false;
+  const Site& leaf = kernel.SiteAt(record.ip.value);
+  return leaf.is_idle ||
+         (leaf.nameless && record.user_registers.values.empty() && !kernel.WhyNameless().empty());
+}
+
 void Resolver::State::Resolve(const SampleRecord& record) {
+  if (!options.keep_idle && IsIdle(record)) {
+    ++batch.uncounted(record.event).idle;
+    idle_samples.fetch_add(1, std::memory_order_relaxed);
+    return;
+  }
   if (!environment.unwinds && options.needs.stacks && !record.user_registers.values.empty()) {
     environment.unwinds = true;
-    ForgetSites();
+    Forget(&CodeModule::ForgetSites);
   }
   Thread& thread = ThreadOf(record);
   // A recording's clock says nothing about this machine's files, so they are read once.
   CodeMap code(*thread.process, catalog, origin.live ? record.time : 0);
   const StackBuilder::Stack stack = stacks.Build(record, code);
-  SampleBatch& batch = batches[record.event];
-  if (!options.keep_idle && IsInIdleTask(record) && !stack.serves_device) {
-    ++batch.uncounted().idle;
-    return;
-  }
   ++samples;
-  batch.uncounted().trimmed += record.trimmed;
-  batch.Add({.context = ContextOf(record, thread, code),
+  if (record.trimmed) ++batch.uncounted(record.event).trimmed;
+  Context context = ContextOf(record, thread, code);
+  context.cut = stack.cut;
+  batch.Add({.event = static_cast<uint32_t>(record.event),
+             .context = context,
              .stack = stack.frames,
              .instruction = stack.instruction,
              .period = record.period,
@@ -111,7 +142,7 @@ Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
   Process& process = *thread.process;
   // No record tells of code that mremap has moved.
   const auto is_unmapped = [&] {
-    return record.cpu_mode == PERF_RECORD_MISC_USER && !process.maps.Find(record.ip);
+    return record.cpu_mode == PERF_RECORD_MISC_USER && !process.maps().Find(record.ip);
   };
   if (origin.live && (process.maps_in_doubt || is_unmapped())) {
     processes.RereadMaps(process, record.time, process.maps_in_doubt);
@@ -134,13 +165,14 @@ Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, C
     context.data_source = record.data_source;
   }
   if (needs.mode == Mode::kMemory || needs.weights) context.weight = record.weight;
-  if (needs.time_slice_nanos != 0) context.time_slice = record.time - record.time % needs.time_slice_nanos;
+  if (needs.times) context.time_slice = record.time - record.time % needs.time_slice_nanos;
   const SampledRegisters& sampled = record.interrupt_registers;
   for (size_t key = 0; key < std::min(register_numbers.size(), kMaxRegisterKeys); ++key) {
     const uint64_t bit = uint64_t{1} << register_numbers[key];
     const size_t place = std::popcount(sampled.mask & (bit - 1));
-    if ((sampled.mask & bit) != 0 && place < sampled.values.size())
-      context.registers[key] = sampled.values[place];
+    if ((sampled.mask & bit) == 0 || place >= sampled.values.size()) continue;
+    context.registers[key] = sampled.values[place];
+    context.known_registers |= 1 << key;
   }
   return context;
 }
@@ -161,20 +193,17 @@ std::span<const Branch> Resolver::State::BranchesOf(const SampleRecord& record, 
 }
 
 void Resolver::State::HandOver() {
-  for (size_t event = 0; event < batches.size(); ++event) batches[event].HandOver(event, store);
+  if (batch.HandOver(store) == FeederIds::kVoided) Forget(&CodeModule::ForgetNames);
   if (catalog.crowded()) catalog.RetireUnused();
-  if (!store.WantsCompaction()) return;
-  store.Compact();
-  ForgetSites();
 }
 
-void Resolver::State::ForgetSites() {
-  catalog.ForEach([](FileModule& module) { module.ForgetSites(); });
-  processes.ForEach([](Process& process) {
-    if (process.jit) process.jit->ForgetSites();
+void Resolver::State::Forget(void (CodeModule::*forget)()) {
+  catalog.ForEach([&](FileModule& module) { (module.*forget)(); });
+  processes.ForEach([&](Process& process) {
+    if (process.jit) (*process.jit.*forget)();
   });
-  kernel.ForgetSites();
-  stacks.ForgetSites();
+  (kernel.*forget)();
+  stacks.ForgetNames();
   processes.ForgetIds();
   cgroups.ForgetIds();
 }
@@ -185,10 +214,10 @@ void Resolver::State::KeepHouse() {
     store.Compact([this](const Module& module, const Function& function) {
       return catalog.NewNameOf(module, function);
     });
-    ForgetSites();
+    Forget(&CodeModule::ForgetNames);
   }
   if (origin.live) {
-    processes.DropSilent(NowNanos());
+    processes.DropSilent(SampleClockNanos());
     catalog.RetireUnused();
     kernel.FollowModuleChanges();
   }
@@ -198,8 +227,12 @@ void Resolver::State::KeepHouse() {
     if (process.jit) advice.Consider(process, *process.jit);
   });
   advice.Consider(kernel);
+  std::vector<std::string> notes = advice.Lines();
+  if (options.unwinder == UnwinderChoice::kLibunwind && samples != 0)
+    notes.push_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")));
   const std::lock_guard lock(remarks_mutex);
-  remarks = {.notes = advice.Lines(), .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};
+  remarks = {.notes = std::move(notes),
+             .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};
 }
 
 Resolver::Resolver(ResolveOptions options, RecordOrigin origin, ProfileStore& store)
@@ -212,15 +245,8 @@ void Resolver::OnSample(const SampleRecord& sample) { state_->Resolve(sample); }
 void Resolver::OnMmap(const MmapRecord& mmap) {
   if (mmap.guest) return;
   if (mmap.kernel) return state_->kernel.OnMmap(mmap);
-  Process& process = *state_->processes.ThreadOf(mmap.pid, mmap.tid, mmap.time).process;
-  if (IsJitDump(mmap.path)) return state_->catalog.JitOf(process).AddDump(std::string(mmap.path));
-  const Mapping mapping = Mapping::Of(mmap);
-  process.maps.Insert(mapping);
-  // The process, or its file, may be gone by the time that a sample needs it.
-  if (state_->origin.live && mmap.executable) {
-    if (state_->catalog.ModuleOf(process, mapping) == nullptr) state_->catalog.JitOf(process);
-    if (state_->catalog.crowded()) state_->HandOver();
-  }
+  state_->processes.AddMapping(*state_->processes.ThreadOf(mmap.pid, mmap.tid, mmap.time).process, mmap);
+  if (state_->catalog.crowded()) state_->HandOver();
 }
 
 void Resolver::OnComm(const CommRecord& comm) {
@@ -236,22 +262,26 @@ void Resolver::OnFork(const TaskRecord& task) {
 void Resolver::OnExit(const TaskRecord& task) { state_->processes.OnExit(task); }
 void Resolver::OnKsymbol(const KsymbolRecord& symbol) { state_->kernel.OnKsymbol(symbol); }
 void Resolver::OnCgroup(uint64_t id, std::string_view path) { state_->cgroups.Add(id, path); }
-void Resolver::OnThrottle(size_t event) { ++state_->batches[event].uncounted().throttled; }
+void Resolver::OnThrottle(size_t event) { ++state_->batch.uncounted(event).throttled; }
 
 void Resolver::OnLost(size_t event, uint64_t count) {
-  state_->batches[event].uncounted().lost += count;
-  if (state_->origin.live) state_->processes.OnLost();
+  state_->batch.uncounted(event).lost += count;
+  if (state_->origin.live) DoubtMappings();
 }
 
+void Resolver::DoubtMappings() { state_->processes.OnLost(); }
+void Resolver::SetNeeds(const Needs& needs) { state_->SetNeeds(needs); }
+uint64_t Resolver::idle_samples() const { return state_->idle_samples; }
+
 void Resolver::Meet(int pid) {
-  Process& process = *state_->processes.ThreadOf(pid, pid, NowNanos()).process;
-  for (const Mapping& mapping : process.maps.mappings()) {
+  Process& process = *state_->processes.ThreadOf(pid, pid, SampleClockNanos()).process;
+  for (const Mapping& mapping : process.maps().mappings()) {
     if (mapping.file->executable && !state_->catalog.crowded()) state_->catalog.ModuleOf(process, mapping);
   }
 }
 
 void Resolver::Flush() {
-  const uint64_t now = NowNanos();
+  const uint64_t now = SampleClockNanos();
   if (now < state_->kept_house_at + kHousekeepingPauseNanos) return state_->HandOver();
   state_->kept_house_at = now;
   state_->KeepHouse();

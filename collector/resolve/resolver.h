@@ -34,6 +34,10 @@ class Resolver : public RecordSink {
   void OnLost(size_t event, uint64_t count) override;
   void OnThrottle(size_t event) override;
 
+  // Records of mappings or tasks were lost, so /proc must be asked again.
+  void DoubtMappings();
+  // From the next sample on.
+  void SetNeeds(const Needs& needs);
   // Reads a running process from /proc now, in case it is gone by the time that its samples arrive.
   void Meet(int pid);
   // Hands over the samples that wait in batches, and does the housekeeping. Call it before each refresh.
@@ -42,6 +46,8 @@ class Resolver : public RecordSink {
   void Finish();
   // As of the last Flush. Any thread.
   Remarks remarks() const;
+  // From the start. Any thread.
+  uint64_t idle_samples() const;
 
  private:
   class State;

@@ -10,21 +10,22 @@ void SampleBatch::Add(const Sample& sample) {
   branches_.insert(branches_.end(), sample.branches.begin(), sample.branches.end());
 }
 
-void SampleBatch::HandOver(size_t event, ProfileStore& store) {
+FeederIds SampleBatch::HandOver(ProfileStore& store) {
   // The copies may have moved as they grew, so only now do the samples point at them.
   const FrameId* frames = frames_.data();
   const Branch* branches = branches_.data();
   for (Sample& sample : samples_) {
-    sample.stack = {frames, sample.stack.size()};
+    sample.stack = CallStack({frames, sample.stack.size()});
     sample.branches = {branches, sample.branches.size()};
     frames += sample.stack.size();
     branches += sample.branches.size();
   }
-  if (!samples_.empty()) store.Add(event, samples_);
-  store.AddCounts(event, std::exchange(uncounted_, {}));
+  const FeederIds ids = store.Add(samples_);
+  for (const auto& [event, counts] : std::exchange(uncounted_, {})) store.AddCounts(event, counts);
   samples_.clear();
   frames_.clear();
   branches_.clear();
+  return ids;
 }
 
 }  // namespace ptop

@@ -57,25 +57,28 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, CodeMap& cod
         const Site& site = kernel_.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
         // The chain starts where the interrupt arrived, which is the leaf unless the event was precise.
         if (depth > 0 || site.frame != frames_.front()) frames_.push_back(site.frame);
-        stack.serves_device = stack.serves_device || site.serves_device;
       }
     }
-    bool complete = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
+    stack.cut = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
+    if (stack.cut != CutReason::kNotCut && sample.trimmed) stack.cut = CutReason::kOverload;
     if (level == Level::kUser) JoinLeafToUserStack();
     if (options_.max_stack != 0 && frames_.size() > options_.max_stack) {
       frames_.resize(options_.max_stack);
-      complete = false;
+      stack.cut = CutReason::kMaxStack;
     }
-    if (!complete) frames_.push_back(kTruncatedFrame);
+    if (stack.cut != CutReason::kNotCut) frames_.push_back(kTruncatedFrame);
   }
-  stack.frames = frames_;
+  stack.frames = {frames_};
   return stack;
 }
 
 ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
   const Level level = LevelOf(sample.cpu_mode);
   const uint64_t ip = sample.ip.value;
-  if (ip == 0 && !sample.root_label.empty()) return {};
+  if (ip == 0 && !sample.root_label.empty()) {
+    AddLabel(sample.root_label);
+    return {};
+  }
   if (level != Level::kKernel && (level != Level::kUser || !code.Enter(ip, /*code_only=*/false))) {
     frames_.push_back(UnknownFrame(level, ip));
     return {};
@@ -95,13 +98,16 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
   return module.InstructionAt(position);
 }
 
-// Returns whether the stack reaches its thread's root.
-bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code) {
+void StackBuilder::AddLabel(std::string_view label) {
+  Names& names = environment_.store.names();
+  frames_.push_back(names.Intern(Frame{.function = names.Intern(Function{.symbol = names.Intern(label)})}));
+}
+
+CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain,
+                                     CodeMap& code) {
   if (!sample.root_label.empty()) {
-    Names& names = environment_.store.names();
-    frames_.push_back(
-        names.Intern(Frame{.function = names.Intern(Function{.symbol = names.Intern(sample.root_label)})}));
-    return true;
+    AddLabel(sample.root_label);
+    return CutReason::kNotCut;
   }
   const SampledRegisters& sampled = sample.user_registers;
   const Architecture& kernel = ArchitectureOf(origin_.arch);
@@ -125,14 +131,17 @@ bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint
                   .word_size = architecture.word_size,
                   .foreign_byte_order = origin_.foreign_byte_order};
     StackWalk walk(code, state, options_.unwinder, frames_, skipped_rules_);
-    const bool whole = walk.Run();
+    const CutReason cut = walk.Run();
+    libunwind_steps_ += walk.libunwind_steps();
+    if (cut == CutReason::kNoUnwindData && code.SiteAt(walk.LookupAddress()))
+      ++code.module().advice_counts().without_rule;
     const uint64_t end = state.dump.start + state.dump.bytes.size();
     // Only a dump that ran into the end of the stack ends at the same place next time.
     if (origin_.stack_tops != nullptr && walk.entry_sp() && end % kSmallestPage == 0 &&
         end > *walk.entry_sp() + kKeptAboveEntry) {
       origin_.stack_tops->Note(sample.pid, end, end - *walk.entry_sp() - kKeptAboveEntry);
     }
-    return whole;
+    return cut;
   }
   if (sample.branches_are_callers && !sample.branches.empty()) {
     branch_callers_.assign(1, chain.empty() ? sample.branches.front().to : chain.front());
@@ -140,7 +149,9 @@ bool StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint
     chain = branch_callers_;
   }
   // A kernel thread has no user stack.
-  if (chain.empty()) return !sample.trimmed && LevelOf(sample.cpu_mode) == Level::kKernel;
+  if (chain.empty())
+    return !sample.trimmed && LevelOf(sample.cpu_mode) == Level::kKernel ? CutReason::kNotCut
+                                                                         : CutReason::kChainEnded;
   return NameChain(code, chain, frames_);
 }
 
@@ -170,8 +181,8 @@ FrameId StackBuilder::DataFrameAt(RuntimeAddress address, CodeMap& code) {
   return CodeFrameAt(address, code);
 }
 
-void StackBuilder::ForgetSites() {
-  for (UnknownCode& unknown : unknown_) unknown.ForgetSites();
+void StackBuilder::ForgetNames() {
+  for (UnknownCode& unknown : unknown_) unknown.ForgetNames();
 }
 
 }  // namespace ptop

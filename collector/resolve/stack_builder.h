@@ -18,9 +18,9 @@ Level LevelOf(uint16_t cpu_mode);
 class StackBuilder {
  public:
   struct Stack {
-    std::span<const FrameId> frames;  // Valid until the next Build.
+    CallStack frames;  // Valid until the next Build.
     ElfAddress instruction;
-    bool serves_device = false;
+    CutReason cut = CutReason::kNotCut;
   };
 
   StackBuilder(const ModuleEnvironment& environment, const ResolveOptions& options,
@@ -30,11 +30,13 @@ class StackBuilder {
   // For an address of a branch, which may be the process's or the kernel's whatever the sample's level.
   FrameId CodeFrameAt(RuntimeAddress address, CodeMap& code);
   FrameId DataFrameAt(RuntimeAddress address, CodeMap& code);
-  void ForgetSites();
+  void ForgetNames();
+  uint64_t libunwind_steps() const { return libunwind_steps_; }
 
  private:
   ElfAddress AddLeaf(const SampleRecord& sample, CodeMap& code);
-  bool AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
+  CutReason AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
+  void AddLabel(std::string_view label);
   void JoinLeafToUserStack();
   FrameId UnknownFrame(Level level, uint64_t address) {
     return unknown_[static_cast<size_t>(level)].FrameAt(address);
@@ -45,6 +47,7 @@ class StackBuilder {
   const RecordOrigin& origin_;
   KernelModule& kernel_;
   std::deque<UnknownCode> unknown_;  // By level.
+  uint64_t libunwind_steps_ = 0;
   std::vector<FrameId> frames_;
   std::vector<const FrameRule*> skipped_rules_;
   std::vector<uint64_t> branch_callers_;

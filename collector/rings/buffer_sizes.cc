@@ -35,7 +35,8 @@ uint32_t BufferSizer::WantedDump() const {
 
 uint64_t BufferSizer::RecordBytes(uint32_t dump) const {
   return 64 + dump + (options_.stacks != StackCollection::kNone ? 640 : 0) +
-         (options_.branch_filter.empty() ? 0 : 800) + (options_.interrupt_registers ? 256 : 0);
+         (options_.branch_filter.empty() ? 0 : 800) +
+         (options_.interrupt_registers || options_.spare_registers ? 256 : 0);
 }
 
 size_t BufferSizer::SmallestRing() const {
@@ -52,7 +53,7 @@ RingSizes BufferSizer::Preferred() const {
   return {
       .samples = std::max(WholeRing(options_.ring_bytes != 0 ? options_.ring_bytes : wanted), SmallestRing()),
       .tasks = WholeRing(cpus_ <= 16 ? 256 << 10 : 128 << 10),
-      .switches = options_.off_cpu ? WholeRing(cpus_ <= 16 ? 2 << 20 : 1 << 20) : 0};
+      .switches = options_.switch_records ? WholeRing(cpus_ <= 16 ? 2 << 20 : 1 << 20) : 0};
 }
 
 bool BufferSizer::Shrink(RingSizes& sizes) const {

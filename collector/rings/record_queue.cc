@@ -12,19 +12,16 @@ namespace {
 // Of the next record: its fields, and the top of its stack.
 constexpr size_t kReadAheadBytes = 1024;
 
-class LeafOnlySink : public RecordSink {
+class LeafOnlySink : public ForwardingSink {
  public:
-  explicit LeafOnlySink(RecordSink& next) : next_(next) {}
+  using ForwardingSink::ForwardingSink;
 
   void OnSample(const SampleRecord& sample) override {
     SampleRecord leaf = sample;
     leaf.callchain = {};
     leaf.user_registers = {};
-    next_.OnSample(leaf);
+    ForwardingSink::OnSample(leaf);
   }
-
- private:
-  RecordSink& next_;
 };
 
 }  // namespace

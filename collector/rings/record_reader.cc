@@ -57,7 +57,7 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (found == event_by_id_.end() || !Admits(record, found->second)) return;
   ReadTally& tally = tallies_[found->second];
   ++tally.admitted;
-  tally.idle += record.pid == 0;
+
   if (queue_.FullerThan(kDropSamplesAt)) {
     ++tally.dropped;
   } else {

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "collector/rings/record_filters.h"
@@ -16,7 +15,7 @@ namespace ptop {
 // From the start, for one event.
 struct ReadTally {
   uint64_t admitted = 0;  // The target's samples, those dropped included.
-  uint64_t idle = 0;      // Of those, in the idle task.
+
   uint64_t dropped = 0;
   uint64_t reported_lost = 0;  // By LOST records.
 };

@@ -15,6 +15,8 @@ class RuleSet {
   // The pointer lasts as long as the set.
   const FrameRule* Intern(FrameRule rule);
 
+  size_t bytes() const { return by_hash_.size() * (sizeof(FrameRule) + 8 * sizeof(RegisterRule)); }
+
  private:
   absl::flat_hash_map<uint64_t, std::unique_ptr<const FrameRule>> by_hash_;
 };

@@ -7,25 +7,29 @@
 #include "arch/unwind_step.h"
 #include "base/page_allocator.h"
 #include "base/prefetch.h"
-#include "hists/names/names.h"
 
 namespace ptop {
+
+enum class FrameId : uint32_t;  // The walk copies these, and never looks inside.
+// A site's rule outlasts the Names that its frame was in. It is named again when it is next met.
+inline constexpr FrameId kUnnamedSite{UINT32_MAX};
 
 // All that a stack walk needs to know about one address, so that a frame costs one probe.
 struct Site {
   const FrameRule* rule = nullptr;
-  FrameId frame{};
+  FrameId frame = kUnnamedSite;
   CompactRule compact;
   LeafShape leaf_shape = LeafShape::kFramed;  // Where there is no rule.
   bool nameless : 1 = false;
   // A thread starts here or in the C library just above, so a frame-pointer chain that ends here is whole.
   bool starts_thread : 1 = false;
+  bool lacks_binary : 1 = false;
   bool is_main : 1 = false;
   bool is_entry_point : 1 = false;
   // An interpreter's loop, in which the program's own functions do not show.
   bool interprets_python : 1 = false;
-  // Interrupt work for a device, which is not idle time even on an idle CPU.
-  bool serves_device : 1 = false;
+  // The kernel waits here for work.
+  bool is_idle : 1 = false;
   // Generated code and Go keep a frame pointer whatever their unwind data says.
   bool keeps_frame_pointer : 1 = false;
 };
@@ -60,6 +64,12 @@ class SiteTable {
   // The position must be new. The result is valid until the next call.
   const Site& Insert(uint64_t position, const Site& site);
 
+  // The position must be there.
+  void Name(uint64_t position, FrameId frame) { const_cast<Site*>(view().Find(position))->frame = frame; }
+
+  void ForgetNames() {
+    for (Slot& slot : slots_) slot.site.frame = kUnnamedSite;
+  }
   bool empty() const { return size_ == 0; }
   size_t bytes() const { return slots_.size() * sizeof(Slot); }
 

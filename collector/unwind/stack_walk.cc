@@ -23,7 +23,7 @@ struct CrossedFrames {
 // The hot loop. It makes no call, works on copies and knows a native dump's layout, so that it fits in
 // registers.
 template <bool kNative>
-[[gnu::noinline, gnu::flatten]] size_t CrossSome(CodeMap::KnownSites sites, StackDump dump, uint64_t mask,
+[[gnu::noinline, gnu::flatten]] size_t CrossSome(KnownSites sites, StackDump dump, uint64_t mask,
                                                  FrameCursor& result, CrossedFrames& crossed) {
   if (kNative) dump = {.start = dump.start, .bytes = dump.bytes, .word_size = sizeof(void*)};
   const uintptr_t to_ahead = reinterpret_cast<uintptr_t>(dump.bytes.data()) - dump.start + kLookAheadBytes;
@@ -33,7 +33,8 @@ template <bool kNative>
     // The reader thread wrote the dump, most likely on another CPU.
     PrefetchLine(reinterpret_cast<const void*>(static_cast<uintptr_t>(cursor.sp + to_ahead)));
     const Site* const site = sites.Find(cursor.pc - 1);
-    if (site == nullptr || !site->compact.takes_compact_step() || !CompactStep(site->compact, dump, cursor))
+    if (site == nullptr || site->frame == kUnnamedSite || !site->compact.takes_compact_step() ||
+        !CompactStep(site->compact, dump, cursor))
       break;
     cursor.pc &= mask;
     crossed.frames[count] = site->frame;
@@ -45,7 +46,7 @@ template <bool kNative>
 
 }  // namespace
 
-StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwinder,
+StackWalk::StackWalk(WalkedCode& code, const UserState& state, UnwinderChoice unwinder,
                      std::vector<FrameId>& frames, std::vector<const FrameRule*>& skipped_rules)
     : code_(code),
       state_(state),
@@ -56,7 +57,7 @@ StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwin
       registers_(state.registers),
       cursor_(FrameCursor::Of(architecture_, registers_)) {
   skipped_rules_.clear();
-  if (architecture_.arch == Arch::kAarch64) return_address_mask_ = code.process().maps.CodeAddressMask();
+  if (architecture_.arch == Arch::kAarch64) return_address_mask_ = code.CodeAddressMask();
   if (architecture_.arch == Arch::kArm) return_address_mask_ = ~uint64_t{1};  // The Thumb bit.
 }
 
@@ -64,7 +65,7 @@ StackWalk::StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwin
 // sites of all words that could be return addresses are fetched at once. That pays only near the leaf: the
 // frames further out are the same few in every sample.
 void StackWalk::FetchSitesAhead() const {
-  const CodeMap::KnownSites sites = code_.known_sites();
+  const KnownSites sites = code_.known_sites();
   const StackDump dump = state_.dump;
   for (uint64_t at = dump.start; at < dump.start + kLookAheadBytes && dump.HasWord(at);
        at += dump.word_size) {
@@ -72,29 +73,41 @@ void StackWalk::FetchSitesAhead() const {
   }
 }
 
-bool StackWalk::Run() {
+CutReason StackWalk::Run() {
   if (code_.SiteAt(cursor_.pc) != nullptr) FetchSitesAhead();
   while (frames_.size() < kMaxWalkedFrames) {
     const Site* const found = code_.SiteAt(LookupAddress());
-    if (found == nullptr) return false;
+    if (found == nullptr) return CutReason::kNotCode;
     const Site site = *found;
     frames_.push_back(site.frame);
     if (site.compact.kind == RuleKind::kRoot) {
       if (site.is_entry_point) entry_sp_ = cursor_.sp;
-      return true;
+      return CutReason::kNotCut;
     }
-    CodeModule& module = code_.module();
     if (!Step(site)) {
       const bool whole = (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
-      if (!whole && site.rule == nullptr) ++module.advice_counts().without_rule;
-      return whole;
+      return whole ? CutReason::kNotCut : WhyStuckAt(site);
     }
     cursor_.pc &= return_address_mask_;
     // Start-up code with no better way marks the root with a null return address.
-    if (cursor_.pc == 0) return site.starts_thread;
+    if (cursor_.pc == 0) return site.starts_thread ? CutReason::kNotCut : CutReason::kNotCode;
     if (!interrupted_ && sp_is_exact_ && unwinder_ == UnwinderChoice::kRuleCache) CrossOrdinaryFrames();
   }
-  return false;
+  return CutReason::kMaxStack;
+}
+
+CutReason StackWalk::WhyStuckAt(const Site& site) const {
+  // Where the step would have read the return address. The general rules are not worth a second evaluation.
+  const CompactRule& rule = site.compact;
+  const uint64_t end = state_.dump.start + state_.dump.bytes.size();
+  if (site.rule == nullptr)
+    return site.keeps_frame_pointer && cursor_.fp >= end ? CutReason::kDumpEnded : CutReason::kNoUnwindData;
+  constexpr uint64_t kLargestSignalFrame = 1024;
+  const uint64_t base = rule.kind == RuleKind::kFromFp ? cursor_.fp : cursor_.sp;
+  const uint64_t slot =
+      base + (rule.takes_compact_step() ? rule.cfa_offset + rule.return_offset : kLargestSignalFrame);
+  return slot + state_.dump.word_size > end || cursor_.sp < state_.dump.start ? CutReason::kDumpEnded
+                                                                              : CutReason::kRuleFailed;
 }
 
 // Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
@@ -118,9 +131,10 @@ bool StackWalk::Step(const Site& site) {
     cursor_.sp = *sp;
   }
   sp_is_exact_ = true;
-  const bool stepped = (unwinder_ == UnwinderChoice::kLibunwind && code_.file()->libunwind().usable())
-                           ? StepByLibunwind(*site.rule)
-                           : StepByRule(site);
+  const LibunwindOutcome outcome =
+      unwinder_ == UnwinderChoice::kLibunwind ? StepByLibunwind(*site.rule) : LibunwindOutcome::kUnusable;
+  const bool stepped =
+      outcome == LibunwindOutcome::kUnusable ? StepByRule(site) : outcome == LibunwindOutcome::kStepped;
   if (stepped) interrupted_ = site.rule->signal_frame;
   return stepped;
 }
@@ -137,20 +151,20 @@ bool StackWalk::StepByRule(const Site& site) {
     return true;
   }
   // libunwind knows operations that GeneralStep does not. It gets one step, so its cost is bounded.
-  return UsesOtherOperations(*site.rule) && code_.file()->libunwind().usable() && StepByLibunwind(*site.rule);
+  return UsesOtherOperations(*site.rule) && StepByLibunwind(*site.rule) == LibunwindOutcome::kStepped;
 }
 
-bool StackWalk::StepByLibunwind(const FrameRule& rule) {
+LibunwindOutcome StackWalk::StepByLibunwind(const FrameRule& rule) {
   UpdateRegisters();
-  FileModule& file = *code_.file();
   Registers caller = registers_;
-  if (!file.libunwind().Step(file.InstructionAt(code_.PositionOf(LookupAddress())), state_.dump, caller))
-    return false;
+  const LibunwindOutcome outcome = code_.StepByLibunwind(LookupAddress(), state_.dump, caller);
+  if (outcome != LibunwindOutcome::kStepped) return outcome;
   const FrameCursor next = FrameCursor::Of(architecture_, caller);
-  if (!rule.signal_frame && !next.IsFurtherOutThan(cursor_)) return false;
+  if (!rule.signal_frame && !next.IsFurtherOutThan(cursor_)) return LibunwindOutcome::kFailed;
   registers_ = caller;
   cursor_ = next;
-  return true;
+  ++libunwind_steps_;
+  return outcome;
 }
 
 void StackWalk::UpdateRegisters() {
@@ -179,9 +193,6 @@ bool StackWalk::StepWithoutRule(const Site& site) {
 
 // A leaf that has not set up a frame would hide its caller from the frame pointer.
 bool StackWalk::StepOutOfFramelessLeaf(const Site& site) {
-  FileModule* const own_file = code_.file();
-  const uint64_t function_start =
-      cursor_.pc - (own_file ? own_file->OffsetInFunction(code_.PositionOf(cursor_.pc)) : 0);
   Registers caller = registers_;
   if (!GeneralStep(architecture_, FramelessRule(architecture_, site.leaf_shape), state_.dump, caller))
     return false;
@@ -190,9 +201,8 @@ bool StackWalk::StepOutOfFramelessLeaf(const Site& site) {
   if (!FollowsCall(return_address)) return false;
   if (site.leaf_shape == LeafShape::kMaybeFrameless) {
     // The word may be stale, unless it follows a call to this very function.
-    if (code_.file() == nullptr) return false;
-    const std::optional<int64_t> target = code_.file()->CallBefore(code_.PositionOf(return_address)).target;
-    if (!target || return_address + *target != function_start) return false;
+    const std::optional<int64_t> target = code_.CallBefore(return_address).value_or(CallShape()).target;
+    if (!target || return_address + *target != code_.FunctionStart(cursor_.pc)) return false;
   }
   registers_ = caller;
   cursor_ = next;
@@ -203,12 +213,12 @@ bool StackWalk::StepOutOfFramelessLeaf(const Site& site) {
 bool StackWalk::FollowsCall(uint64_t return_address) {
   const Site* const site = code_.SiteAt(return_address - 1);
   if (site == nullptr) return false;
-  // Generated code cannot be read, and roots and signal trampolines are returned to without a call.
+  // Roots and signal trampolines are returned to without a call.
   if (site->starts_thread || site->compact.kind == RuleKind::kRoot ||
-      (site->rule && site->rule->signal_frame) || code_.file() == nullptr) {
+      (site->rule && site->rule->signal_frame))
     return true;
-  }
-  return code_.file()->CallBefore(code_.PositionOf(return_address)).is_call;
+  // Where the code cannot be read, nothing speaks against a call.
+  return code_.CallBefore(return_address).value_or(CallShape{.is_call = true}).is_call;
 }
 
 // The kernel followed the frame pointers through memory that the dump lacks. Its chain is this stack from the
@@ -239,7 +249,7 @@ bool StackWalk::ContinueOnKernelChain(const Site& last) {
   return false;
 }
 
-bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames) {
+CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames) {
   bool reached_start = false;
   // Without its binary, there is no telling whether a thread starts in the outermost frame.
   bool can_tell = true;
@@ -249,12 +259,13 @@ bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<Frame
     frames.push_back(site->frame);
     reached_start = reached_start || site->starts_thread || site->is_main;
     if (depth == 0) {
-      const CodeMap::KnownSites sites = code.known_sites();
+      const KnownSites sites = code.known_sites();
       for (const uint64_t caller : chain) sites.Prefetch(caller - 1);
     }
-    can_tell = code.file() == nullptr || code.file()->binary() != nullptr;
+    can_tell = !site->lacks_binary;
   }
-  return reached_start || (!can_tell && chain.size() < kKernelChainLimit);
+  return reached_start || (!can_tell && chain.size() < kKernelChainLimit) ? CutReason::kNotCut
+                                                                          : CutReason::kChainEnded;
 }
 
 }  // namespace ptop

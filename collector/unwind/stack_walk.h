@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "arch/unwind_step.h"
-#include "collector/modules/code_map.h"
-#include "collector/modules/resolve_options.h"
+#include "base/cut_reason.h"
+#include "collector/unwind/walked_code.h"
 
 namespace ptop {
+
+enum class UnwinderChoice { kRuleCache, kLibunwind };
 
 // A sample's user state.
 struct UserState {
@@ -25,28 +27,31 @@ struct UserState {
 class StackWalk {
  public:
   // `skipped_rules` is scratch space that the caller keeps, to spare an allocation per sample.
-  StackWalk(CodeMap& code, const UserState& state, UnwinderChoice unwinder, std::vector<FrameId>& frames,
+  StackWalk(WalkedCode& code, const UserState& state, UnwinderChoice unwinder, std::vector<FrameId>& frames,
             std::vector<const FrameRule*>& skipped_rules);
 
-  // Appends the frames, leaf first. Returns whether it reached the thread's root.
-  bool Run();
+  // Appends the frames, leaf first, and says why they stop short of the thread's root, if they do.
+  CutReason Run();
+  // In the outermost frame that was reached.
+  uint64_t LookupAddress() const { return cursor_.pc - (interrupted_ ? 0 : 1); }
+  size_t libunwind_steps() const { return libunwind_steps_; }
   // The stack pointer at the program's entry point, if the walk ended there.
   std::optional<uint64_t> entry_sp() const { return entry_sp_; }
 
  private:
-  uint64_t LookupAddress() const { return cursor_.pc - (interrupted_ ? 0 : 1); }
   void FetchSitesAhead() const;
   void CrossOrdinaryFrames();
   bool Step(const Site& site);
   bool StepByRule(const Site& site);
-  bool StepByLibunwind(const FrameRule& rule);
+  LibunwindOutcome StepByLibunwind(const FrameRule& rule);
+  CutReason WhyStuckAt(const Site& site) const;
   bool StepWithoutRule(const Site& site);
   bool StepOutOfFramelessLeaf(const Site& site);
   bool FollowsCall(uint64_t return_address);
   void UpdateRegisters();
   bool ContinueOnKernelChain(const Site& last);
 
-  CodeMap& code_;
+  WalkedCode& code_;
   const UserState& state_;
   const Architecture& architecture_;
   UnwinderChoice unwinder_;
@@ -59,11 +64,12 @@ class StackWalk {
   // The frame was stopped in mid-flight, so its pc is not a return address.
   bool interrupted_ = true;
   bool sp_is_exact_ = true;
+  size_t libunwind_steps_ = 0;
   std::optional<uint64_t> entry_sp_;
 };
 
 // Appends the frames of a chain that was walked before it got here, up to the first address that is not code.
-// Returns false if it can be told to stop short of the thread's root.
-bool NameChain(CodeMap& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames);
+// It counts as cut only if it can be told to stop short of the thread's root.
+CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames);
 
 }  // namespace ptop

@@ -40,22 +40,13 @@ StatusOr<std::unique_ptr<AttachSource>> AttachSource::Open(AttachOptions options
   return source;
 }
 
-Status AttachSource::CheckQuery(const Query& query) {
-  using Kind = SortKey::Kind;
-  static constexpr std::array kKept = {Kind::kComm,       Kind::kPid,     Kind::kDso,
-                                       Kind::kSymbol,     Kind::kCgroup,  Kind::kParent,
-                                       Kind::kSymbolSize, Kind::kDsoSize, Kind::kLevel};
-  const auto refuse = [](const std::string& key) {
-    return UsageError(
-        "the daemon does not keep {}: it has comm, pid, cgroup, dso, symbol and parent; ptop itself has the "
-        "rest",
-        key);
-  };
-  for (const SortKey& key : query.keys) {
-    if (std::find(kKept.begin(), kKept.end(), key.kind) == kKept.end()) return refuse(key.Name());
-  }
-  if (!query.filter.tids.empty()) return refuse("tid");
-  return query.filter.cpus.empty() ? OkStatus() : refuse("cpu");
+const Needs& AttachSource::provided() const { return kStoredNeeds; }
+
+Status AttachSource::Provide(const SortKey& key) {
+  return UsageError(
+      "the daemon does not keep {}: it has comm, pid, cgroup, dso, symbol and parent; ptop itself has the "
+      "rest",
+      key.Name());
 }
 
 StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& request) {
@@ -82,7 +73,8 @@ void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
   std::vector<EventDescription> events;
   AddEventsOf(profiles, events);
   if (events.empty())
-    events = store_ ? store_->events() : std::vector<EventDescription>{{"cpu-clock", true, true}};
+    events =
+        store_ ? store_->events() : std::vector<EventDescription>{{"cpu-clock", Unit::kCpuNanoseconds, true}};
   StoreOptions options = options_.store;
   if (selection_) options.memory_cap = kReportMemoryCap;  // The daemon has bounded it already.
   store_ = std::make_unique<ProfileStore>(std::move(events), std::move(options));

@@ -24,8 +24,6 @@ class AttachSource : public ProfileSource, public Timeline {
   // Follows the present unless `window` is given.
   static StatusOr<std::unique_ptr<AttachSource>> Open(AttachOptions options, std::optional<TimeRange> window);
 
-  // An error, with the reason, if the query asks for what the daemon does not keep.
-  static Status CheckQuery(const Query& query);
   // An error that says what history there is, if none of it is in the selected window.
   Status CheckWindowHasHistory() const;
 
@@ -34,7 +32,6 @@ class AttachSource : public ProfileSource, public Timeline {
   Status Refresh() override;
   void SetPaused(bool paused) override;
   Timeline* timeline() override { return this; }
-  Status CanServe(const Query& query) const override { return CheckQuery(query); }
 
   TimeRange Extent() override { return latest_.summary.extent; }
   std::optional<TimeRange> Selection() override { return selection_; }
@@ -52,6 +49,8 @@ class AttachSource : public ProfileSource, public Timeline {
 
   explicit AttachSource(AttachOptions options) : options_(std::move(options)) {}
 
+  const Needs& provided() const override;
+  Status Provide(const SortKey& key) override;
   // Gives the reply's profiles, filtered, and keeps the rest of it.
   StatusOr<std::vector<Profile>> Ask(const protocol::Request& request);
   void Rebuild(const std::vector<Profile>& profiles);
@@ -67,7 +66,7 @@ class AttachSource : public ProfileSource, public Timeline {
   std::string absence_;  // Why the daemon did not answer last time.
   bool paused_ = false;
 
-  // Of what the histograms hold.
+  // Of what the store holds.
   TimeRange covered_;
   uint64_t sampled_nanos_ = 0;
   EventCounts counts_;

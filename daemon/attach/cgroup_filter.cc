@@ -78,6 +78,8 @@ void CgroupFilter::Apply(Profile& profile) const {
       event.counts.filtered += stack.samples;
       event.counts.period -= stack.period;
       if (event.FramesOf(stack).back() == kTruncatedFrame) {
+        uint64_t& cuts = event.counts.cuts[IndexOf(names[stack.context].cut)];
+        cuts -= std::min(cuts, stack.samples);
         event.counts.truncated -= std::min(event.counts.truncated, stack.samples);
       }
       return true;

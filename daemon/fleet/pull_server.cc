@@ -103,6 +103,7 @@ StatusOr<Profile> PullServer::Scrape(Connection& connection, int seconds) {
       return Failure("the scrape was ended");
     if (second == seconds) feed_.Freshen();
     const LiveFeed::News news = feed_.After(place);
+    if (news.missed) return Failure("the daemon sampled faster than this scrape could collect; try again");
     place = news.place;
     for (const PackedProfile& slice : news.slices) RETURN_IF_ERROR(sum.Add(*slice.packed));
   }

@@ -84,7 +84,9 @@ function timeText(nanos) {
 }
 
 function periodText(stacks, period) {
-  return stacks.event.period_is_time ? timeText(period) : `${roundNumbers.format(period)} event${period === 1 ? '' : 's'}`;
+  const {unit} = stacks.event;
+  if (unit === 'nanoseconds') return timeText(period);
+  return `${roundNumbers.format(period)} ${unit === 'bytes' ? 'byte' : 'event'}${period === 1 ? '' : 's'}`;
 }
 
 function changeText(stacks, change) {

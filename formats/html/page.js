@@ -80,11 +80,7 @@ class Page {
     const warnings = [
       whole[SAMPLES] + whole[PERIOD] === 0 && 'This profile has no samples.',
       this.profile.compared && !hasBaseline(stacks) && 'The baseline has no samples of this event.',
-      event.lost > 0 && `The kernel lost ${countText(event.lost, 'sample')}.`,
-      event.dropped > 0 && `ptop dropped ${countText(event.dropped, 'sample')} under load.`,
-      event.truncated > 0 && `${countText(event.truncated, 'stack')} did not reach the root: see [truncated].`,
-      event.trimmed > 0 && `${countText(event.trimmed, 'stack')} had a shorter dump under load.`,
-      event.throttled > 0 && `The kernel throttled the event ${countText(event.throttled, 'time')}.`,
+      ...event.caveats.map(caveat => `${caveat}.`),
       event.omitted > 0 && `To keep this page small, [omitted] stands for the lightest frames of ` +
           `${countText(event.omitted, 'sample')}. Rows are exact; their trees and searches give lower bounds.`,
       event.pruned > 0 && `${countText(event.pruned, 'stack')} lost frames to the memory cap, so Children is a lower bound.`,

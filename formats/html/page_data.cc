@@ -74,14 +74,10 @@ nlohmann::json PageEvent(const Profile& profile, const Profile::Event& event, co
   nlohmann::json json = tree.Json(old != nullptr);
   json.update(
       {{"name", SafeText(event.description.name)},
-       {"period_is_time", event.description.period_is_time},
+       {"unit", UnitName(event.description.unit)},
        {"seconds", static_cast<double>(profile.duration_nanos) / kNanosPerSecond},
        {"old_seconds", old == nullptr ? 0 : static_cast<double>(baseline->duration_nanos) / kNanosPerSecond},
-       {"lost", event.counts.lost},
-       {"dropped", event.counts.dropped},
-       {"truncated", event.counts.truncated},
-       {"trimmed", event.counts.trimmed},
-       {"throttled", event.counts.throttled},
+       {"caveats", CaveatsOf(event.counts)},
        {"omitted", omitted},
        {"pruned", PrunedPageSamples(event)}});
   return json;

@@ -3,15 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "base/safe_text.h"
-#include "hists/tables/table.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
 
-PageKind PageKindOf(const Function& function, const std::string& module) {
+PageKind PageKindOf(const Function& function, const Module& module) {
   if (function.inlined) return PageKind::kInlined;
   if (function.level == Level::kKernel || function.level == Level::kGuestKernel) return PageKind::kKernel;
-  return module.starts_with("[JIT]") ? PageKind::kJit : PageKind::kUser;
+  return module.kind == Module::Kind::kGenerated ? PageKind::kJit : PageKind::kUser;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ uint32_t PageFunctions::Of(const Names& names, FrameId frame) {
   const bool is_marker = frame <= kPrunedFrame;
   const std::string module = is_marker ? "" : names[function.module].name;
   return found->second = Add(FunctionName(names, id, style_), module,
-                             is_marker ? PageKind::kMarker : PageKindOf(function, module));
+                             is_marker ? PageKind::kMarker : PageKindOf(function, names[function.module]));
 }
 
 nlohmann::json PageFunctions::Json() const {

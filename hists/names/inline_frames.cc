@@ -9,7 +9,7 @@
 namespace ptop {
 namespace {
 
-std::vector<FrameId> InternSourceFrames(Names& names, const Frame& frame,
+std::vector<FrameId> InternInlineFrames(Names& names, const Frame& frame,
                                         const std::vector<SourceFrame>& found) {
   const Function& outer = names[frame.function];
   std::vector<FrameId> frames;
@@ -28,7 +28,7 @@ std::vector<FrameId> InternSourceFrames(Names& names, const Frame& frame,
 
 }  // namespace
 
-uint32_t LookUpSourceFrames(Names& names, uint32_t first) {
+uint32_t LookUpInlineFrames(Names& names, uint32_t first) {
   const auto end = static_cast<uint32_t>(names.frame_count());
   std::vector<std::tuple<ModuleId, ElfAddress, FrameId>> awaiting;
   for (uint32_t index = first; index < end; ++index) {
@@ -42,7 +42,7 @@ uint32_t LookUpSourceFrames(Names& names, uint32_t first) {
     const std::shared_ptr<CodeInspector> inspector = names[module].inspector.lock();
     const std::vector<SourceFrame> found =
         inspector ? inspector->FramesAt(address) : std::vector<SourceFrame>();
-    names.SetInlineFrames(frame, InternSourceFrames(names, names[frame], found));
+    names.SetInlineFrames(frame, InternInlineFrames(names, names[frame], found));
   }
   return end;
 }

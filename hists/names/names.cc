@@ -11,15 +11,16 @@
 namespace ptop {
 namespace {
 
-constexpr std::span<const FrameId> kNoSourceFrames;
+constexpr std::span<const FrameId> kNoInlineFrames;
 
 uint64_t IdentityOfContext(const Context& context) {
   const auto pair = [](auto high, auto low) { return uint64_t{IndexOf(high)} << 32 | IndexOf(low); };
   const uint32_t flags = IndexOf(context.level) | IndexOf(context.prediction) << 8 |
-                         IndexOf(context.in_transaction) << 16 | IndexOf(context.aborted) << 17;
+                         IndexOf(context.in_transaction) << 16 | IndexOf(context.aborted) << 17 |
+                         context.known_registers << 18 | IndexOf(context.cut) << 26;
   uint64_t hash = Mix(0, pair(context.pid, context.tid), pair(context.cpu, context.comm),
                       pair(context.process, context.cgroup), flags, pair(context.branch_source, context.data),
-                      context.data_source, context.weight, context.time_slice);
+                      context.data_source, context.weight, context.time_slice.value_or(UINT64_MAX));
   for (const uint64_t value : context.registers) hash = Mix(hash, value);
   return hash;
 }
@@ -106,7 +107,7 @@ FrameId Names::Intern(const Frame& frame) {
   if (added) {
     const bool awaits =
         frame.address.value != 0 && frame.file == StringId{} && !(*this)[frame.function].inlined;
-    frames_.Append(frame, awaits ? nullptr : &kNoSourceFrames);
+    frames_.Append(frame, awaits ? nullptr : &kNoInlineFrames);
     bytes_ += sizeof(FrameEntry) + kIndexEntryBytes;
     if (awaits) may_have_inlined_ = true;
   }
@@ -135,7 +136,7 @@ void Names::SetInlineFrames(FrameId id, std::span<const FrameId> frames) {
   const std::lock_guard lock(writer_->mutex);
   if (!AwaitsDebugInfo(id)) return;
   if (frames.empty()) {
-    frames_[IndexOf(id)].source = &kNoSourceFrames;
+    frames_[IndexOf(id)].source = &kNoInlineFrames;
     return;
   }
   const std::span<const FrameId> kept = writer_->Keep(frames);
@@ -145,7 +146,7 @@ void Names::SetInlineFrames(FrameId id, std::span<const FrameId> frames) {
 
 std::span<const FrameId> Names::InlineFrames(FrameId id) const {
   const std::span<const FrameId>* const source = frames_[IndexOf(id)].source;
-  return source != nullptr ? *source : kNoSourceFrames;
+  return source != nullptr ? *source : kNoInlineFrames;
 }
 
 }  // namespace ptop

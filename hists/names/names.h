@@ -4,11 +4,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "base/addresses.h"
+#include "base/cut_reason.h"
 #include "base/stable_array.h"
 
 namespace ptop {
@@ -30,12 +32,16 @@ constexpr uint32_t IndexOf(Id id) {
 enum class Level : uint8_t { kUser, kKernel, kHypervisor, kGuestUser, kGuestKernel, kUnknown };
 
 struct Module {
+  // Saved profiles hold these numbers: add at the end.
+  enum class Kind : uint8_t { kFile, kKernel, kGenerated };
+
   std::string name;  // As rows show it: `libc.so.6`, `[kernel]`, `[JIT] tid 7`.
   std::string path;
   std::string build_id;  // Hexadecimal, or empty.
   // Tells apart files of one name that have no build id. Zero where there is no need.
   uint64_t content_key = 0;
   uint64_t size = 0;
+  Kind kind = Kind::kFile;  // A loadable kernel module is a file.
   // Expires when the source lets go of the module's files.
   std::weak_ptr<CodeInspector> inspector;
 };
@@ -77,15 +83,17 @@ struct Context {
   StringId process{};  // Its main thread's.
   StringId cgroup{};
   Level level = Level::kUser;
+  CutReason cut = CutReason::kNotCut;
 
   Prediction prediction = Prediction::kUnknown;
   bool in_transaction = false;
   bool aborted = false;
-  FrameId branch_source{};   // In branch mode the stack is the branch's target.
-  FrameId data{};            // What a memory sample touched.
-  uint64_t data_source = 0;  // A perf_mem_data_src.
-  uint64_t weight = 0;       // A memory sample's cost, or a branch's cycles.
-  uint64_t time_slice = 0;   // Where the sample's slice of time starts, in nanoseconds.
+  uint8_t known_registers = 0;         // A bit for each of `registers` that the sample had.
+  FrameId branch_source{};             // In branch mode the stack is the branch's target.
+  FrameId data{};                      // What a memory sample touched.
+  uint64_t data_source = 0;            // A perf_mem_data_src.
+  uint64_t weight = 0;                 // A memory sample's cost, or a branch's cycles.
+  std::optional<uint64_t> time_slice;  // Where the sample's slice of time starts, in nanoseconds.
   std::array<uint64_t, kMaxRegisterKeys> registers{};  // In the order of Needs::registers.
 
   bool operator==(const Context&) const = default;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/addresses.h"
+#include "base/clock.h"
 #include "hists/names/names.h"
 
 namespace ptop {
@@ -19,11 +22,17 @@ struct Branch {
   uint16_t cycles = 0;
 };
 
+// Leaf first, and never empty: no frames at all read as one unknown frame.
+struct CallStack : std::span<const FrameId> {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  CallStack(std::span<const FrameId> frames = {}) : span(frames.empty() ? span(&kUnknownFrame, 1) : frames) {}
+};
+
 // A resolved sample, or with `count` above one several equal ones.
 struct Sample {
+  uint32_t event = 0;
   Context context;
-  // Leaf first, never empty. A cut stack ends with kTruncatedFrame.
-  std::span<const FrameId> stack;
+  CallStack stack;  // A cut one ends with kTruncatedFrame, and the context says why.
   // The sampled instruction, in the space of the leaf function's start. Zero if it is not known.
   ElfAddress instruction;
   uint64_t period = 1;  // Of all `count` together.
@@ -31,10 +40,10 @@ struct Sample {
   std::span<const Branch> branches;
 };
 
-// Which entry iterator turns a sample into entries. In kNormal, samples with stacks get the cumulative one.
+// Which entry iterator turns a sample into entries.
 enum class Mode { kNormal, kBranch, kMemory };
 
-// What a source must put in its samples, because a sort key or a view will ask for it.
+// What a source must put in its samples, because a sort key or a view will ask for it; or what it does put.
 struct Needs {
   Mode mode = Mode::kNormal;
   // Without them a frame may stand for its whole module, which spares reading any symbols.
@@ -48,20 +57,31 @@ struct Needs {
   // Without these, a context has -1 for tid and for cpu.
   bool threads = true;
   bool cpus = true;
+  bool cgroups = false;
   bool weights = false;  // Context::weight, outside memory mode too.
-  uint64_t time_slice_nanos = 0;
+  bool times = false;
+  uint64_t time_slice_nanos = 100 * kNanosPerMilli;
   std::vector<std::string> registers;  // Interrupt registers, by perf's names in lower case.
 };
 
+// What a period counts. Saved profiles hold these numbers: add at the end.
+enum class Unit : uint8_t { kCount, kCpuNanoseconds, kElapsedNanoseconds, kBytes };
+
+inline bool IsTime(Unit unit) { return unit == Unit::kCpuNanoseconds || unit == Unit::kElapsedNanoseconds; }
+inline std::string_view UnitName(Unit unit) {
+  return IsTime(unit) ? "nanoseconds" : unit == Unit::kBytes ? "bytes" : "count";
+}
+
 struct EventDescription {
   std::string name;
-  // What a period counts: nanoseconds for clocks and off-CPU time, else events.
-  bool period_is_time = false;
+  Unit unit = Unit::kCount;
   bool has_stacks = false;
   uint64_t frequency = 0;  // Samples a second, or zero with a fixed period.
   uint64_t fixed_period = 0;
   int group = -1;  // The index of its group's leader; -1 outside a group.
   std::string group_name;
+  // From another tool's profile, to be written back: its name for the samples, and a unit that ptop lacks.
+  std::string foreign_count_name, foreign_unit;
 };
 
 // From the start, never decayed. Every sample that was read is in exactly one of the first four.
@@ -76,7 +96,28 @@ struct EventCounts {
   uint64_t throttled = 0;  // Times that the kernel paused the event for firing too often.
   uint64_t period = 0;     // Of `samples`.
 
+  uint64_t cpu_nanos = 0;                           // The target's CPU time, where that was measured.
+  uint64_t unsampled_nanos = 0;                     // Of that, what no sample stands for.
+  std::array<uint64_t, kCutReasons.size()> cuts{};  // `truncated`, by CutReason.
+
   EventCounts& operator+=(const EventCounts& other);
+  void AddCut(CutReason reason, uint64_t count) {
+    truncated += count;
+    cuts[IndexOf(reason)] += count;
+  }
+  double unsampled_percent() const { return cpu_nanos == 0 ? 0 : 100.0 * unsampled_nanos / cpu_nanos; }
 };
+
+// Every count but `cuts`. Saved profiles depend on this order: add at the end.
+inline constexpr std::array kEventCounts = {
+    &EventCounts::samples, &EventCounts::dropped,   &EventCounts::idle,           &EventCounts::filtered,
+    &EventCounts::lost,    &EventCounts::truncated, &EventCounts::trimmed,        &EventCounts::throttled,
+    &EventCounts::period,  &EventCounts::cpu_nanos, &EventCounts::unsampled_nanos};
+static_assert(sizeof(EventCounts) == (kEventCounts.size() + kCutReasons.size()) * sizeof(uint64_t),
+              "list the new count in kEventCounts");
+
+// One line for each way in which a profile falls short of what happened. Every format that can hold text
+// shows these.
+std::vector<std::string> CaveatsOf(const EventCounts& counts);
 
 }  // namespace ptop

@@ -1,20 +1,15 @@
 #include "hists/query/query.h"
 
 #include <algorithm>
-#include <array>
 
-#include "base/clock.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "hists/query/key_values.h"
-#include "hists/query/vocabulary.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
 
 using enum SortKey::Kind;
-
-constexpr uint64_t kDefaultTimeSliceNanos = 100 * kNanosPerMilli;
 
 std::string_view DefaultKeys(const ColumnChoices& choices) {
   if (choices.mode == Mode::kBranch) return "comm,dso_from,symbol_from,symbol_to,cycles";
@@ -97,22 +92,6 @@ void DropConstantColumns(Query& query) {
   if (constant < query.keys.size()) std::erase_if(query.fields, is_constant);
 }
 
-void AddKeyNeeds(const SortKey& key, Needs& needs) {
-  constexpr std::array kWithoutFunctions{kComm, kPid, kTid, kDso, kCpu, kCgroup, kTime, kDsoSize};
-  needs.functions |= std::count(kWithoutFunctions.begin(), kWithoutFunctions.end(), key.kind) == 0;
-  needs.threads |= key.kind == kTid;
-  needs.cpus |= key.kind == kCpu;
-  needs.stacks |= key.kind == kParent;
-  needs.call_sites |= IsLineKey(key.kind);
-  needs.addresses |=
-      key.kind == kAddress || key.kind == kAddressFrom || key.kind == kAddressTo || key.kind == kSymbolData;
-  needs.weights |= key.kind == kWeight || key.kind == kLocalWeight || key.kind == kCycles;
-  if (key.kind == kTime && needs.time_slice_nanos == 0) needs.time_slice_nanos = kDefaultTimeSliceNanos;
-  if (key.kind != kRegister) return;
-  needs.registers.resize(std::max<size_t>(needs.registers.size(), key.register_index + 1));
-  needs.registers[key.register_index] = key.register_name;
-}
-
 }  // namespace
 
 Status ChooseColumns(const ColumnChoices& choices, Query& query) {
@@ -148,15 +127,26 @@ bool Query::Shows(Measure measure) const {
   return std::find(fields.begin(), fields.end(), Field{.measure = measure}) != fields.end();
 }
 
+std::vector<SortKey> KeysAskedBy(const Query& query) {
+  std::vector<SortKey> keys = query.keys;
+  for (const Zoom& zoom : query.filter.zooms) keys.push_back(zoom.key);
+  if (!query.filter.tids.empty()) keys.push_back({.kind = kTid});
+  if (!query.filter.cpus.empty()) keys.push_back({.kind = kCpu});
+  return keys;
+}
+
+void AddNeeds(const SortKey& key, Needs& needs) {
+  if (bool Needs::*const need = NeedOf(key.kind)) needs.*need = true;
+  if (key.kind == kRegister) PlaceAmong(needs.registers, key.register_name);
+}
+
 void AddNeeds(const Query& query, Needs& needs) {
-  for (const SortKey& key : query.keys) AddKeyNeeds(key, needs);
-  for (const Zoom& zoom : query.filter.zooms) AddKeyNeeds(zoom.key, needs);
-  needs.threads |= !query.filter.tids.empty();
-  needs.cpus |= !query.filter.cpus.empty();
+  for (const SortKey& key : KeysAskedBy(query)) AddNeeds(key, needs);
   needs.stacks |= query.children || query.filter.exclude_other || !query.ignore_callees_pattern.empty();
   needs.call_sites |= query.inline_frames && (query.children || !query.ignore_callees_pattern.empty());
-  needs.functions |= needs.stacks || needs.mode != Mode::kNormal || query.filter.hide_unresolved ||
-                     !query.filter.symbols.empty() || !query.filter.symbol_substring.empty();
+  needs.functions |= needs.stacks || needs.call_sites || needs.addresses || needs.mode != Mode::kNormal ||
+                     query.filter.hide_unresolved || !query.filter.symbols.empty() ||
+                     !query.filter.symbol_substring.empty();
 }
 
 }  // namespace ptop

@@ -13,22 +13,25 @@ namespace ptop {
 
 // What makes a row.
 struct SortKey {
+  // Each has a row in the table in sort_keys.cc, in this order.
   enum class Kind : uint8_t {
-    kComm,
     kPid,
-    kTid,
+    kComm,
     kDso,
     kSymbol,
+    kTid,
+    kParent,
     kCpu,
     kCgroup,
     kSrcline,
     kSrcfile,
-    kParent,
     kAddress,
     kTime,
     kSymbolSize,
     kDsoSize,
     kLevel,
+    kLocalWeight,
+    kWeight,
     kRegister,
     kDsoFrom,
     kDsoTo,
@@ -42,15 +45,14 @@ struct SortKey {
     kAbort,
     kInTransaction,
     kCycles,
-    kWeight,
-    kLocalWeight,
     kSymbolData,
     kDsoData,
     kLocked,
     kTlb,
     kMemoryLevel,
-    kSnoop,
+    kSnoop
   };
+
   Kind kind = Kind::kSymbol;
   // For kRegister: its name, and its place in Context::registers.
   std::string register_name;
@@ -131,6 +133,7 @@ struct Query {
 
   bool operator==(const Query&) const = default;
   bool Shows(Measure measure) const;
+  Measure MainMeasure() const { return children ? Measure::kChildren : Measure::kOverhead; }
 };
 
 std::string_view MeasureName(Measure measure);  // perf's, as --fields and JSON have it.
@@ -151,7 +154,10 @@ struct ColumnChoices {
 // Sets the query's keys, fields, order and children by perf's rules; its filter and hierarchy count too.
 Status ChooseColumns(const ColumnChoices& choices, Query& query);
 
-// Adds what this query asks of samples.
+// The keys that it sorts, zooms or filters by.
+std::vector<SortKey> KeysAskedBy(const Query& query);
+// Adds what a key or a query asks of samples.
+void AddNeeds(const SortKey& key, Needs& needs);
 void AddNeeds(const Query& query, Needs& needs);
 
 // How call trees are drawn: the display half of perf's --call-graph.

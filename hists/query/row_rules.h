@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "hists/query/key_values.h"
 #include "hists/query/query.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 
@@ -27,7 +27,7 @@ struct RowRules {
     return children || HasLineKey() || !parent_pattern.empty() || !ignore_callees_pattern.empty();
   }
   // Whether debug info must be asked about a stack's addresses before it can be counted.
-  bool NeedsSource() const { return inline_frames || HasLineKey(); }
+  bool NeedsDebugInfo() const { return inline_frames || HasLineKey(); }
 };
 
 // For trees and exports, which apply all of the query to each stack.

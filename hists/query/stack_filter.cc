@@ -24,7 +24,7 @@ bool AllowsModule(const std::vector<std::string>& dsos, const Module& module) {
     return name == "[kernel]" || name == "[kernel.kallsyms]";
   };
   return Allows(dsos, module.name) || IsListed(dsos, module.path) ||
-         (is_kernel(module.name) && std::any_of(dsos.begin(), dsos.end(), is_kernel));
+         (module.kind == Module::Kind::kKernel && std::any_of(dsos.begin(), dsos.end(), is_kernel));
 }
 
 bool HidesLevel(const Filter& filter, Level level) {

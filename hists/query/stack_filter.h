@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/pattern.h"
-#include "hists/query/key_values.h"
 #include "hists/query/row_rules.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 

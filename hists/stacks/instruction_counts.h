@@ -6,10 +6,15 @@
 #include "base/addresses.h"
 #include "hists/names/identity.h"
 #include "hists/names/name_copier.h"
-#include "hists/profile_store.h"
 #include "hists/stacks/tally.h"
 
 namespace ptop {
+
+struct InstructionHits {
+  ElfAddress address;
+  double samples = 0;
+  double period = 0;
+};
 
 // Hits for each instruction. Its Hists locks it. At `max_bytes` the coldest half is forgotten.
 class InstructionCounts {

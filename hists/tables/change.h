@@ -15,9 +15,8 @@ struct Observation {
 // `measure` is kOverhead or kChildren.
 Observation ObservationOf(const RowFigures& figures, const TableEvent& event, Measure measure);
 
-// Of many comparisons, chance alone makes some look large. So all that are shown together share one small
-// rate of false alarms, each in proportion to its stake. A few heavy rows thus stay as easy to flag among
-// thousands of light ones as on their own.
+// A weighted Bonferroni correction: all rows that are shown share a 1% family-wise error rate, split by their
+// pooled variance p(1-p). A few heavy rows thus stay as easy to flag among thousands of light ones as alone.
 double BonferroniWeight(const Observation& before, const Observation& after);
 Change Compare(const Observation& before, const Observation& after, double weight_sum);
 

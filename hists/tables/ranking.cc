@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "hists/names/identity.h"
-#include "hists/query/key_values.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
@@ -68,8 +68,7 @@ void AddMeasure(const Table& table, const std::vector<Row>& rows, Measure measur
 
 std::vector<Criterion> CriteriaOf(const Table& table, const std::vector<Row>& rows) {
   std::vector<Field> order = table.query.order;
-  if (order.empty())
-    order.push_back({.measure = table.query.children ? Measure::kChildren : Measure::kOverhead});
+  if (order.empty()) order.push_back({.measure = table.query.MainMeasure()});
   std::vector<Criterion> criteria;
   for (const Field& field : order) {
     if (field.is_key) {

@@ -48,6 +48,7 @@ class RowFinder {
   // For fetching ahead: the row that a frame had last time, which may be stale or kNoRow.
   uint32_t LastRowOf(FrameId frame) const { return answers_[IndexOf(frame)].row; }
 
+  size_t bytes() const { return answers_.size() * sizeof(Answer); }
   // When rows have new numbers.
   void Forget() { answers_.clear(); }
 

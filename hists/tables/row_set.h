@@ -30,7 +30,7 @@ class RowSet {
   RowSet(Names& names, RowRules rules, size_t max_bytes);
 
   const RowRules& rules() const { return reader_.rules(); }
-  size_t bytes() const { return counters_.size() * BytesPerRow() + waiting_.bytes(); }
+  size_t bytes() const { return counters_.size() * BytesPerRow() + waiting_.bytes() + finder_.bytes(); }
   size_t waiting_bytes() const { return waiting_.bytes(); }
   void set_max_bytes(size_t bytes) { max_bytes_ = bytes; }
 
@@ -50,8 +50,8 @@ class RowSet {
   // What each frame touches comes first, to share a cache line.
   struct Counter {
     uint32_t stamp = 0;    // Of the last stack that counted for it, so that recursion counts once.
-    uint32_t callers = 0;  // Above it in that stack.
-    ContextId context{};   // That stack's, so that a row shows the latest name of its process.
+    uint32_t callers = 0;  // How many frames stood above it in the last stack.
+    ContextId context{};   // Of the last stack, so that a row shows its process's latest name.
     FrameId frame{};
     Tally children;
     Tally self;

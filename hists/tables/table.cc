@@ -1,6 +1,6 @@
 #include "hists/tables/table.h"
 
-#include "hists/query/key_values.h"
+#include "hists/query/sort_keys.h"
 #include "hists/tables/change.h"
 
 namespace ptop {

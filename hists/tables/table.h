@@ -1,21 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "hists/names/names.h"
 #include "hists/names/sample.h"
 #include "hists/query/query.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
-
-// A hash of a row's key values, so it is the same at every refresh and for every event.
-enum class RowId : uint64_t {};
 
 // One row's figures for one event, in the query's window.
 struct RowFigures {
@@ -45,6 +40,8 @@ struct Row {
   FrameId parent{};      // For the parent key.
   uint32_t callers = 0;  // How many stood above it in its latest stack.
 };
+
+inline Subject SubjectOf(const Row& row) { return {row.context, row.frame, row.parent}; }
 
 struct TableEvent {
   size_t index = 0;  // In ProfileStore.
@@ -83,8 +80,5 @@ struct Table {
   char LevelMark(const Row& row, const SortKey& key) const;
   uint64_t ValueOf(const Row& row, const SortKey& key) const;
 };
-
-// Safe text: the demangled symbol, or MODULE+0xSTART.
-std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
 
 }  // namespace ptop

@@ -73,7 +73,7 @@ void TableBuilder::AddBaseline(size_t depth, size_t event, const RowList& list, 
 }
 
 bool TableBuilder::ReachesLimit(const Row& row) const {
-  const Measure measure = table_.query.children ? Measure::kChildren : Measure::kOverhead;
+  const Measure measure = table_.query.MainMeasure();
   for (size_t event = 0; event < table_.events.size(); ++event) {
     const double share =
         std::max(table_.MeasureOf(row, measure, event), table_.BaselineShareOf(row, measure, event));

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,7 +47,5 @@ struct TreeRequest {
   RowId row{};
   uint64_t function = 0;  // Table::ValueOf for the symbol key, or FunctionValue().
 };
-
-uint64_t FunctionValue(const Names& names, FunctionId function);
 
 }  // namespace ptop

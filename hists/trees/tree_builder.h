@@ -7,7 +7,7 @@
 
 #include "hists/names/identity.h"
 #include "hists/names/name_copier.h"
-#include "hists/query/key_values.h"
+#include "hists/query/sort_keys.h"
 #include "hists/tables/change.h"
 #include "hists/trees/call_tree.h"
 

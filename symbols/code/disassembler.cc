@@ -2,8 +2,6 @@
 
 #include <capstone.h>
 
-#include <algorithm>
-
 #include "base/loaded_library.h"
 #include "symbols/code/instruction_flow.h"
 

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "base/hex_field.h"
-#include "base/text.h"
 
 namespace ptop {
 namespace {

@@ -121,8 +121,8 @@ void Replay(Capture& capture, size_t cpus, uint64_t rate, uint64_t seconds, int 
   ProfileStore store({event}, options);
   const LiveOptions defaults{.sampling = {.stacks = StackCollection::kUnwind}};
   const BufferSizer sizer(defaults.sampling, rate / cpus, cpus, defaults.buffer_bytes);
-  ResolverThread stage({{event, capture.attr, {1}}}, false, {.needs = {.stacks = true}}, store,
-                       sizer.QueueCapacity());
+  ResolverThread stage({{event, capture.attr, {1}}}, Measurement::Of(Measured::kEvents),
+                       {.needs = {.stacks = true}}, store, sizer.QueueCapacity());
   RecordReader reader({capture.attr}, stage.queue());
   reader.AddId(1, 0);
   double resolver_seconds = 0;

@@ -98,9 +98,10 @@ TEST_F(AttachTest, SaysWhenRollUpsHaveLostWhatIsAskedFor) {
 }
 
 TEST_F(AttachTest, RefusesKeysThatHistoryLacks) {
-  for (const char* key : {"tid", "cpu", "srcline"}) {
+  const std::unique_ptr<AttachSource> source = Attach(std::nullopt);
+  for (const char* key : {"tid", "cpu", "srcline", "time", "addr", "reg.di"}) {
     ASSERT_TRUE(ChooseColumns({.sort = key}, query_).ok());
-    EXPECT_THAT(MessageOf(AttachSource::CheckQuery(query_)), HasSubstr(std::string("does not keep ") + key));
+    EXPECT_THAT(MessageOf(source->Serve(query_)), HasSubstr(std::string("does not keep ") + key));
   }
 }
 

@@ -20,7 +20,8 @@ Profile TestProfile(const std::vector<TestStack>& stacks, TimeRange range) {
   const auto names = std::make_shared<Names>();
   const ModuleId module = names->Intern(Module{"app", "/bin/app"});
   const StringId process = names->Intern("app");
-  Profile::Event event{.description = {"cpu-clock", true, true, kNanosPerSecond / kSamplePeriod}};
+  Profile::Event event{
+      .description = {"cpu-clock", Unit::kCpuNanoseconds, true, kNanosPerSecond / kSamplePeriod}};
   for (const TestStack& stack : stacks) {
     const std::vector<std::string_view> path = Split(stack.path, ';');
     const Context context{

@@ -284,6 +284,19 @@ TEST_F(FleetTest, PullServesOnlyWithTheSecret) {
   EXPECT_EQ(SamplesIn(FromPprof(result->body).value()), 10);
 }
 
+TEST_F(FleetTest, AScrapeThatMissedSlicesFailsRatherThanGiveTooFew) {
+  const std::unique_ptr<PullServer> server = PullServer::Make({"0", secret_file_}, fed_.feed).value();
+  server->Start();
+  httplib::Client client("127.0.0.1", server->port());
+  client.set_read_timeout(60);
+  client.set_bearer_token_auth(kFleetSecret);
+  const PackedProfile slice = TestPiece({{"main;a"}}, {kMidnight, kMidnight + kSecond});
+  const std::jthread flood([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) fed_.feed.Publish(slice, {});
+  });
+  EXPECT_EQ(client.Get("/debug/pprof/profile?seconds=1")->status, 503);
+}
+
 TEST_F(FleetTest, GoToolPprofScrapesOverTls) {
   MakeCertificate("IP:127.0.0.1");
   const std::unique_ptr<PullServer> server =

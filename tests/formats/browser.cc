@@ -14,8 +14,6 @@
 
 namespace ptop {
 
-bool Browser::Installed() { return RunShell("command -v chromium").status == 0; }
-
 Browser::Browser() {
   for (const char* name : {"commands", "replies"}) mkfifo((directory_ / name).c_str(), 0600);
   const std::string script = fmt::format(

@@ -12,7 +12,6 @@ namespace ptop {
 // Headless Chromium with one tab, driven over a pair of pipes. It opens only files.
 class Browser {
  public:
-  static bool Installed();
   Browser();
   ~Browser();
 

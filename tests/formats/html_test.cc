@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "hists/tables/change.h"
 #include "tests/formats/browser.h"
+#include "tests/support/subprocess.h"
 
 namespace ptop {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 Profile PageProfile(const std::vector<std::pair<std::string, uint64_t>>& stacks,
                     const std::string& program = "app") {
   auto names = std::make_shared<Names>();
-  Profile::Event event{.description = {.name = "cpu-clock", .period_is_time = true}};
+  Profile::Event event{.description = {.name = "cpu-clock", .unit = Unit::kCpuNanoseconds}};
   const ModuleId module = names->Intern(Module{.name = program});
   const ContextId context = names->Intern(Context{.comm = names->Intern(program)});
   for (const auto& [text, samples] : stacks) {
@@ -42,7 +43,7 @@ Profile SmallPageProfile() {
 class HtmlPage : public testing::Test {
  protected:
   void SetUp() override {
-    if (!Browser::Installed()) GTEST_SKIP() << "chromium is not on PATH";
+    SKIP_WITHOUT_TOOL("chromium");
     browser_.emplace();
   }
   void TearDown() override {

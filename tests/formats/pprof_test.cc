@@ -35,9 +35,9 @@ std::vector<std::string> SpelledOutProfile(const Profile& profile) {
   std::vector<std::string> lines = {fmt::format("{} {}", profile.start_epoch_nanos, profile.duration_nanos)};
   for (const Profile::Event& event : profile.events) {
     const EventDescription& d = event.description;
-    lines.push_back(fmt::format("{} {} {} {} {} {} {}", d.name, d.period_is_time, d.has_stacks, d.frequency,
+    lines.push_back(fmt::format("{} {} {} {} {} {} {}", d.name, IndexOf(d.unit), d.has_stacks, d.frequency,
                                 d.fixed_period, d.group, d.group_name));
-    for (const auto count : pprof::kCounts) lines.push_back(std::to_string(event.counts.*count));
+    for (const auto count : kEventCounts) lines.push_back(std::to_string(event.counts.*count));
     for (const Profile::Stack& stack : event.stacks) {
       const Context& c = names[stack.context];
       std::string line =
@@ -45,7 +45,8 @@ std::vector<std::string> SpelledOutProfile(const Profile& profile) {
                       c.pid, c.tid, c.cpu, names[c.comm], names[c.process], names[c.cgroup],
                       static_cast<int>(c.level), static_cast<int>(c.prediction), c.in_transaction, c.aborted,
                       SpelledOutFrame(names, c.branch_source), SpelledOutFrame(names, c.data), c.data_source,
-                      c.weight, c.time_slice, fmt::join(c.registers, ","));
+                      c.weight, c.time_slice.value_or(0), fmt::join(c.registers, ","));
+      line += kCutReasons[IndexOf(c.cut)].name;
       for (const FrameId frame : event.FramesOf(stack)) line += SpelledOutFrame(names, frame);
       lines.push_back(line);
     }
@@ -89,7 +90,7 @@ Profile RandomPprofProfile(unsigned seed) {
   for (const char* name : {"cpu-clock", "cache-misses", "cache-misses", "task-clock"}) {
     Profile::Event& event = profile.events.emplace_back();
     event.description = {name,
-                         std::string_view(name).ends_with("clock"),
+                         static_cast<Unit>(random() % 4),
                          random() % 2 == 0,
                          random() % 2 * 49,
                          number(),
@@ -102,7 +103,8 @@ Profile RandomPprofProfile(unsigned seed) {
                       names->Intern(text()),
                       names->Intern(text()),
                       names->Intern(text()),
-                      static_cast<Level>(random() % 6)};
+                      static_cast<Level>(random() % 6),
+                      static_cast<CutReason>(random() % kCutReasons.size())};
       if (i % 4 == 0) {
         context = {.prediction = Prediction::kWrong,
                    .aborted = true,
@@ -117,7 +119,7 @@ Profile RandomPprofProfile(unsigned seed) {
       std::generate(stack.begin(), stack.end(), frame);
       AddPprofStack(event, names->Intern(context), stack, 1 + random() % 100);
     }
-    for (const auto count : pprof::kCounts) event.counts.*count = number();
+    for (const auto count : kEventCounts) event.counts.*count = number();
   }
   return profile;
 }
@@ -125,7 +127,7 @@ Profile RandomPprofProfile(unsigned seed) {
 TEST(Pprof, ReadsBackExactlyWhatItWrote) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     const Profile profile = RandomPprofProfile(seed);
-    for (const std::string& bytes : {ToPprof(profile), EncodePprof(profile, {.demangle = false})}) {
+    for (const std::string& bytes : {ToPprof(profile), EncodePprof(profile, {.for_people = false})}) {
       const StatusOr<Profile> read = FromPprof(bytes);
       ASSERT_TRUE(read.ok()) << read.status();
       ASSERT_EQ(SpelledOutProfile(*read), SpelledOutProfile(profile)) << seed;
@@ -177,11 +179,35 @@ std::string OtherToolsPprof(int64_t value) {
 
 TEST(Pprof, ReadsAnotherToolsHabits) {
   const Profile profile = FromPprof(OtherToolsPprof(30)).value();
-  EXPECT_TRUE(profile.events[0].description.period_is_time);
+  EXPECT_EQ(profile.events[0].description.unit, Unit::kElapsedNanoseconds);
   EXPECT_EQ(profile.events[0].counts.period, 30'000'000);
   EXPECT_EQ(profile.names->FunctionOf(profile.events[0].frames[0]).start.value, 0x1040);
   EXPECT_EQ((*profile.names)[(*profile.names)[profile.events[0].stacks[0].context].comm], "app");
   EXPECT_THAT(MessageOf(FromPprof(OtherToolsPprof(-30)).status()), HasSubstr("ptop diff"));
+}
+
+TEST(Pprof, AnotherToolsTypesAndUnitsComeOutAsTheyWentIn) {
+  SKIP_WITHOUT_TOOL("go");
+  std::string bytes;
+  protozero::pbf_writer profile(bytes);
+  profile.add_string(6, "");
+  uint64_t strings = 0;
+  for (const auto& [type, unit] : {std::pair("contentions", "count"),
+                                   {"delay", "nanoseconds"},
+                                   {"energy", "joules"},
+                                   {"inuse_objects", "count"},
+                                   {"inuse_space", "bytes"}}) {
+    profile.add_string(6, type);
+    profile.add_string(6, unit);
+    protozero::pbf_writer sample_type(profile, 1);
+    sample_type.add_uint64(1, ++strings);
+    sample_type.add_uint64(2, ++strings);
+  }
+  const TempDir directory;
+  const std::string twice = ToPprof(FromPprof(ToPprof(FromPprof(bytes).value())).value());
+  EXPECT_THAT(RunCommand({"go", "tool", "pprof", "-raw", directory.Write("p.pb.gz", twice)}).out,
+              testing::AllOf(HasSubstr("inuse_objects/count inuse_space/bytes"),
+                             HasSubstr("contentions/count delay/nanoseconds"), HasSubstr("energy/joules")));
 }
 
 TEST(Pprof, GoToolPprofAgrees) {
@@ -192,8 +218,10 @@ TEST(Pprof, GoToolPprofAgrees) {
     return names->Intern(
         Frame{names->Intern(Function{module, names->Intern(symbol), {start}, 8, Level::kUser, inlined})});
   };
-  Profile profile{
-      names, {{.description = {"cpu-clock", true, true, 1000}}}, 1'800'000'000'000'000'000, 1'000'000'000};
+  Profile profile{names,
+                  {{.description = {"cpu-clock", Unit::kCpuNanoseconds, true, 1000}}},
+                  1'800'000'000'000'000'000,
+                  1'000'000'000};
   const ContextId context =
       names->Intern(Context{.pid = 42, .process = names->Intern("app"), .cgroup = names->Intern("/web")});
   const FrameId root = frame(program, "main", 0x10);

@@ -1,4 +1,4 @@
-// Whole recordings, as files and through pipes, down to the histograms.
+// Whole recordings, as files and through pipes, down to the store.
 #include <fcntl.h>
 
 #include "base/files.h"

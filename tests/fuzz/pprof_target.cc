@@ -1,4 +1,4 @@
-// pprof profiles: plain, gzipped, and packed as the daemon keeps them. Each goes on to the histograms.
+// pprof profiles: plain, gzipped, and packed as the daemon keeps them. Each goes on to the store.
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 

@@ -45,10 +45,11 @@ Profile SeedProfile() {
   const ContextId plain = names->Intern(Context{7, 8, 1, name, name, names->Intern("/web")});
   const ContextId detailed =
       names->Intern(Context{.branch_source = frames[0], .data = frames[2], .weight = 3});
-  Profile::Event event{.description = {.name = "cpu-clock", .period_is_time = true, .has_stacks = true},
-                       .counts = {.samples = 5, .period = 5000},
-                       .stacks = {{plain, 0, 4, 2, 2000}, {detailed, 1, 2, 3, 3000}},
-                       .frames = frames};
+  Profile::Event event{
+      .description = {.name = "cpu-clock", .unit = Unit::kCpuNanoseconds, .has_stacks = true},
+      .counts = {.samples = 5, .period = 5000},
+      .stacks = {{plain, 0, 4, 2, 2000}, {detailed, 1, 2, 3, 3000}},
+      .frames = frames};
   event.description.group = 0;
   Profile profile{names, {event, event}, 1'700'000'000'000'000'000, 1'000'000'000};
   profile.events[1].description.name = "page-faults";

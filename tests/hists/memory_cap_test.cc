@@ -39,7 +39,6 @@ void AddProcessStorm(MadeUpSamples& samples, int count) {
     const std::string name = "p" + std::to_string(i);
     samples.Add("libc!start;" + name + "!main", 1, {.comm = name, .pid = i, .tid = i});
     samples.Add("libc!start;steady");
-    if (samples.store().WantsCompaction()) samples.store().Compact();
     ASSERT_LT(samples.store().names().bytes(), kSmallCap);
   }
 }
@@ -90,7 +89,6 @@ TEST(MemoryCap, EndlessBinariesArePrunedLongBeforeTheCap) {
   MadeUpSamples samples({.query = query});
   for (int i = 0; i < 10'000; ++i) {
     samples.Add("libc!start;p" + std::to_string(i) + "!main", i == 7000 ? 10'001 : 1);
-    if (samples.store().WantsCompaction()) samples.store().Compact();
     ASSERT_LE(samples.store().names().module_count(), 4096U);
   }
   const Table table = samples.Ask();
@@ -99,6 +97,25 @@ TEST(MemoryCap, EndlessBinariesArePrunedLongBeforeTheCap) {
   EXPECT_EQ(RowShares(table, Measure::kChildren)["libc start"], 100);
   EXPECT_EQ(RowShares(table, Measure::kOverhead)["[pruned] [pruned]"], table.events[0].pruned_share);
   EXPECT_GT(table.events[0].pruned_share, 25);
+}
+
+TEST(MemoryCap, HoldsForAFeederOfProfilesToo) {
+  MadeUpSamples attached({.query = QueryOf({.sort = "comm,sym"}), .memory_cap = kSmallCap});
+  for (int round = 0; round < 200; ++round) {
+    MadeUpSamples daemon({});
+    for (int pid = 50 * round; pid < 50 * round + 50; ++pid)
+      daemon.Add(fmt::format("p{}!main", pid), 1, {.pid = pid});
+    attached.store().Add(daemon.store().Drain());
+    ASSERT_LT(attached.store().names().bytes(), kSmallCap);
+  }
+  EXPECT_EQ(SumOfShares(RowShares(attached.Ask(), Measure::kSamples)), 10'000);
+}
+
+TEST(Samples, AnEmptyStackCountsAsUnknown) {
+  MadeUpSamples samples({.query = QueryOf({.sort = "sym"})});
+  const Sample sample{.stack = std::span<const FrameId>()};
+  std::ignore = samples.store().Add(std::span(&sample, 1));
+  EXPECT_EQ(RowShares(samples.Ask(), Measure::kSamples), (SharesByRow{{"[unknown]", 1}}));
 }
 
 TEST(Limits, TheFirstRowsAreThoseOfTheWholeTable) {

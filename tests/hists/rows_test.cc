@@ -190,7 +190,7 @@ TEST(Rows, EachBranchIsASampleOfPeriodOne) {
   const std::vector<Branch> branches{
       {a, b, Prediction::kWrong}, {b, a, Prediction::kRight}, {a, b, Prediction::kWrong}};
   const Sample sample{.stack = std::span(&a, 1), .period = 5000, .branches = branches};
-  samples.store().Add(0, std::span(&sample, 1));
+  std::ignore = samples.store().Add(std::span(&sample, 1));
   const Table table = samples.Ask();
   EXPECT_EQ(RowShares(table, Measure::kPeriod), (SharesByRow{{"a b Y", 2}, {"b a N", 1}}));
   EXPECT_EQ(table.events[0].counts.samples, 3U);
@@ -216,8 +216,8 @@ TEST(Rows, NamelessDataShowsItsAddress) {
 
 TEST(Rows, ARegisterSplitsRows) {
   MadeUpSamples samples({.query = QueryOf({.sort = "sym,reg.DX"})});
-  samples.Add("f", 2, {.context = {.registers = {42}}});
-  samples.Add("f", 1, {.context = {.registers = {7}}});
+  samples.Add("f", 2, {.context = {.known_registers = 1, .registers = {42}}});
+  samples.Add("f", 1, {.context = {.known_registers = 1, .registers = {7}}});
   EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("f 0x2a", "f 0x7"));
 }
 
@@ -250,7 +250,7 @@ TEST(Rows, HitsAreCountedByInstructionAndSurviveRenaming) {
   const FrameId frame = store.names().Intern(Frame{.function = store.names().Intern(nameless)});
   for (const uint64_t address : {0x108, 0x104, 0x108}) {
     const Sample sample{.stack = std::span(&frame, 1), .instruction = {address}};
-    store.Add(0, std::span(&sample, 1));
+    std::ignore = store.Add(std::span(&sample, 1));
   }
   EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("xz+0x100"));
   store.Compact([](const Module& /*module*/, const Function& /*function*/) { return "found"; });
@@ -270,7 +270,6 @@ TEST(Rows, NoSampleIsLostWhileAnotherThreadAsksAndDrains) {
   std::thread feeder([&] {
     for (uint64_t i = 0; i < kFed; ++i) {
       samples.Add("main;f" + std::to_string(i));
-      if (samples.store().WantsCompaction()) samples.store().Compact();
     }
     done = true;
   });

@@ -33,7 +33,7 @@ class MadeUpSamples : public ProfileSource {
 
   explicit MadeUpSamples(StoreOptions options,
                          std::vector<EventDescription> events = {{.name = "cpu-clock",
-                                                                  .period_is_time = true,
+                                                                  .unit = Unit::kCpuNanoseconds,
                                                                   .has_stacks = true}})
       : query_(options.query), store_(std::move(events), std::move(options)) {}
 
@@ -44,9 +44,12 @@ class MadeUpSamples : public ProfileSource {
     const std::string module(mark == std::string_view::npos ? "demo" : text.substr(0, mark));
     const std::string_view symbol = text.substr(mark + 1);
     Names& names = store_.names();
-    const Function function{names.Intern(Module{.name = module, .build_id = build_id}), names.Intern(symbol),
-                            ElfAddress{HashText(symbol, HashText(build_id)) >> 40}, 16,
-                            module == "[kernel]" ? Level::kKernel : Level::kUser};
+    const Function function{
+        names.Intern(Module{.name = module,
+                            .build_id = build_id,
+                            .kind = module == "[kernel]" ? Module::Kind::kKernel : Module::Kind::kFile}),
+        names.Intern(symbol), ElfAddress{HashText(symbol, HashText(build_id)) >> 40}, 16,
+        module == "[kernel]" ? Level::kKernel : Level::kUser};
     return names.Intern(Frame{.function = names.Intern(function)});
   }
 
@@ -58,13 +61,17 @@ class MadeUpSamples : public ProfileSource {
   }
   void Add(std::string_view stack, uint64_t count = 1) { Add(stack, count, Who()); }
   void Add(std::span<const FrameId> frames, uint64_t count, const Who& who) {
-    Sample sample{.context = who.context, .stack = frames, .period = count * who.period, .count = count};
+    Sample sample{.event = static_cast<uint32_t>(who.event),
+                  .context = who.context,
+                  .stack = frames,
+                  .period = count * who.period,
+                  .count = count};
     sample.context.pid = who.pid;
     sample.context.tid = who.tid;
     sample.context.comm = sample.context.process = store_.names().Intern(who.comm);
     if (store_.names().FunctionOf(frames.front()).level == Level::kKernel)
       sample.context.level = Level::kKernel;
-    store_.Add(who.event, std::span(&sample, 1));
+    std::ignore = store_.Add(std::span(&sample, 1));
   }
 
   // Ends an interval that takes no time, so that nothing decays.
@@ -82,6 +89,13 @@ class MadeUpSamples : public ProfileSource {
   SourceState state{.title = "demo"};
 
  private:
+  const Needs& provided() const override { return provided_; }
+  Status Provide(const SortKey& key) override {
+    AddNeeds(key, provided_);
+    return OkStatus();
+  }
+
+  Needs provided_;
   Query query_;
   ProfileStore store_;
 };

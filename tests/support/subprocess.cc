@@ -101,4 +101,6 @@ bool Eventually(const std::function<bool()>& condition, std::chrono::seconds lim
   return true;
 }
 
+bool HasTool(const std::string& name) { return RunShell("command -v " + name).status == 0; }
+
 }  // namespace ptop

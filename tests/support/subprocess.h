@@ -46,4 +46,13 @@ Outcome RunPtop(std::vector<std::string> arguments, const std::string& directory
 bool Eventually(const std::function<bool()>& condition,
                 std::chrono::seconds limit = std::chrono::seconds(30));
 
+bool HasTool(const std::string& name);
+// CI installs every package that a test needs, so there a skip would hide a gap in packages.txt.
+#define SKIP_WITHOUT_TOOL(name)                                                 \
+  if (!HasTool(name)) {                                                         \
+    if (std::getenv("CI") != nullptr)                                           \
+      GTEST_FAIL() << (name) << " is missing: add its package to packages.txt"; \
+    GTEST_SKIP() << (name) << " is not installed";                              \
+  }
+
 }  // namespace ptop

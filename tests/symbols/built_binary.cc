@@ -5,8 +5,6 @@
 
 namespace ptop {
 
-bool HasTool(const std::string& name) { return RunShell("command -v " + name).status == 0; }
-
 std::shared_ptr<Binary> OpenBinaryAt(const std::string& path, const std::string& root) {
   const std::shared_ptr<const TargetRoot> top = *TargetRoot::Open(root);
   const auto file = TargetFile::Open(top.get(), path);

@@ -9,13 +9,10 @@
 
 #include "symbols/binary.h"
 #include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
 
 namespace ptop {
 
-bool HasTool(const std::string& name);
-
-#define SKIP_WITHOUT_TOOL(name) \
-  if (!HasTool(name)) GTEST_SKIP() << (name) << " is not installed"
 #define SKIP_UNLESS_X86_64() \
   if (HostArch() != Arch::kX86_64) GTEST_SKIP() << "this needs an x86-64 compiler"
 

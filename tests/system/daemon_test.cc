@@ -202,7 +202,7 @@ TEST_F(DaemonCommands, StopWithoutWaitingForADownload) {
     GTEST_SKIP() << "there is no loopback";
   ASSERT_EQ(getsockname(server.get(), reinterpret_cast<sockaddr*>(&address), &size), 0);
   ASSERT_EQ(listen(server.get(), 4), 0);
-  if (RunShell("command -v debuginfod-find").status != 0) GTEST_SKIP() << "debuginfod is not installed";
+  SKIP_WITHOUT_TOOL("debuginfod-find");
 
   const Subprocess stripped({ProgramPath("hard/stripped"), "170"});
   daemon_.emplace(std::vector<std::string>{
@@ -218,7 +218,7 @@ TEST_F(DaemonCommands, StopWithoutWaitingForADownload) {
 }
 
 TEST_F(DaemonCommands, TakeTheirSocketFromSystemdAndReportToIt) {
-  if (RunShell("command -v systemd-socket-activate").status != 0) GTEST_SKIP() << "systemd is not installed";
+  SKIP_WITHOUT_TOOL("systemd-socket-activate");
   const UniqueFd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   (directory_ / "notify").copy(address.sun_path, sizeof address.sun_path - 1);
@@ -263,7 +263,7 @@ TEST_F(DaemonCommands, RunWithoutPrivilege) {
 }
 
 TEST(DaemonUnit, IsHardened) {
-  if (RunShell("command -v systemd-analyze").status != 0) GTEST_SKIP() << "systemd-analyze is not installed";
+  SKIP_WITHOUT_TOOL("systemd-analyze");
   const Outcome outcome = RunCommand({"systemd-analyze", "security", "--offline=true", "--threshold=25",
                                       SourcePath("packaging/ptop.service")});
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;

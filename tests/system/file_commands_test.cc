@@ -79,13 +79,13 @@ TEST_F(FileCommands, ChooseTheFormatByExtension) {
   EXPECT_THAT(Lowercase(*ReadFile(folder_ / "out.html")), testing::StartsWith("<!doctype html>"));
 }
 
-TEST_F(FileCommands, FormatsForOtherToolsWarnOfLosses) {
+TEST_F(FileCommands, FormatsForOtherToolsWarnOfCaveats) {
   Profile profile = ShopProfile::Usual().profile();
   profile.events[0].counts.lost = 7;
   folder_.Write("lossy.pb.gz", ToPprof(profile));
   for (const std::string output : {"out.folded", "out.pb.gz"}) {
     EXPECT_EQ(Shell("$ptop report -i lossy.pb.gz -o " + output).err,
-              "ptop: cpu-clock: 1000 samples written; the kernel lost 7 more, and ptop dropped 0\n");
+              "ptop: cpu-clock: Lost: 7 samples (0.70%) that the kernel had no room for\n");
   }
 }
 
@@ -150,7 +150,7 @@ TEST_F(FileCommands, AnotherUsersFileNeedsForce) {
 }
 
 TEST_F(FileCommands, OnlyLongOutputOnATerminalIsPaged) {
-  if (Shell("script --version").status != 0) GTEST_SKIP() << "needs script";
+  SKIP_WITHOUT_TOOL("script");
   const std::string pager = "PAGER='sed s/^/paged:/' $ptop report --stdio";
   EXPECT_THAT(OnTerminal(pager), testing::ContainsRegex("paged:[^\n]*job2"));
   for (const char* more : {" -q -g none -s comm", " --no-pager", " | cat"}) {
@@ -172,7 +172,7 @@ TEST_F(FileCommands, EveryHelpOpensWithExamples) {
 }
 
 TEST_F(FileCommands, BashCompletesOptionsAndValues) {
-  if (Shell("bash --version").status != 0) GTEST_SKIP() << "needs bash";
+  SKIP_WITHOUT_TOOL("bash");
   folder_.Write("complete", R"(source <("$ptop" help --completion bash)
 COMP_WORDS=(ptop "$@"); COMP_CWORD=$#
 _ptop ptop "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}")");

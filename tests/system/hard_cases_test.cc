@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "arch/architecture.h"
 #include "base/files.h"
 #include "base/safe_text.h"
 #include "base/text.h"
@@ -24,7 +25,7 @@ struct HardCase {
   // If set, ptop attaches to the script once this other script, given its id as $1, succeeds.
   std::string attach_when;
   std::vector<std::string> options;
-  std::string program;  // If set and not built for this architecture, the case is skipped.
+  std::string program;  // If set, it must have been built, unless it is for another architecture.
   bool needs_root = false;
 };
 
@@ -125,7 +126,7 @@ std::vector<HardCase> FileCases() {
   const std::string threads_at_least = "[ $(ls /proc/$1/task | wc -l) -ge ";
   return {
       {.name = "jit",
-       .script = "$P/jit_map 1 & wait; sleep 0.3; rm /tmp/perf-$!.map",
+       .script = "$P/jit_map 1 & jit=$!; wait; resolved; rm /tmp/perf-$jit.map",
        .shares = {{";main;run_jitted;jit_first", 0.3}, {";main;run_jitted;jit_second", 0.3}},
        .program = "jit_map"},
       AsRoot({.name = "jit_in_container",
@@ -141,20 +142,18 @@ std::vector<HardCase> FileCases() {
       Attached("replaced_without_build_id", "cp $P/no_build_id copy; exec ./copy 60",
                runs_copy + " && cp $P/decoy_no_build_id new && mv new copy", kChain),
       {.name = "replaced_launch",
-       .script = "cp $P/pie copy; cp $P/decoy new; ./copy 2 & until grep -q /copy /proc/$!/maps; do sleep "
-                 "0.1; done; "
-                 "sleep 0.2; mv new copy; wait",
+       .script = "cp $P/pie copy; cp $P/decoy new; ./copy 2 & opened copy; mv new copy; wait",
        .shares = {{kChain, 0.8}}},
       {.name = "overwritten_after_exit",
-       .script =
-           "cp $P/no_build_id copy; ./copy 3; sleep 1; cat $P/decoy_no_build_id >copy; sleep 0.1; : >copy",
+       .script = "cp $P/no_build_id copy; ./copy 3; resolved; cat $P/decoy_no_build_id >copy; : >copy",
        .shares = {{kChain, 0.8}}},
       AsRoot(Attached("namespace", "T=60; " + contained, runs_copy, kChain)),
       AsRoot({.name = "namespace_launch", .script = "T=1; " + contained, .shares = {{kChain, 0.8}}}),
       Plain("fork_storm", "fork_storm 2", ";main;short_job", 0.5),
       Plain("fork_no_exec", "fork_no_exec 1", ";main;daemonize;spin$"),
-      Plain("reexec", "reexec 0.6",
-            kIsArm32 ? ";main;sort_for_a_while|^\\[truncated\\]" : ";main;sort_for_a_while", 0.9),
+      // On 32-bit ARM the C library cuts the stacks in qsort, but the leaf must still have its name.
+      Plain("reexec", "reexec 0.6", kIsArm32 ? ";(sort_for_a_while|compare)" : ";main;sort_for_a_while",
+            kIsArm32 ? 0.1 : 0.9),
       // The same process and end of stack, but the root frame moves.
       {.name = "exec_with_less_environment",
        .script = "export LONG=$(seq 3000); exec setarch -R sh -c \"i=0; while [ \\$i -lt 100000 ]; do "
@@ -178,6 +177,15 @@ bool MatchesPattern(const std::string& text, const std::string& pattern) {
   const bool matches = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
   regfree(&compiled);
   return matches;
+}
+
+bool IsForAnotherArchitecture(const std::string& program) {
+  const auto is = [&](const char* pattern) {
+    return MatchesPattern(program, fmt::format("^({})$", pattern));
+  };
+  return (is("(debuglink_)?lld|plt.*|prologue_O0|i386|jit_map|false_frame") && HostArch() != Arch::kX86_64) ||
+         (is("signed_returns|arm32_process") && HostArch() != Arch::kAarch64) ||
+         (is("exidx_.*") && !kIsArm32) || (is("static_pie|prologue") && kIsArm32);
 }
 
 std::map<std::string, double> UserStackShares(const std::string& folded) {
@@ -206,7 +214,11 @@ std::map<std::string, double> UserStackShares(const std::string& folded) {
 
 Outcome ProfileHardCase(const HardCase& hard_case) {
   const TempDir folder;
-  const std::string prelude = "P='" + ProgramPath("hard") + "'; ";
+  // Records are resolved in order, so once ptop has opened a new program it is done with all earlier samples.
+  const std::string prelude = "P='" + ProgramPath("hard") + R"('
+      opened() { until ls -l /proc/$PPID/fd 2>&1 | grep -q "/$1$"; do sleep 0.05; done; }
+      resolved() { cp $P/nopie marker; ./marker 100 & opened marker; kill $!; }
+      )";
   std::vector<std::string> arguments = {"-g", "-e", "cpu-clock", "--format", "folded"};
   arguments.insert(arguments.end(), hard_case.options.begin(), hard_case.options.end());
   if (hard_case.attach_when.empty()) {
@@ -228,10 +240,13 @@ class HardCases : public testing::TestWithParam<HardCase> {};
 TEST_P(HardCases, HaveTheirKnownStacks) {
   const HardCase& hard_case = GetParam();
   if (hard_case.needs_root && geteuid() != 0) GTEST_SKIP() << "needs root";
-  if (access(ProgramPath("hard/" + hard_case.program).c_str(), F_OK) != 0)
-    GTEST_SKIP() << "not for this architecture";
+  if (IsForAnotherArchitecture(hard_case.program)) GTEST_SKIP() << "not for this architecture";
+  ASSERT_EQ(access(ProgramPath("hard/" + hard_case.program).c_str(), F_OK), 0) << "it was not built";
   const Outcome outcome = ProfileHardCase(hard_case);
   ASSERT_EQ(outcome.status, 0) << outcome.err;
+  if (testing::Value(hard_case.options, testing::Contains("libunwind"))) {
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("libunwind took [0-9]{3,} steps"));
+  }
   const std::map<std::string, double> stacks = UserStackShares(outcome.out);
   for (const auto& [stack, share] : stacks)
     EXPECT_FALSE(MatchesPattern(stack, "decoy_|never_called")) << stack;

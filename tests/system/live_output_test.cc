@@ -161,7 +161,7 @@ TEST_F(LiveOutput, AClosedPipeEndsItQuietly) {
 }
 
 TEST_F(LiveOutput, TheViewHoldsBackACommandsOutputAndKeepsTheKeys) {
-  if (Shell("script --version").status != 0) GTEST_SKIP() << "needs script";
+  SKIP_WITHOUT_TOOL("script");
   folder_.Write(
       "job",
       "trap '' TERM; echo first; echo 2nd line >/dev/stderr; [ -t 0 ] || echo no keyboard; : >done; exit 3");

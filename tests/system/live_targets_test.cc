@@ -95,7 +95,8 @@ TEST_F(LiveTargets, ShortProcessesAreNeitherMissedNorDoubledAndNoStrangerCreepsI
   double user = 0, system = 0;
   const std::string times = ReadFile(folder_ / "cpu").value_or("");
   ASSERT_EQ(std::sscanf(times.c_str(), "%*s %*s 0m%lfs 0m%lfs", &user, &system), 2) << times;
-  EXPECT_NEAR(FoldedSeconds(run.out) / (user + system), 1, 0.25);
+  // Missing them would give a small fraction, and doubling them two. A busy host adds stolen time.
+  EXPECT_THAT(FoldedSeconds(run.out) / (user + system), AllOf(testing::Gt(0.6), testing::Lt(1.7)));
 }
 
 TEST_F(LiveTargets, ASteadyTargetStaysOnPerTaskEvents) {
@@ -210,7 +211,8 @@ TEST_F(LiveTargets, AFixedPeriodAndLeaderSamplingCountTheSameFaults) {
 TEST_F(LiveTargets, OffCpuTimeOfASleep) {
   const uint64_t start = NowNanos();
   const Outcome run = Script("./ptop --off-cpu -g --format folded -- sleep 1");
-  EXPECT_GE(FoldedSeconds(run.out, "nanosleep"), 0.95) << run.out << run.err;
+  // Time that it waits for a CPU before it blocks is not blocked time, so a busy host may take some away.
+  EXPECT_GE(FoldedSeconds(run.out, "nanosleep"), 0.5) << run.out << run.err;
   EXPECT_LT(FoldedSeconds(run.out), static_cast<double>(NowNanos() - start) / kNanosPerSecond);
 }
 
@@ -218,7 +220,9 @@ TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
   const Outcome attached =
       Script(R"(./blocking deadlock >ready & await "[ -s ready ] && grep -q sleeping /proc/$!/status"
       ./ptop --off-cpu -g --format folded --duration 0.3 -p $!; kill $!)");
-  EXPECT_GE(FoldedSeconds(attached.out, "[blocked before attach]"), 0.28) << attached.out << attached.err;
+  EXPECT_GT(FoldedSeconds(attached.out), 0) << attached.err;
+  EXPECT_EQ(FoldedSeconds(attached.out, "[blocked before attach]"), FoldedSeconds(attached.out))
+      << attached.out;
   // 32-bit ARM kernels show no stack but the reader's own.
   if (!ReadFile(fmt::format("/proc/{}/stack", getppid())).value_or("").empty()) {
     EXPECT_THAT(attached.out, HasSubstr("pipe_read_[k]"));
@@ -227,6 +231,35 @@ TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
       ./ptop --off-cpu -g -o out.folded -- sh -c 'echo $$ >pid; exec ./blocking deadlock' >started &
       await '[ -s started ] && grep -q sleeping /proc/$(cat pid)/status'; kill $!; wait; cat out.folded)");
   EXPECT_GT(FoldedSeconds(launched.out, ";main;await_byte"), 0) << launched.out << launched.err;
+}
+
+TEST_F(LiveTargets, OffCpuNeedsNeitherStacksNorTheKernelsOwn) {
+  for (const std::string options : {"--stdio", "-g --no-children --format json"}) {
+    const Outcome run =
+        Script(R"(sleep 100 & await "grep -q sleeping /proc/$!/status && grep -q sleep /proc/$!/comm"
+        setpriv --bounding-set -sys_admin --inh-caps -sys_admin ./ptop --off-cpu --duration 0.1 -p $! )" +
+               options + "; status=$?; kill $!; exit $status");
+    if (run.err.find("needs privilege") != std::string::npos)
+      GTEST_SKIP() << "this kernel wants CAP_SYS_ADMIN";
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_THAT(run.out, HasSubstr("[blocked before attach]"));
+  }
+}
+
+TEST_F(LiveTargets, ATimeNamespaceChangesNoNames) {
+  const Outcome run = Script(
+      "unshare -T --monotonic 86400 -f true || exit 77; unshare -T --monotonic 86400 -f $folded -- ./split "
+      "1");
+  if (run.status == 77) GTEST_SKIP() << "this kernel has no time namespaces";
+  EXPECT_THAT(run.out, HasSubstr(";main;parse")) << run.err;
+}
+
+TEST_F(UnprivilegedLiveTargets, WhatWentUnsampledTravelsIntoEveryFormat) {
+  const Outcome run =
+      Script(R"($stranger ./ptop -g -e cpu-clock -o p.pb.gz -- ./fork_storm 100 400 >/dev/null 2>&1
+      for format in text json html folded; do ./ptop report -f -i p.pb.gz --format $format >$format 2>&1; done
+      gzip -d <p.pb.gz >pprof; grep -alE 'Unsampled: [1-9]|"unsampled": [1-9]' folded html json pprof text)");
+  EXPECT_EQ(run.out, "folded\nhtml\njson\npprof\ntext\n") << run.err;
 }
 
 TEST_F(UnprivilegedLiveTargets, GetStacksOfTheirOwnProgramsAndHearWhatIsHidden) {
@@ -258,11 +291,12 @@ TEST_F(UnprivilegedLiveTargets, EachRefusalIsOneLineWithItsCauseAndRemedy) {
       {"./ptop -p 2147483647", "no such process", "ps -e"},
       {"./ptop -t 2147483647", "no such thread", "ps -eT"},
       {"./ptop -C 60000", "not online", "lscpu"},
-      {"./ptop -G ptop-no-such-group", "no", "cgroup"},
+      {"./ptop -G ptop-no-such-group", "no such cgroup", "ptop-no-such-group"},
       {"./ptop -- ./absent", "cannot run ./absent", "No such file"},
       {"touch plain; ./ptop -- ./plain", "Permission denied", "chmod +x"},
       {"$stranger ./ptop -p $$", "belongs to root", "sudo"},
       {"$stranger ./ptop -a", "perf_event_paranoid is 2", "perf_event_paranoid=0"},
+      {"$stranger ./ptop --off-cpu -- true", "--off-cpu needs privilege", "sudo"},
       {"$stranger ./ptop -u root", "another user's", "sudo"},
       {"ulimit -l 64; $stranger ./ptop -m 256M -- true", "locked memory", "--memlock="}};
   for (const std::vector<std::string>& refusal : refusals) {

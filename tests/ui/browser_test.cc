@@ -36,6 +36,11 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
   std::optional<TimeRange> selection;
 
  private:
+  const Needs& provided() const override {
+    static const Needs needs{.stacks = true, .cgroups = true};
+    return needs;
+  }
+  Status Provide(const SortKey& key) override { return Failure("no {}", key.Name()); }
   TimeRange Extent() override { return {0, 60 * kViewMinute}; }
   std::optional<TimeRange> Selection() override { return selection; }
   Status Select(std::optional<TimeRange> range) override {

@@ -22,7 +22,9 @@ class ShopProfile {
   }
 
   ShopProfile& NextEvent(const std::string& name) {
-    profile_.events.push_back({{.name = name, .period_is_time = name == "cpu-clock", .has_stacks = true}});
+    profile_.events.push_back({{.name = name,
+                                .unit = name == "cpu-clock" ? Unit::kCpuNanoseconds : Unit::kCount,
+                                .has_stacks = true}});
     return *this;
   }
 

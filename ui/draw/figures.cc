@@ -45,9 +45,9 @@ Line ShareChange(const Change& change) {
   return Line().AddRight(fmt::format("{:+.2f}{}", share, mark), kShareWidth + 1, ChangeInk(change));
 }
 
-Line RateChange(const Change& change, bool period_is_time) {
+Line RateChange(const Change& change, Unit unit) {
   const double size = std::abs(change.per_second);
-  const std::string amount = period_is_time ? ThreeDigits(size / 1e6) + "ms" : BriefCount(size);
+  const std::string amount = IsTime(unit) ? ThreeDigits(size / 1e6) + "ms" : BriefCount(size);
   return Line(fmt::format("{}{}/s", change.per_second < 0 ? '-' : '+', amount), ChangeInk(change));
 }
 

@@ -23,7 +23,7 @@ std::string BriefDuration(int64_t seconds);
 // `+5.12▲`: percentage points, marked and coloured if that is more than noise.
 Line ShareChange(const Change& change);
 // `+51.2ms/s`, or `+1.20K/s` for an event that is not a time.
-Line RateChange(const Change& change, bool period_is_time);
+Line RateChange(const Change& change, Unit unit);
 
 // A heavy stroke for Self, and a light one for the rest of Children.
 Line ShareBar(double self_percent, double children_percent, int cells, double full_percent = 100);

@@ -82,7 +82,7 @@ Line FlameScreen::Footnote(int width) {
   if (!inverted_) line.Add(fmt::format(" (self {})", ShareText(PercentOf(node.self_period, total))));
   if (const Table& table = model_.table(); table.has_baseline) {
     line.Add(ShareChange(node.change)).Add(" ");
-    line.Add(RateChange(node.change, table.events.front().description.period_is_time));
+    line.Add(RateChange(node.change, table.events.front().description.unit));
   }
   line.Add("  ");
   return line.Add(function ? function->Description(width - line.width()) : graph_.Label(selected_));

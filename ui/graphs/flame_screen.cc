@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ui/draw/figures.h"
-
 namespace ptop {
 namespace {
 

@@ -24,7 +24,7 @@ constexpr int kRateChangeWidth = 10;
 constexpr int kLeastWidthForRates = 120;
 
 double BarShare(const Table& table, const Row& row) {
-  return table.MeasureOf(row, MainMeasure(table.query), RankingEvent(table));
+  return table.MeasureOf(row, table.query.MainMeasure(), RankingEvent(table));
 }
 
 // Where no row has much, bars on a scale of 100% would all be empty.
@@ -194,8 +194,8 @@ Line Columns::DrawCell(const Table& table, const RowText& text, const Column& co
     case Column::Kind::kShareChange:
       return ShareChange(table.ChangeOf(row, measure, column.event));
     case Column::Kind::kRateChange: {
-      const bool is_time = table.events[column.event].description.period_is_time;
-      const Line rate = RateChange(table.ChangeOf(row, measure, column.event), is_time);
+      const Unit unit = table.events[column.event].description.unit;
+      const Line rate = RateChange(table.ChangeOf(row, measure, column.event), unit);
       return Line().PadTo(column.width - rate.width()).Add(rate);
     }
     case Column::Kind::kBar: {

@@ -30,7 +30,7 @@ std::string_view WhyNoRows(ViewModel& model) {
 Line RowChange(const Table& table, const Row& row, Measure measure) {
   const Change change = table.ChangeOf(row, measure);
   Line line(measure == Measure::kChildren ? "Children " : "Self ", Ink::kDim);
-  return line.Add(RateChange(change, table.events.front().description.period_is_time)).Add("  ");
+  return line.Add(RateChange(change, table.events.front().description.unit)).Add("  ");
 }
 
 }  // namespace

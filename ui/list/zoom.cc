@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "ui/draw/figures.h"
-#include "ui/table_shape.h"
 
 namespace ptop {
 namespace {
@@ -39,7 +36,7 @@ Zoom ZoomOf(const Table& table, const Row& row, const SortKey& key) {
 Query QueryBy(const ViewModel& model, std::vector<SortKey> keys) {
   Query query = model.query();
   query.keys = std::move(keys);
-  query.fields = query.order = {Field{.measure = MainMeasure(query)}};
+  query.fields = query.order = {Field{.measure = query.MainMeasure()}};
   query.hierarchy = false;
   query.percent_limit = 0;
   query.max_rows = 0;
@@ -87,8 +84,8 @@ void ToggleZoom(ViewModel& model, Navigator& navigator, const Row* row, SortKey:
   if (ZoomOut(model, kind) || row == nullptr) return;
   const SortKey key{.kind = kind};
   if (RowHasKey(model.table(), *row, kind)) return ZoomIn(model, ZoomOf(model.table(), *row, key));
-  if (const Status served = model.source().CanServe(QueryBy(model, {key})); !served.ok())
-    return model.Say(MessageOf(served));
+  Query by_key = QueryBy(model, {key});
+  if (const Status served = model.source().Serve(by_key); !served.ok()) return model.Say(MessageOf(served));
   if (const Table values = ValuesOf(model, key); values.rows.size() == 1)
     return ZoomIn(model, ZoomOf(values, values.rows.front(), key));
   Menu menu = ZoomChoices(model, *row, key);

@@ -31,23 +31,8 @@ std::string EventsText(const Table& table) {
 
 // One line for each way in which the rows fall short of what happened.
 std::string ShortfallText(const TableEvent& event, const std::string& start) {
-  const EventCounts& counts = event.counts;
-  const double taken =
-      static_cast<double>(counts.samples) + counts.dropped + counts.idle + counts.filtered + counts.lost;
   std::string text;
-  const auto count = [&](std::string_view what, uint64_t samples, double whole, std::string_view why) {
-    if (samples == 0) return;
-    text += fmt::format("{}{}: {} ({:.2f}%) {}\n", start, what, Quantity(samples, "sample"),
-                        PercentOf(samples, whole), why);
-  };
-  count("Lost", counts.lost, taken, "that the kernel had no room for");
-  count("Dropped", counts.dropped, taken, "shed under overload");
-  count("Truncated", counts.truncated, counts.samples, "whose stacks do not reach their root");
-  count("Trimmed", counts.trimmed, counts.samples, "whose stack dumps were shortened under overload");
-  count("Filtered", counts.filtered, taken, "left out on request");
-  if (counts.throttled > 0)
-    text += fmt::format("{}Throttled: {} by the kernel, for firing too often\n", start,
-                        Quantity(counts.throttled, "time"));
+  for (const std::string& caveat : CaveatsOf(event.counts)) text += start + caveat + "\n";
   if (event.pruned_share > 0) {
     text += fmt::format("{}Pruned: {:.2f}% lost frames to the memory cap{}\n", start, event.pruned_share,
                         event.children_is_lower_bound ? ", so Children is a lower bound" : "");
@@ -102,8 +87,6 @@ std::string ReportPreamble(const SourceState& state, const Query& query, std::sp
   } else if (idle > 0) {
     text += fmt::format("# Idle: {}, left out of the rows\n", Quantity(idle, "sample"));
   }
-  if (state.unsampled_percent.value_or(0) > 0)
-    text += fmt::format("# Unsampled: {:.2f}% of the target's CPU time\n", *state.unsampled_percent);
   return text + "#\n";
 }
 

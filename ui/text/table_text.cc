@@ -132,7 +132,7 @@ std::string TableText::FigureText(const Column& column, const Row& row, size_t e
   }
   const Change change = table_.ChangeOf(row, column.measure, event);
   if (column.kind == Column::Kind::kRate)
-    return RateChange(change, table_.events[event].description.period_is_time).Text();
+    return RateChange(change, table_.events[event].description.unit).Text();
   const char* const mark = change.significant ? "*" : IsSeparated() ? "" : " ";
   return fmt::format("{:+.2f}%{}", std::abs(change.share) < 0.005 ? 0 : change.share, mark);
 }

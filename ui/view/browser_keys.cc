@@ -110,6 +110,9 @@ void Browser::OpenNotes() {
   Lines lines;
   std::vector<std::string> notes = {state.ending, state.progress};
   notes.insert(notes.end(), state.notes.begin(), state.notes.end());
+  for (const TableEvent& event : model_.table().events) {
+    for (std::string& caveat : CaveatsOf(event.counts)) notes.push_back(std::move(caveat));
+  }
   for (const std::string& note : notes) {
     if (!note.empty()) lines.insert(lines.end(), {Line(), Line(note)});
   }

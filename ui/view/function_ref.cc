@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "hists/trees/call_tree.h"
+#include "hists/query/sort_keys.h"
 #include "ui/draw/line.h"
 #include "ui/draw/short_name.h"
 

@@ -128,8 +128,8 @@ Line CountsLine(ViewModel& model, int width) {
   AddStackParts(table, counts, parts);
   const SourceState& state = model.state();
   if (state.idle_percent) parts.push_back(Counted(4, fmt::format("{:.0f}%", *state.idle_percent), "idle"));
-  if (state.unsampled_percent.value_or(0) >= 0.5) {
-    parts.push_back(Counted(2, fmt::format("{:.0f}%", *state.unsampled_percent), "unsampled"));
+  if (counts.unsampled_percent() >= 0.5) {
+    parts.push_back(Counted(2, fmt::format("{:.0f}%", counts.unsampled_percent()), "unsampled"));
   }
   if (counts.filtered > 0) parts.push_back(Counted(6, BriefCount(counts.filtered), "filtered out"));
   if (const double guests = table.events.front().guest_share; guests > 0) {

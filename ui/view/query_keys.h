@@ -5,7 +5,7 @@
 
 namespace ptop {
 
-// Keys that change what is asked of the histograms.
+// Keys that change what is asked of the store.
 
 // Which samples count, on every screen: the event, the window, pause, the baseline.
 Bindings SampleKeys(ViewModel& model);

@@ -55,7 +55,7 @@ Status ViewModel::Refresh() {
   state_ = source_.State();
   MeasureOwnCpu();
   Invalidate();
-  // A source with a past may have put new histograms in place of the old.
+  // A source with a past may have put a new store in place of the old.
   if (baseline_ && !table().has_baseline) {
     store().SetBaseline(baseline_);
     Invalidate();
@@ -64,7 +64,7 @@ Status ViewModel::Refresh() {
 }
 
 bool ViewModel::SetQuery(Query query) {
-  if (const Status served = source_.CanServe(query); !served.ok()) {
+  if (const Status served = source_.Serve(query); !served.ok()) {
     Say(MessageOf(served));
     return false;
   }

@@ -35,13 +35,9 @@ class LiveSourceTest : public testing::Test {
     ASSERT_TRUE(started.ok()) << MessageOf(started.status());
     source_ = *std::move(started);
   }
-  // Of all samples so far. A refresh gives up on a resolver that is two seconds behind, and a quicker one did
-  // not.
+  // Of all samples so far. A refresh may give up on a resolver that is far behind.
   EventCounts Counts() {
-    EXPECT_TRUE(Eventually([&] {
-      const uint64_t start = NowNanos();
-      return source_->Refresh().ok() && NowNanos() - start < kNanosPerSecond;
-    }));
+    EXPECT_TRUE(Eventually([&] { return source_->Refresh().ok() && source_->IsUpToDate(); }));
     return source_->store().Snapshot(0, options_.store.query).events[0].counts;
   }
   bool GetsMoreSamples() {
@@ -81,6 +77,46 @@ TEST_F(LiveSourceTest, APauseTakesNoSamples) {
   EXPECT_LT(Counts().samples, at_pause + 5);
   kill(busy_.pid(), SIGCONT);
   EXPECT_TRUE(GetsMoreSamples());
+}
+
+TEST_F(LiveSourceTest, StartsCollectingWhatAKeyNeeds) {
+  options_.sampling.spare_registers = true;
+  ASSERT_NO_FATAL_FAILURE(Start());
+  ASSERT_TRUE(GetsMoreSamples());
+  for (const auto& [key, pattern] : {std::pair("srcline", "split\\.c:[0-9]+"),
+                                     {"addr", "0x[1-9a-f].*"},
+                                     {"time", "[1-9][0-9.]+"},
+                                     {"reg.sp", "0x[1-9a-f].*"}}) {
+    Query query;
+    ASSERT_TRUE(ChooseColumns({.sort = key}, query).ok());
+    ASSERT_TRUE(source_->Serve(query).ok()) << key;
+    std::vector<std::string> cells;
+    const auto has_value = testing::Contains(testing::MatchesRegex(pattern));
+    EXPECT_TRUE(Eventually([&] {
+      Counts();
+      const Table table = source_->store().Snapshot(0, query);
+      cells.clear();
+      for (const Row& row : table.rows) cells.push_back(table.Cell(row, query.keys[0]));
+      return testing::Value(cells, has_value);
+    })) << key;
+    EXPECT_THAT(cells, testing::Not(Contains(testing::AnyOf("0x0", "0.000000"))));
+  }
+  Query by_parent{.keys = {{.kind = SortKey::Kind::kParent}}};
+  EXPECT_THAT(MessageOf(source_->Serve(by_parent)), HasSubstr("sample with -g"));
+}
+
+TEST_F(LiveSourceTest, RefusesRegistersThatTheKernelDoesNotSave) {
+  options_.sampling = {.measured = Measured::kOffCpu};
+  options_.resolve.needs.registers = {"sp"};
+  EXPECT_THAT(MessageOf(LiveSource::Start(options_).status()), HasSubstr("saves no registers for off-cpu"));
+}
+
+TEST_F(LiveSourceTest, ARateThatStartsLoweredSaysSo) {
+  options_.target = {.all_cpus = true};
+  options_.sampling.sample_budget = 20;
+  ASSERT_NO_FATAL_FAILURE(Start());
+  Counts();
+  EXPECT_THAT(source_->State().notes, Contains(HasSubstr("lowered the rate")));
 }
 
 TEST_F(LiveSourceTest, ProgressGoesOnWithoutSamples) {

@@ -75,7 +75,6 @@ TEST_F(SamplingPlanTest, WithoutPrivilegeTheKernelIsLeftOutAndThatIsSaid) {
   for (const char* event : {"cycles:k", "context-switches"}) {
     EXPECT_THAT(Refusal({.events = {event}}), HasSubstr("perf_event_paranoid=1"));
   }
-  EXPECT_THAT(Refusal({.off_cpu = true}), HasSubstr("--off-cpu needs privilege"));
 }
 
 TEST_F(SamplingPlanTest, AnOlderKernelGetsOnlyWhatItKnows) {
@@ -153,24 +152,24 @@ TEST(CoverageCheckTest, ShortThreadsAreNoticedEvenAfterALongCalm) {
   CoverageCheck check(kNanosPerMilli);
   EXPECT_FALSE(check.WorthMeasuring(4));
   check.Add({100 * kNanosPerSecond, 100'000, 40});
-  EXPECT_FALSE(check.UnsampledPercent());
+  EXPECT_FALSE(check.undercounts());
   ASSERT_TRUE(check.WorthMeasuring(200));
   check.Add({100 * kNanosPerSecond + 40 * kNanosPerMilli, 100'002, 200});
-  EXPECT_TRUE(check.UnsampledPercent());
+  EXPECT_TRUE(check.undercounts());
 }
 
 TEST(CoverageCheckTest, GivesTheShareThatWentUnsampled) {
   CoverageCheck check(kNanosPerMilli);
   for (uint64_t second = 1; second <= 3; ++second)
     check.Add({second * kNanosPerSecond, second * 250, second * 4000});
-  EXPECT_DOUBLE_EQ(*check.UnsampledPercent(), 75);
+  EXPECT_EQ(check.UnsampledNanos() * 100 / check.running_nanos(), 75U);
 }
 
 TEST(CoverageCheckTest, StealTimeAloneIsNoUndercount) {
   CoverageCheck check(kNanosPerMilli);
   for (uint64_t second = 1; second <= 60; ++second)
     check.Add({second * kNanosPerSecond, second * 500, second * 8});
-  EXPECT_FALSE(check.UnsampledPercent());
+  EXPECT_FALSE(check.undercounts());
 }
 
 }  // namespace

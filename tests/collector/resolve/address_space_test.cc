@@ -79,12 +79,13 @@ TEST(AddressSpace, ItsMaskStripsPointerSignatures) {
 }
 
 TEST(ProcMaps, KeepsCodeAndWholePaths) {
-  const std::vector<Mapping> mappings = ParseProcMaps(
+  const std::vector<MmapRecord> records = ParseProcMaps(
       "1000-2000 r--p 00000000 fe:01 77    /bin/a b (deleted)\n"
       "2000-3000 r-xp 00001000 fe:01 77    /bin/a b (deleted)\n"
       "5000-6000 rwxp 00000000 00:00 0 \n",
       /*with_data=*/false);
-  ASSERT_EQ(mappings.size(), 2U);
+  ASSERT_EQ(records.size(), 2U);
+  const Mapping mappings[] = {Mapping::Of(records[0]), Mapping::Of(records[1])};
   EXPECT_EQ(mappings[0].file->path, "/bin/a b (deleted)");
   EXPECT_EQ(mappings[0].offset.value, 0x1000U);
   EXPECT_EQ(mappings[0].file->inode, 77U);

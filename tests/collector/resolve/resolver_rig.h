@@ -11,8 +11,8 @@ namespace ptop {
 // A Resolver with one event, whose result reads as folded stacks.
 class ResolverRig {
  public:
-  ResolverRig(ResolveOptions options, const RecordOrigin& origin)
-      : store_({{.name = "test", .has_stacks = true}}, Options()),
+  ResolverRig(ResolveOptions options, const RecordOrigin& origin, bool has_stacks = true)
+      : store_({{.name = "test", .has_stacks = has_stacks}}, Options()),
         resolver_(WithStacks(std::move(options)), origin, store_) {}
 
   Resolver* operator->() { return &resolver_; }
@@ -34,6 +34,8 @@ class ResolverRig {
     return stacks;
   }
   EventCounts Counts() { return store_.Snapshot(0, Options().query).events[0].counts; }
+
+  ProfileStore& store() { return store_; }
 
  private:
   static StoreOptions Options() {

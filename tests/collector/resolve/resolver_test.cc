@@ -1,6 +1,8 @@
 #include "collector/resolve/resolver.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -73,17 +75,72 @@ TEST(Resolver, AReusedPidInheritsNothingFromItsLastOwner) {
   EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("init;[truncated];[unknown]", 1)));
 }
 
-TEST(Resolver, IdleTimeIsCountedApartFromWorkForDevices) {
+TEST(Resolver, OnlyTheIdleLoopIsIdleWithStacksOrWithout) {
   const TempDir folder;
-  const std::string kallsyms =
-      folder.Write("kallsyms", "1000 T do_idle\n2000 T net_rx_action\n3000 T _etext\n");
-  ResolverRig rig({.kallsyms = kallsyms}, {});
-  rig->OnMmap({.kernel = true, .start = {0x1000}, .length = 0x2000, .path = "[kernel.kallsyms]"});
-  const std::vector<uint64_t> busy = {PERF_CONTEXT_KERNEL, 0x2004, 0x1008};
-  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x1004}, .pid = 0, .tid = 0});
-  rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {0x2004}, .pid = 0, .tid = 0, .callchain = busy});
-  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("swapper;do_idle;net_rx_action", 1)));
-  EXPECT_EQ(rig.Counts().idle, 1U);
+  const std::string kallsyms = folder.Write("kallsyms",
+                                            "1000 T pv_native_safe_halt\n2000 T e1000_clean\n3000 T "
+                                            "rcu_core\n4000 T idle_cpu\n5000 T copy_page\n6000 T _etext\n");
+  for (const bool has_stacks : {false, true}) {
+    ResolverRig rig({.kallsyms = kallsyms}, {}, has_stacks);
+    rig->OnMmap({.kernel = true, .start = {0x1000}, .length = 0x5000, .path = "[kernel.kallsyms]"});
+    // The last is a task outside the pid namespace, which has the idle task's id.
+    for (uint64_t ip = 0x1004; ip < 0x6000; ip += 0x1000)
+      rig->OnSample({.cpu_mode = PERF_RECORD_MISC_KERNEL, .ip = {ip}, .pid = 0, .tid = 0});
+    EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("swapper;copy_page", 1), Pair("swapper;e1000_clean", 1),
+                                          Pair("swapper;idle_cpu", 1), Pair("swapper;rcu_core", 1)));
+    EXPECT_EQ(rig.Counts().idle, 1U);
+  }
+}
+
+TEST(Resolver, ASampleThatIsOnlyALabelHasItForItsLeaf) {
+  for (const bool has_stacks : {false, true}) {
+    ResolverRig rig({}, {}, has_stacks);
+    rig->OnSample({.cpu_mode = PERF_RECORD_MISC_USER, .pid = 3, .tid = 3, .root_label = "[blocked]"});
+    EXPECT_THAT(rig.Stacks(), ElementsAre(Pair(":3;[blocked]", 1)));
+  }
+}
+
+TEST(Resolver, ReadsAJitdumpThatWasMappedBeforeItLooked) {
+  const TempDir folder;
+  constexpr size_t kPage = 4096;
+  void* const code = mmap(nullptr, kPage, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto start = reinterpret_cast<uintptr_t>(code);
+  const struct {
+    uint32_t magic = 0x4a695444, version = 1, header_size = 40, machine = 0, padding = 0, pid = 0;
+    uint64_t time = 0, flags = 0;
+    uint32_t load = 0, record_size = 64;
+    uint64_t record_time = 0, ids = 0, address, code_address, size = 16, index = 0;
+    char name[8] = "hot_jit";
+  } dump{.address = start, .code_address = start};
+  const std::string path =
+      folder.Write(fmt::format("jit-{}.dump", getpid()), {reinterpret_cast<const char*>(&dump), sizeof dump});
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  void* const marker = mmap(nullptr, kPage, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0);
+  ResolverRig rig({}, {.live = true}, /*has_stacks=*/false);
+  rig->OnSample(UserSampleAt(getpid(), start + 4));
+  EXPECT_THAT(rig.Stacks().begin()->first, testing::EndsWith(";hot_jit"));
+  munmap(marker, kPage);
+  munmap(code, kPage);
+}
+
+TEST(Resolver, AModuleThatWasClosedStillGivesItsLines) {
+  const std::shared_ptr<Binary> binary =
+      Binary::Open(TargetFile::Open(nullptr, ProgramPath("chain")).value(), {}).value();
+  const uint64_t in_spin = binary->AddressOfSymbol("spin").value().value;
+  ResolverRig rig({.needs = {.call_sites = true}, .symfs = ProgramPath("")}, {}, /*has_stacks=*/false);
+  rig->OnMmap({.pid = 1, .tid = 1, .length = 1 << 20, .path = "/chain"});
+  rig->OnSample(UserSampleAt(1, in_spin));
+  rig->OnComm({.pid = 1, .tid = 1, .comm = "next", .exec = true});
+  // So many other files that it is closed.
+  for (int file = 0; file < 2000; ++file) {
+    rig->OnMmap(PageOf(2, fmt::format("/none/{}", file)));
+    rig->OnSample(UserSampleAt(2, 0x1010));
+  }
+  rig->Finish();
+  rig.store().EndInterval(1);
+  const Query query{.keys = {{.kind = SortKey::Kind::kSrcfile}}, .filter = {.pids = {1}}};
+  const Table table = rig.store().Snapshot(0, query);
+  EXPECT_EQ(table.Cell(table.rows.at(0), query.keys[0]), "chain.c");
 }
 
 TEST(Resolver, UndoesTheKernelsAddressRandomisation) {
@@ -181,7 +238,7 @@ TEST(Resolver, NamesKernelMappingsAsPerfDoes) {
 }
 
 TEST(Processes, ThoseThatExitedDoNotPileUp) {
-  Processes processes(/*live=*/false, /*with_data=*/false);
+  Processes processes(/*live=*/false, /*with_data=*/false, nullptr);
   for (int pid = 2; pid < 20000; ++pid) {
     const TaskRecord task{
         .pid = pid, .tid = pid, .parent_pid = 1, .parent_tid = 1, .time = pid * 10 * kNanosPerMilli};

@@ -67,7 +67,12 @@ OwnStack CaptureOwnStack() {
 std::map<std::string, uint64_t> UnwindOwnStack(const OwnStack& stack, UnwinderChoice unwinder) {
   ResolverRig rig({.unwinder = unwinder}, {.live = true, .arch = HostArch()});
   rig->OnSample(stack.AsSample());
-  return rig.Stacks();
+  auto stacks = rig.Stacks();
+  if (unwinder == UnwinderChoice::kLibunwind) {
+    EXPECT_THAT(rig->remarks().notes,
+                testing::Contains(testing::ContainsRegex("libunwind took ([3-9]|[0-9]{2,}) steps")));
+  }
+  return stacks;
 }
 
 TEST(OwnStack, TheRuleCacheAndLibunwindFindTheSameChain) {
@@ -89,6 +94,7 @@ TEST(OwnStack, AShortDumpGivesTheLeafEndAndSaysSo) {
   }
   const auto cut_stacks = rig.Stacks();
   EXPECT_GE(cut_stacks.size(), 3U);
+  EXPECT_GT(rig.Counts().cuts[IndexOf(CutReason::kDumpEnded)], 0U);
   for (const auto& [cut, samples] : cut_stacks) {
     const size_t mark = cut.find(";[truncated]");
     ASSERT_NE(mark, std::string::npos) << cut;

@@ -4,11 +4,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "hists/names/names.h"
 #include "hists/query/query.h"
-#include "hists/tables/table.h"
 
 namespace ptop {
 
@@ -19,11 +20,17 @@ struct Subject {
   FrameId parent{};  // The innermost frame that matches the parent pattern, if one does.
 };
 
-inline Subject SubjectOf(const Row& row) { return {row.context, row.frame, row.parent}; }
+// A hash of a row's key values, so it is the same at every refresh and for every event.
+enum class RowId : uint64_t {};
 
 // What makes two functions the same. By name, those of two builds are.
 enum class Matching : uint8_t { kExact, kByName };
 
+// One word of --sort or --fields, in any letter case. As in perf, the start of a name will do.
+StatusOr<std::variant<Measure, SortKey>> ParseColumnName(std::string_view word, Mode mode);
+
+// The member of Needs that the key depends on, or null if every sample can answer it.
+bool Needs::*NeedOf(SortKey::Kind kind);
 // Whether its value differs between the frames of one sample.
 bool IsFrameKey(SortKey::Kind kind);
 bool IsLineKey(SortKey::Kind kind);
@@ -43,6 +50,10 @@ uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject
                   Matching matching = Matching::kExact);
 // For a key that ranks by number, a number that is smaller for the rows that come first.
 std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Subject& subject);
+// Table::ValueOf for the symbol key.
+inline uint64_t FunctionValue(const Names& names, FunctionId function) { return names.HashOf(function); }
+// Safe text: the demangled symbol, or MODULE+0xSTART.
+std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
 // Safe text.
 std::string KeyText(const Names& names, const SortKey& key, const Subject& subject, const Query& query);
 

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "arch/code_shapes.h"
+#include "arch/registers.h"
+#include "arch/stack_dump.h"
+#include "collector/unwind/site_table.h"
+
+namespace ptop {
+
+// For the hot loops: the sites that one mapping already has.
+struct KnownSites {
+  uint64_t start, length, to_position;
+  SiteTable::View table;
+
+  const Site* Find(uint64_t address) const {
+    return address - start < length ? table.Find(address + to_position) : nullptr;
+  }
+  void Prefetch(uint64_t address) const {
+    if (address - start < length) table.Prefetch(address + to_position);
+  }
+};
+
+enum class LibunwindOutcome { kUnusable, kFailed, kStepped };
+
+// All that a stack walk asks about the code of one process. Addresses are the process's own.
+class WalkedCode {
+ public:
+  // Null if the address is not in code. It, and known_sites, are valid until the next call.
+  virtual const Site* SiteAt(uint64_t address) = 0;
+  // Of the mapping of the last site.
+  virtual KnownSites known_sites() const = 0;
+  // The instruction that a return address would follow. Nothing where the code cannot be read.
+  virtual std::optional<CallShape> CallBefore(uint64_t return_address) = 0;
+  // The address itself, if that is not known.
+  virtual uint64_t FunctionStart(uint64_t address) = 0;
+  // Moves `registers` to the caller of the frame at `address`.
+  virtual LibunwindOutcome StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) = 0;
+  // The bits that an address of code can have. Pointer authentication fills those above.
+  virtual uint64_t CodeAddressMask() const = 0;
+
+ protected:
+  ~WalkedCode() = default;
+};
+
+}  // namespace ptop

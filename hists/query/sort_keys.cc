@@ -1,0 +1,387 @@
+#include "hists/query/sort_keys.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/clock.h"
+#include "base/demangle.h"
+#include "base/hash.h"
+#include "base/safe_text.h"
+#include "base/text.h"
+#include "hists/names/identity.h"
+#include "hists/query/memory_access.h"
+
+namespace ptop {
+namespace {
+
+using enum SortKey::Kind;
+
+// For samples from before the live view began to collect what a key needs.
+constexpr const char* kNotCollected = "[not collected]";
+
+// One key's view of a subject.
+struct KeyCell {
+  const Function& function() const { return names.FunctionOf(frame); }
+  const Module& module() const { return names[function().module]; }
+  bool has_register() const { return context.known_registers >> key.register_index & 1; }
+
+  const Names& names;
+  const SortKey& key;
+  ContextId context_id;
+  const Context& context;
+  FrameId frame;  // The one that the key speaks of.
+  Matching matching = Matching::kExact;
+  NameStyle name_style = NameStyle::kPlain;
+  bool full_paths = false;
+};
+
+uint64_t ModuleValue(const KeyCell& cell) {
+  if (cell.matching == Matching::kExact) return cell.names.HashOfName(cell.function().module);
+  // Generated code's name has a thread id, and the kernel's differs between live and recorded.
+  const Module& module = cell.module();
+  if (module.kind != Module::Kind::kFile) return Mix(0, module.kind);
+  return HashText(std::string_view(module.name).substr(0, module.name.rfind(" (deleted)")));
+}
+
+uint64_t SymbolValue(const KeyCell& cell) {
+  if (cell.matching == Matching::kExact) return FunctionValue(cell.names, cell.names[cell.frame].function);
+  const Function& function = cell.function();
+  const std::string_view symbol = cell.names[function.symbol];
+  if (symbol.empty()) return Mix(ModuleValue(cell), function.start.value);
+  // Rust's symbols hold a hash that changes from build to build.
+  const bool rust =
+      symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.find("17h") != symbol.npos);
+  return Mix(rust ? HashText(DisplayName(symbol)) : cell.names.HashOf(function.symbol), function.inlined);
+}
+
+uint64_t AddressValue(const KeyCell& cell) {
+  return Mix(SymbolValue(cell), cell.names[cell.frame].address.value);
+}
+
+uint64_t LineValue(const KeyCell& cell) {
+  const Frame& frame = WithLine(cell.names, cell.frame);
+  if (frame.file != StringId{}) return Mix(cell.names.HashOf(frame.file), frame.line);
+  return Mix(SymbolValue(cell), frame.address.value == 0 ? 0 : frame.address - cell.function().start);
+}
+
+std::string TextOr(const KeyCell& cell, StringId id, std::string_view otherwise = "[unknown]") {
+  return SafeText(id == StringId{} ? otherwise : cell.names[id]);
+}
+
+std::string FunctionText(const KeyCell& cell) {
+  return FunctionName(cell.names, cell.names[cell.frame].function, cell.name_style);
+}
+
+std::string SymbolWithOffset(const KeyCell& cell) {
+  const ElfAddress address = cell.names[cell.frame].address;
+  if (address.value == 0) return FunctionText(cell);
+  if (cell.function().symbol == StringId{})
+    return fmt::format("{}+{:#x}", SafeText(cell.module().name), address.value);
+  return fmt::format("{}+{:#x}", FunctionText(cell), address - cell.function().start);
+}
+
+std::string FileText(const KeyCell& cell) {
+  const std::string_view file = cell.names[WithLine(cell.names, cell.frame).file];
+  return file.empty() ? "[unknown]" : SafeText(cell.full_paths ? file : BaseName(file));
+}
+
+std::string LineText(const KeyCell& cell) {
+  const Frame& frame = WithLine(cell.names, cell.frame);
+  return frame.file == StringId{} ? SymbolWithOffset(cell) : fmt::format("{}:{}", FileText(cell), frame.line);
+}
+
+std::string DataText(const KeyCell& cell) {
+  if (HasName(cell.names, cell.function())) return SymbolWithOffset(cell);
+  const ElfAddress own = cell.names[cell.frame].address,
+                   address = own.value != 0 ? own : cell.function().start;
+  return address.value == 0 ? "[unknown]" : fmt::format("{:#018x}", address.value);
+}
+
+std::string SizeText(uint64_t size) { return size == 0 ? "unknown" : std::to_string(size); }
+
+// What a key shows of its frame or sample. Several keys may show the same of different frames.
+struct Aspect {
+  enum Order { kByText, kAscending, kDescending };
+
+  uint64_t (*value)(const KeyCell&);  // Equal for subjects that share a row, in any Names.
+  std::string (*text)(const KeyCell&);
+  Order order = kByText;
+  uint64_t (*number)(const KeyCell&) = value;  // What a numeric order goes by.
+  bool has_level_mark = false;
+};
+
+// clang-format off
+using C = const KeyCell&;
+constexpr Aspect kOfProcess{[](C c) -> uint64_t { return c.context.pid + int64_t{1}; },
+    [](C c) { return fmt::format("{}:{}", c.context.pid, TextOr(c, c.context.process != StringId{} ? c.context.process : c.context.comm)); },
+    Aspect::kAscending};
+constexpr Aspect kOfThread{[](C c) -> uint64_t { return c.context.tid + int64_t{1}; },
+    [](C c) { return fmt::format("{}:{}", c.context.tid, TextOr(c, c.context.comm)); }, Aspect::kAscending};
+constexpr Aspect kOfCpu{[](C c) -> uint64_t { return c.context.cpu + int64_t{1}; },
+    [](C c) { return fmt::format("{:0{}}", c.context.cpu, c.context.cpu < 0 ? 4 : 3); }, Aspect::kAscending};
+constexpr Aspect kOfComm{[](C c) { return c.names.HashOf(c.context.comm); },
+    [](C c) { return TextOr(c, c.context.comm); }};
+constexpr Aspect kOfCgroup{[](C c) { return c.names.HashOf(c.context.cgroup); },
+    [](C c) { return TextOr(c, c.context.cgroup, "N/A"); }};
+constexpr Aspect kOfModule{ModuleValue,
+    [](C c) { return SafeText(c.full_paths && !c.module().path.empty() ? c.module().path : c.module().name); }};
+constexpr Aspect kOfSymbol{.value = SymbolValue,
+    .text = [](C c) { return FunctionText(c) + (c.function().inlined ? " (inlined)" : ""); }, .has_level_mark = true};
+constexpr Aspect kOfParent{[](C c) { return c.names.HashOf(c.function().symbol); },
+    [](C c) { return c.frame == kUnknownFrame ? "[other]" : FunctionText(c); }};
+constexpr Aspect kOfLine{LineValue, LineText};
+constexpr Aspect kOfFile{[](C c) { return c.names.HashOf(WithLine(c.names, c.frame).file); }, FileText};
+constexpr Aspect kOfAddress{AddressValue,
+    [](C c) { return c.names[c.frame].address.value == 0 ? kNotCollected : fmt::format("{:#x}", c.names[c.frame].address.value); },
+    Aspect::kAscending, [](C c) { return c.names[c.frame].address.value; }};
+constexpr Aspect kOfOffset{AddressValue, SymbolWithOffset};
+constexpr Aspect kOfData{.value = AddressValue, .text = DataText, .has_level_mark = true};
+constexpr Aspect kOfTime{[](C c) { return c.context.time_slice.value_or(UINT64_MAX); },
+    [](C c) {
+      const std::optional<uint64_t> nanos = c.context.time_slice;
+      return nanos ? fmt::format("{}.{:06}", *nanos / kNanosPerSecond, *nanos % kNanosPerSecond / 1000) : kNotCollected;
+    }, Aspect::kAscending};
+constexpr Aspect kOfSymbolSize{[](C c) { return c.function().size; },
+    [](C c) { return SizeText(c.function().size); }, Aspect::kDescending};
+constexpr Aspect kOfModuleSize{[](C c) { return c.module().size; },
+    [](C c) { return SizeText(c.module().size); }, Aspect::kDescending};
+constexpr Aspect kOfLevel{[](C c) -> uint64_t { return IndexOf(LevelOf(c.names, c.context_id, c.frame)); },
+    [](C c) -> std::string {
+      constexpr std::array kTexts{"user", "kernel", "hypervisor", "guest user", "guest kernel", "[unknown]"};
+      return kTexts[IndexOf(LevelOf(c.names, c.context_id, c.frame))];
+    }};
+constexpr Aspect kOfWeight{[](C c) { return c.context.weight; },
+    [](C c) { return std::to_string(c.context.weight); }, Aspect::kDescending};
+constexpr Aspect kOfCycles{kOfWeight.value,
+    [](C c) { return c.context.weight == 0 ? "-" : std::to_string(c.context.weight); }, Aspect::kDescending};
+constexpr Aspect kOfRegister{[](C c) { return Mix(c.has_register(), c.context.registers[c.key.register_index]); },
+    [](C c) { return c.has_register() ? fmt::format("{:#x}", c.context.registers[c.key.register_index]) : kNotCollected; },
+    Aspect::kAscending, [](C c) { return c.context.registers[c.key.register_index]; }};
+constexpr Aspect kOfPrediction{[](C c) -> uint64_t { return IndexOf(c.context.prediction); },
+    [](C c) -> std::string { return std::array{"N/A", "N", "Y"}[IndexOf(c.context.prediction)]; }};
+constexpr Aspect kOfAbort{[](C c) -> uint64_t { return c.context.aborted; },
+    [](C c) -> std::string { return c.context.aborted ? "A" : "."; }};
+constexpr Aspect kOfTransaction{[](C c) -> uint64_t { return c.context.in_transaction; },
+    [](C c) -> std::string { return c.context.in_transaction ? "T" : "."; }};
+constexpr Aspect kOfAccess{[](C c) { return HashText(MemoryAccessText(c.key.kind, c.context.data_source)); },
+    [](C c) { return MemoryAccessText(c.key.kind, c.context.data_source); }};
+
+// Which frame a key speaks of. Only keys of kEachFrame differ between the frames of one sample.
+enum KeyPlace { kOfSample, kEachFrame, kBranchSource, kDataAddress, kParentFrame };
+
+struct KeyDescriptor {
+  SortKey::Kind kind;
+  std::string_view name;
+  std::string_view title;
+  const Aspect& aspect;
+  KeyPlace place = kOfSample;
+  bool Needs::*need = nullptr;
+  Mode mode = Mode::kNormal;  // Unless it is kNormal, the only mode that has the key.
+};
+
+// An abbreviation means the first name that it fits.
+constexpr KeyDescriptor kKeys[] = {
+    {kPid, "pid", "Pid:Command", kOfProcess},
+    {kComm, "comm", "Command", kOfComm},
+    {kDso, "dso", "Shared Object", kOfModule, kEachFrame},
+    {kSymbol, "symbol", "Symbol", kOfSymbol, kEachFrame, &Needs::functions},
+    {kTid, "tid", "Tid:Command", kOfThread, kOfSample, &Needs::threads},
+    {kParent, "parent", "Parent symbol", kOfParent, kParentFrame, &Needs::stacks},
+    {kCpu, "cpu", "CPU", kOfCpu, kOfSample, &Needs::cpus},
+    {kCgroup, "cgroup", "Cgroup", kOfCgroup, kOfSample, &Needs::cgroups},
+    {kSrcline, "srcline", "Source:Line", kOfLine, kEachFrame, &Needs::call_sites},
+    {kSrcfile, "srcfile", "Source File", kOfFile, kEachFrame, &Needs::call_sites},
+    {kAddress, "addr", "Address", kOfAddress, kEachFrame, &Needs::addresses},
+    {kTime, "time", "Time", kOfTime, kOfSample, &Needs::times},
+    {kSymbolSize, "symbol_size", "Symbol size", kOfSymbolSize, kEachFrame, &Needs::functions},
+    {kDsoSize, "dso_size", "DSO size", kOfModuleSize, kEachFrame},
+    {kLevel, "level", "Level", kOfLevel, kEachFrame},
+    {kLocalWeight, "local_weight", "Local Weight", kOfWeight, kOfSample, &Needs::weights},
+    {kWeight, "weight", "Weight", kOfWeight, kOfSample, &Needs::weights},
+    {kRegister, "reg.NAME", "", kOfRegister},
+    {kDsoFrom, "dso_from", "Source Shared Object", kOfModule, kBranchSource, nullptr, Mode::kBranch},
+    {kDsoTo, "dso_to", "Target Shared Object", kOfModule, kEachFrame, nullptr, Mode::kBranch},
+    {kSymbolFrom, "symbol_from", "Source Symbol", kOfSymbol, kBranchSource, nullptr, Mode::kBranch},
+    {kSymbolTo, "symbol_to", "Target Symbol", kOfSymbol, kEachFrame, nullptr, Mode::kBranch},
+    {kSrclineFrom, "srcline_from", "From Source:Line", kOfLine, kBranchSource, &Needs::call_sites, Mode::kBranch},
+    {kSrclineTo, "srcline_to", "To Source:Line", kOfLine, kEachFrame, &Needs::call_sites, Mode::kBranch},
+    {kAddressFrom, "addr_from", "Source Address", kOfOffset, kBranchSource, &Needs::addresses, Mode::kBranch},
+    {kAddressTo, "addr_to", "Target Address", kOfOffset, kEachFrame, &Needs::addresses, Mode::kBranch},
+    {kMispredict, "mispredict", "Branch Mispredicted", kOfPrediction, kOfSample, nullptr, Mode::kBranch},
+    {kAbort, "abort", "Transaction abort", kOfAbort, kOfSample, nullptr, Mode::kBranch},
+    {kInTransaction, "in_tx", "Branch in transaction", kOfTransaction, kOfSample, nullptr, Mode::kBranch},
+    {kCycles, "cycles", "Basic Block Cycles", kOfCycles, kOfSample, nullptr, Mode::kBranch},
+    {kSymbolData, "symbol_daddr", "Data Symbol", kOfData, kDataAddress, &Needs::addresses, Mode::kMemory},
+    {kDsoData, "dso_daddr", "Data Object", kOfModule, kDataAddress, nullptr, Mode::kMemory},
+    {kLocked, "locked", "Locked", kOfAccess, kOfSample, nullptr, Mode::kMemory},
+    {kTlb, "tlb", "TLB access", kOfAccess, kOfSample, nullptr, Mode::kMemory},
+    {kMemoryLevel, "mem", "Memory access", kOfAccess, kOfSample, nullptr, Mode::kMemory},
+    {kSnoop, "snoop", "Snoop", kOfAccess, kOfSample, nullptr, Mode::kMemory},
+};
+// clang-format on
+static_assert(std::size(kKeys) == IndexOf(kSnoop) + 1 &&
+                  std::all_of(std::begin(kKeys), std::end(kKeys),
+                              [](const KeyDescriptor& key) { return &key == &kKeys[IndexOf(key.kind)]; }),
+              "each SortKey::Kind needs its row, in order");
+
+constexpr std::string_view kRegisterPrefix = "reg.";
+
+// In the order of Measure.
+constexpr std::array<std::string_view, 8> kMeasureNames{
+    "overhead",           "overhead_children", "overhead_sys", "overhead_us",
+    "overhead_guest_sys", "overhead_guest_us", "sample",       "period"};
+constexpr std::array<std::string_view, 8> kMeasureTitles{"Overhead",  "Children",  "sys",     "usr",
+                                                         "guest sys", "guest usr", "Samples", "Period"};
+
+const KeyDescriptor& DescriptorOf(SortKey::Kind kind) { return kKeys[IndexOf(kind)]; }
+bool Suits(const KeyDescriptor& key, Mode mode) { return key.mode == Mode::kNormal || key.mode == mode; }
+
+KeyCell CellOf(const Names& names, const SortKey& key, const Subject& subject,
+               Matching matching = Matching::kExact) {
+  return {names, key, subject.context, names[subject.context], FrameFor(names, key.kind, subject), matching};
+}
+
+// What people type who go by a column's title, or by the short form of another key.
+std::string WithoutNickname(std::string word) {
+  if (word == "self") return "overhead";
+  if (word == "children") return "overhead_children";
+  if (word == "samples") return "sample";
+  if (word.starts_with("sym_")) word.insert(3, "bol");
+  return word;
+}
+
+Status UnknownColumn(std::string_view word, Mode mode) {
+  std::string choices;
+  for (const KeyDescriptor& key : kKeys) {
+    if (Suits(key, mode)) choices += fmt::format("{}, ", key.name);
+  }
+  return UsageError("unknown sort key or field '{}'; choose from: {}{}", SafeText(word), choices,
+                    fmt::join(kMeasureNames, ", "));
+}
+
+}  // namespace
+
+std::string SortKey::Name() const {
+  return kind == kRegister ? std::string(kRegisterPrefix) + register_name
+                           : std::string(DescriptorOf(kind).name);
+}
+
+std::string SortKey::Title() const {
+  return kind == kRegister ? Name() : std::string(DescriptorOf(kind).title);
+}
+bool SortKey::HasLevelMark() const { return DescriptorOf(kind).aspect.has_level_mark; }
+bool Needs::*NeedOf(SortKey::Kind kind) { return DescriptorOf(kind).need; }
+bool IsFrameKey(SortKey::Kind kind) { return DescriptorOf(kind).place == kEachFrame; }
+bool IsLineKey(SortKey::Kind kind) { return NeedOf(kind) == &Needs::call_sites; }
+
+std::string_view MeasureName(Measure measure) { return kMeasureNames[IndexOf(measure)]; }
+
+std::string_view MeasureTitle(Measure measure, const Query& query) {
+  return measure == Measure::kOverhead && query.Shows(Measure::kChildren) ? "Self"
+                                                                          : kMeasureTitles[IndexOf(measure)];
+}
+
+StatusOr<std::variant<Measure, SortKey>> ParseColumnName(std::string_view word, Mode mode) {
+  const std::string name = WithoutNickname(Lowercase(word));
+  if (name.starts_with(kRegisterPrefix) || name == "reg") {
+    const std::string register_name = name.substr(std::min(name.size(), kRegisterPrefix.size()));
+    if (register_name.empty() || SafeText(register_name) != register_name)
+      return UsageError("the sort key 'reg' needs the name of a register, as in reg.dx");
+    return SortKey{.kind = kRegister, .register_name = register_name};
+  }
+  const KeyDescriptor* in_other_mode = nullptr;
+  for (const KeyDescriptor& key : kKeys) {
+    if (!key.name.starts_with(name) || key.kind == kRegister) continue;
+    if (Suits(key, mode)) return SortKey{.kind = key.kind};
+    if (in_other_mode == nullptr) in_other_mode = &key;
+  }
+  for (size_t i = 0; i < kMeasureNames.size(); ++i) {
+    if (kMeasureNames[i].starts_with(name)) return static_cast<Measure>(i);
+  }
+  if (in_other_mode == nullptr) return UnknownColumn(word, mode);
+  return UsageError(
+      "the sort key '{}' needs {}", in_other_mode->name,
+      in_other_mode->mode == Mode::kBranch ? "branch records: add -b" : "memory samples: add --mem-mode");
+}
+
+bool HasKey(std::span<const SortKey> keys, SortKey::Kind kind) {
+  return std::any_of(keys.begin(), keys.end(), [kind](const SortKey& key) { return key.kind == kind; });
+}
+
+bool HasName(const Names& names, const Function& function) {
+  return function.symbol != StringId{} && names[function.symbol] != names[ModuleId{}].name;
+}
+
+FrameId FrameFor(const Names& names, SortKey::Kind kind, const Subject& subject) {
+  const KeyPlace place = DescriptorOf(kind).place;
+  if (place == kBranchSource) return names[subject.context].branch_source;
+  if (place == kDataAddress) return names[subject.context].data;
+  return place == kParentFrame ? subject.parent : subject.frame;
+}
+
+Level LevelOf(const Names& names, ContextId context, FrameId frame) {
+  const Level level = names.FunctionOf(frame).level;
+  return level == Level::kUnknown && frame != kTruncatedFrame ? names[context].level : level;
+}
+
+const Frame& WithLine(const Names& names, FrameId frame) {
+  const std::span<const FrameId> inlined = names.InlineFrames(frame);
+  return names[inlined.empty() ? frame : inlined.front()];
+}
+
+std::string FunctionName(const Names& names, FunctionId function, NameStyle style) {
+  const Function& named = names[function];
+  if (named.symbol != StringId{}) return DisplayName(names[named.symbol], style);
+  const std::string module = SafeText(names[named.module].name);
+  const bool nowhere = named.start.value == 0 && named.size == 0;
+  return nowhere ? module : fmt::format("{}+{:#x}", module, named.start.value);
+}
+
+uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject, Matching matching) {
+  return DescriptorOf(key.kind).aspect.value(CellOf(names, key, subject, matching));
+}
+
+std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Subject& subject) {
+  const Aspect& aspect = DescriptorOf(key.kind).aspect;
+  if (aspect.order == Aspect::kByText) return std::nullopt;
+  const uint64_t number = aspect.number(CellOf(names, key, subject));
+  return aspect.order == Aspect::kAscending ? number : ~number;
+}
+
+std::string KeyText(const Names& names, const SortKey& key, const Subject& subject, const Query& query) {
+  KeyCell cell = CellOf(names, key, subject);
+  cell.name_style = query.name_style;
+  cell.full_paths = query.full_paths;
+  return DescriptorOf(key.kind).aspect.text(cell);
+}
+
+std::vector<SortKey> DistinguishingKeys(std::span<const SortKey> keys, Matching matching) {
+  std::vector<SortKey> kept(keys.begin(), keys.end());
+  if (matching == Matching::kExact && HasKey(keys, kSymbol))
+    std::erase_if(kept, [](const SortKey& key) { return key.kind == kDso || key.kind == kDsoSize; });
+  std::stable_sort(kept.begin(), kept.end(),
+                   [](const SortKey& a, const SortKey& b) { return a.kind < b.kind; });
+  return kept;
+}
+
+uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
+                    Matching matching) {
+  uint64_t part = 0;
+  for (const SortKey& key : keys) {
+    if (!IsFrameKey(key.kind)) part = Mix(part, key.kind, KeyValue(names, key, subject, matching));
+  }
+  return part;
+}
+
+RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject, Matching matching,
+              uint64_t sample_part) {
+  uint64_t id = sample_part;
+  for (const SortKey& key : keys) {
+    if (IsFrameKey(key.kind)) id = Mix(id, key.kind, KeyValue(names, key, subject, matching));
+  }
+  return RowId{id};
+}
+
+}  // namespace ptop
