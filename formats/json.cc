@@ -122,6 +122,7 @@ void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
   object.Count("filtered", counts.filtered);
   object.Count("throttled", counts.throttled);
   object.Decimal("unsampled", counts.unsampled_percent());
+  if (counts.multiplexed_nanos != 0) object.Decimal("multiplexed", counts.multiplexed_percent());
   object.Decimal("pruned", event.pruned_share);
   object.Flag("children_is_lower_bound", event.children_is_lower_bound);
   if (event.guest_share > 0) object.Decimal("guest", event.guest_share);

@@ -23,6 +23,11 @@ std::vector<std::string> CaveatsOf(const EventCounts& counts) {
   };
   if (counts.unsampled_percent() >= 0.005)
     lines.push_back(fmt::format("Unsampled: {:.2f}% of the target's CPU time", counts.unsampled_percent()));
+  if (counts.multiplexed_percent() >= 0.005) {
+    lines.push_back(fmt::format(
+        "Multiplexed: the event had no counter for {:.2f}% of the time, and its counts leave that out",
+        counts.multiplexed_percent()));
+  }
   add("Lost", counts.lost, taken, "that the kernel had no room for");
   add("Dropped", counts.dropped, taken, "shed under overload");
   add("Truncated", counts.truncated, counts.samples, "whose stacks do not reach their root");

@@ -98,6 +98,8 @@ struct EventCounts {
 
   uint64_t cpu_nanos = 0;                           // The target's CPU time, where that was measured.
   uint64_t unsampled_nanos = 0;                     // Of that, what no sample stands for.
+  uint64_t enabled_nanos = 0;                       // How long a hardware event should have been counting.
+  uint64_t multiplexed_nanos = 0;                   // Of that, how long it had no counter.
   std::array<uint64_t, kCutReasons.size()> cuts{};  // `truncated`, by CutReason.
 
   EventCounts& operator+=(const EventCounts& other);
@@ -106,13 +108,25 @@ struct EventCounts {
     cuts[IndexOf(reason)] += count;
   }
   double unsampled_percent() const { return cpu_nanos == 0 ? 0 : 100.0 * unsampled_nanos / cpu_nanos; }
+  double multiplexed_percent() const {
+    return enabled_nanos == 0 ? 0 : 100.0 * multiplexed_nanos / enabled_nanos;
+  }
 };
 
 // Every count but `cuts`. Saved profiles depend on this order: add at the end.
-inline constexpr std::array kEventCounts = {
-    &EventCounts::samples, &EventCounts::dropped,   &EventCounts::idle,           &EventCounts::filtered,
-    &EventCounts::lost,    &EventCounts::truncated, &EventCounts::trimmed,        &EventCounts::throttled,
-    &EventCounts::period,  &EventCounts::cpu_nanos, &EventCounts::unsampled_nanos};
+inline constexpr std::array kEventCounts = {&EventCounts::samples,
+                                            &EventCounts::dropped,
+                                            &EventCounts::idle,
+                                            &EventCounts::filtered,
+                                            &EventCounts::lost,
+                                            &EventCounts::truncated,
+                                            &EventCounts::trimmed,
+                                            &EventCounts::throttled,
+                                            &EventCounts::period,
+                                            &EventCounts::cpu_nanos,
+                                            &EventCounts::unsampled_nanos,
+                                            &EventCounts::enabled_nanos,
+                                            &EventCounts::multiplexed_nanos};
 static_assert(sizeof(EventCounts) == (kEventCounts.size() + kCutReasons.size()) * sizeof(uint64_t),
               "list the new count in kEventCounts");
 

@@ -131,6 +131,9 @@ Line CountsLine(ViewModel& model, int width) {
   if (counts.unsampled_percent() >= 0.5) {
     parts.push_back(Counted(2, fmt::format("{:.0f}%", counts.unsampled_percent()), "unsampled"));
   }
+  if (counts.multiplexed_percent() >= 0.5) {
+    parts.push_back(Counted(2, fmt::format("{:.0f}%", counts.multiplexed_percent()), "multiplexed"));
+  }
   if (counts.filtered > 0) parts.push_back(Counted(6, BriefCount(counts.filtered), "filtered out"));
   if (const double guests = table.events.front().guest_share; guests > 0) {
     parts.push_back(Counted(2, ShareText(guests), "in guests"));
