@@ -125,7 +125,7 @@ class AttachCommand : public Command {
     RETURN_IF_ERROR(source->CheckWindowHasHistory());
     const SourceState state = source->State();
     Log(LogLevel::kInfo, "the baseline is {}", state.title);
-    for (const std::string& note : state.notes) Log(LogLevel::kWarning, "baseline: {}", note);
+    for (const Note& note : state.notes) Log(LogLevel::kWarning, "baseline: {}", note.text);
     query.filter = {};
     return std::make_shared<const Profile>(source->store().Export(query));
   }

@@ -45,8 +45,7 @@ class DiffCommand : public FileCommand {
     ASSIGN_OR_RETURN(const std::unique_ptr<ProfileSource> source, Read(input, plan));
     Query query = plan.view.query;
     RETURN_IF_ERROR(source->Serve(query));
-    for (const std::string& note : source->State().notes)
-      Log(LogLevel::kWarning, "{}: {}", input.name(), note);
+    for (const Note& note : source->State().notes) Log(LogLevel::kWarning, "{}: {}", input.name(), note.text);
     Query everything = plan.view.query;
     everything.filter = {};
     return source->store().Export(everything);

@@ -84,7 +84,7 @@ class Daemon {
     pull_ = std::move(pull);
     if (pusher_) pusher_->Start();
     if (pull_) pull_->Start();
-    for (const std::string& note : slicer_->source().State().notes) LogLine(LogLevel::kWarning, note);
+    for (const Note& note : slicer_->source().State().notes) LogLine(LogLevel::kWarning, note);
     return OkStatus();
   }
 

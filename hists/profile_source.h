@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "base/status.h"
 #include "hists/profile_store.h"
 
@@ -14,8 +15,7 @@ struct SourceState {
   std::string title;   // What is profiled: `whole machine`, `pid 12 (xz)`, a file's name.
   bool live = false;   // More samples may come.
   std::string ending;  // Why none will, if it was live: `pid 12 exited`.
-  // One line each, most important first: what is hidden or nameless and what to do about it.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   std::string progress;  // Of work in the background, such as a download.
   std::optional<double> idle_percent;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <limits>
 
 #include "base/clock.h"
@@ -16,19 +15,6 @@ namespace ptop {
 namespace {
 
 uint64_t SecondsAsNanos(double seconds) { return static_cast<uint64_t>(seconds * kNanosPerSecond); }
-
-// A note whose only change is a count or a share is not a new one.
-std::string WithoutFigures(std::string_view note) {
-  std::string words;
-  bool in_figure = false;
-  for (size_t i = 0; i < note.size(); ++i) {
-    const bool starts_word = i == 0 || note[i - 1] == ' ' || note[i - 1] == '(';
-    const bool digit = std::isdigit(static_cast<unsigned char>(note[i])) != 0;
-    in_figure = in_figure ? digit || note[i] == '.' || note[i] == ',' : digit && starts_word;
-    if (!in_figure) words += note[i];
-  }
-  return words;
-}
 
 }  // namespace
 
@@ -114,13 +100,9 @@ Status Presenter::Print(ProfileSource& source, const Extras& extras) {
 }
 
 void Presenter::LogNewNotes(ProfileSource& source) {
-  std::set<std::string> fresh;
-  for (const std::string& note : source.State().notes) {
-    if (logged_notes_.contains(WithoutFigures(note))) continue;
-    LogLine(LogLevel::kWarning, note);
-    fresh.insert(WithoutFigures(note));
+  for (const Note& note : source.State().notes) {
+    if (logged_topics_.insert(note.topic).second) LogLine(LogLevel::kWarning, note.text);
   }
-  logged_notes_.merge(fresh);
 }
 
 }  // namespace ptop

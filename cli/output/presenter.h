@@ -49,7 +49,7 @@ class Presenter {
   std::unique_ptr<Output> output_;
   std::optional<StopSignals> signals_;
   std::optional<HeldErrors> held_errors_;
-  std::set<std::string> logged_notes_;
+  std::set<std::string> logged_topics_;
 };
 
 // -o's file, or standard output.

@@ -101,14 +101,15 @@ class RecordingSource : public ProfileSource {
     RecordDecoder decoder(header_.events, header_.swap);
     RecordingFeed feed(window, resolver_, header_.events.size());
     const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, feed); };
-    ASSIGN_OR_RETURN(state_.notes,
+    ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
                      WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));
+    for (const std::string& warning : warnings) state_.notes.emplace_back(warning, Note::kWholeProfile);
     feed.Finish(store_);
     if (decoder.orphan_samples() != 0) {
       state_.notes.push_back(fmt::format("left out {} of no event that the file describes",
                                          Quantity(decoder.orphan_samples(), "sample")));
     }
-    for (std::string& note : resolver_.remarks().notes) state_.notes.push_back(std::move(note));
+    for (Note& note : resolver_.remarks().notes) state_.notes.push_back(std::move(note));
     return OkStatus();
   }
 

@@ -174,7 +174,7 @@ class RunningLiveSource : public LiveSource {
 
   void Describe(const Scope& scope, const SamplingPlan& plan) {
     state_.title = scope.title;
-    state_.notes = scope.notes;
+    state_.notes.assign(scope.notes.begin(), scope.notes.end());
     state_.notes.insert(state_.notes.end(), plan.notes.begin(), plan.notes.end());
     if (!plan.inheritable && scope.inherit && scope.PicksTasks()) {
       state_.notes.emplace_back("new threads and children are not sampled: with :S, that takes Linux 6.12");

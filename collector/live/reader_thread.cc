@@ -214,8 +214,10 @@ void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
   }
   for (const auto& [topic, note] : notes_) report.notes.push_back(note);
   if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {
-    report.notes.push_back(fmt::format(
-        "the kernel lost {} of mappings and tasks, so some names may be missing", Quantity(lost, "record")));
+    report.notes.emplace_back(
+        fmt::format("the kernel lost {} of mappings and tasks, so some names may be missing",
+                    Quantity(lost, "record")),
+        Note::kUnmeasured, "lost task records");
   }
   resolver_.Report(std::move(report));
 }

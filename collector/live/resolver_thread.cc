@@ -69,7 +69,7 @@ void ResolverThread::Report(SamplingReport report) {
 }
 
 void ResolverThread::Deliver(SamplingReport report) {
-  for (std::string& note : measurement_->Settle(report.time, !report.ending.empty()))
+  for (Note& note : measurement_->Settle(report.time, !report.ending.empty()))
     report.notes.push_back(std::move(note));
   report.cpu_nanos = std::max(report.cpu_nanos, latest_.cpu_nanos);
   report.unsampled_nanos = std::max(report.unsampled_nanos, latest_.unsampled_nanos);

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "base/unique_fd.h"
 #include "collector/measure/measurement.h"
 #include "collector/resolve/resolver.h"
@@ -22,7 +23,7 @@ struct SamplingReport {
   uint64_t time = 0;
   std::vector<uint64_t> lost;  // By event, from the start.
   std::vector<uint64_t> dropped;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   uint64_t cpu_nanos = 0;  // The target's, from the start, and the part that no sample stands for.
   uint64_t unsampled_nanos = 0;
   uint64_t lowered_frequency = 0;  // Of all events, once the default has been lowered.

@@ -47,13 +47,14 @@ class OffCpuMeasurement : public Measurement {
       if (status && status->state != 'R' && !status->exited()) sink_->AddAlreadyBlocked(task, time);
     }
   }
-  std::vector<std::string> Settle(uint64_t time, bool last) override {
+  std::vector<Note> Settle(uint64_t time, bool last) override {
     sink_->Credit(time, last);
     if (sink_->EstimatedPercent() < 1) return {};
-    return {
+    return {Note(
         fmt::format("the target switches too often to take every stack: the total is exact, but {:.0f}% of "
                     "it is placed by estimate",
-                    sink_->EstimatedPercent())};
+                    sink_->EstimatedPercent()),
+        sink_->EstimatedPercent(), "estimated stacks")};
   }
 
  private:

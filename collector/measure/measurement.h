@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "collector/plan/kernel_access.h"
 #include "collector/plan/sampling_options.h"
 #include "collector/records/records.h"
@@ -44,7 +45,7 @@ class Measurement {
   // Sampling of these has begun at `time`, or resumed.
   virtual void Begin(const std::vector<TaskId>& /*tasks*/, uint64_t /*time*/) {}
   // Passes on what it holds up to `time`; with `last`, all of it. Gives its notes.
-  virtual std::vector<std::string> Settle(uint64_t /*time*/, bool /*last*/) { return {}; }
+  virtual std::vector<Note> Settle(uint64_t /*time*/, bool /*last*/) { return {}; }
 };
 
 }  // namespace ptop

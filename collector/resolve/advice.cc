@@ -98,14 +98,15 @@ void Advice::Consider(const KernelModule& module) {
   if (!why.empty()) lines_.push_back({module.advice_counts().nameless, "the kernel has no names: " + why});
 }
 
-std::vector<std::string> Advice::Lines() {
+std::vector<Note> Advice::Lines() {
   std::stable_sort(lines_.begin(), lines_.end(),
                    [](const Line& a, const Line& b) { return a.samples > b.samples; });
-  std::vector<std::string> texts;
+  std::vector<Note> notes;
   for (const Line& line : lines_) {
-    if (texts.size() < kMaxAdviceLines) texts.push_back(SafeText(line.text));
+    if (notes.size() < kMaxAdviceLines)
+      notes.emplace_back(SafeText(line.text), 100.0 * line.samples / std::max<uint64_t>(samples_, 1));
   }
-  return texts;
+  return notes;
 }
 
 }  // namespace ptop

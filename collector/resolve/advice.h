@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "collector/modules/file_module.h"
 #include "collector/modules/jit_module.h"
 #include "collector/modules/kernel_module.h"
@@ -21,7 +22,7 @@ class Advice {
   void Consider(const Process& process, const JitModule& module);
   void Consider(const KernelModule& module);
   // The weightiest first.
-  std::vector<std::string> Lines();
+  std::vector<Note> Lines();
 
  private:
   bool IsHot(uint64_t samples) const;

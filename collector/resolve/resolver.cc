@@ -227,9 +227,10 @@ void Resolver::State::KeepHouse() {
     if (process.jit) advice.Consider(process, *process.jit);
   });
   advice.Consider(kernel);
-  std::vector<std::string> notes = advice.Lines();
+  std::vector<Note> notes = advice.Lines();
   if (options.unwinder == UnwinderChoice::kLibunwind && samples != 0)
-    notes.push_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")));
+    notes.emplace_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")), 0,
+                       "libunwind");
   const std::lock_guard lock(remarks_mutex);
   remarks = {.notes = std::move(notes),
              .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
 #include "hists/profile_store.h"
@@ -17,7 +18,7 @@ namespace ptop {
 class Resolver : public RecordSink {
  public:
   struct Remarks {
-    std::vector<std::string> notes;
+    std::vector<Note> notes;
     std::string progress;
   };
 

@@ -152,21 +152,24 @@ Status AttachSource::CheckWindowHasHistory() const {
                  DescribeRange(latest_.summary.extent));
 }
 
-void AttachSource::AddWindowNotes(std::vector<std::string>& notes) const {
-  if (const Status status = CheckWindowHasHistory(); !status.ok()) return notes.push_back(MessageOf(status));
+void AttachSource::AddWindowNotes(std::vector<Note>& notes) const {
+  if (const Status status = CheckWindowHasHistory(); !status.ok())
+    return notes.push_back({MessageOf(status), Note::kWholeProfile});
   constexpr int64_t kUnremarkable = 20 * kNanosPerSecond;
   const int64_t shared = OverlapNanos(covered_, *selection_);
   if (NanosIn(covered_) - shared > std::max(kUnremarkable, shared / 20)) {
-    notes.push_back(
-        fmt::format("History is coarser here, so the window grew to {}", DescribeRange(covered_)));
+    notes.emplace_back(
+        fmt::format("History is coarser here, so the window grew to {}", DescribeRange(covered_)),
+        100.0 * (NanosIn(covered_) - shared) / NanosIn(covered_));
   }
   const TimeRange past = {selection_->begin_epoch_nanos,
                           std::min(selection_->end_epoch_nanos, latest_.summary.extent.end_epoch_nanos)};
   const int64_t length = NanosIn(Hull(past, covered_));
   if (const int64_t gap = length - static_cast<int64_t>(sampled_nanos_);
       gap > std::max<int64_t>(kNanosPerSecond, length / 1000)) {
-    notes.push_back(
-        fmt::format("History has a gap: only {} of this window was sampled", WholeSeconds(sampled_nanos_)));
+    notes.emplace_back(
+        fmt::format("History has a gap: only {} of this window was sampled", WholeSeconds(sampled_nanos_)),
+        100.0 * gap / length);
   }
 }
 
@@ -182,16 +185,18 @@ void AttachSource::Losses::Count(const Profile& profile) {
   }
 }
 
-void AttachSource::AddLossNotes(std::vector<std::string>& notes) const {
+void AttachSource::AddLossNotes(std::vector<Note>& notes) const {
   if (losses_.damaged_profiles != 0) {
     notes.push_back(
         fmt::format("Left out {} from history", Quantity(losses_.damaged_profiles, "damaged profile")));
   }
   const auto note = [&](uint64_t samples, std::string_view label) {
     if (samples == 0 || samples < losses_.samples / 2000) return;
-    notes.push_back(
+    const double percent = 100.0 * samples / losses_.samples;
+    notes.emplace_back(
         fmt::format("{:.1f}% of the samples have lost their {} to roll-ups; a shorter window has more",
-                    100.0 * samples / losses_.samples, label));
+                    percent, label),
+        percent, fmt::format("rolled-up {}", label));
   };
   const Query& query = options_.store.query;
   const bool by_pid = std::any_of(query.keys.begin(), query.keys.end(),
@@ -205,10 +210,12 @@ SourceState AttachSource::State() {
   const std::string filter = SafeText(options_.filter.Description());
   if (!filter.empty()) state.title = filter;
   state.title += ", from the daemon";
-  if (!absence_.empty()) state.notes.push_back("Reconnecting: " + absence_);
+  if (!absence_.empty()) state.notes.emplace_back("Reconnecting: " + absence_, Note::kWholeProfile);
   AddLossNotes(state.notes);
   if (counts_.samples == 0 && counts_.filtered != 0) {
-    state.notes.push_back(fmt::format("No samples are in {}; -s cgroup lists those that have some", filter));
+    state.notes.emplace_back(
+        fmt::format("No samples are in {}; -s cgroup lists those that have some", filter),
+        Note::kWholeProfile);
   }
   if (selection_) {
     state.title += ", " + DescribeRange(covered_ == TimeRange() ? *selection_ : covered_);

@@ -56,8 +56,8 @@ class AttachSource : public ProfileSource, public Timeline {
   void Rebuild(const std::vector<Profile>& profiles);
   void Add(const std::vector<Profile>& profiles);
   void KeepPlace();
-  void AddLossNotes(std::vector<std::string>& notes) const;
-  void AddWindowNotes(std::vector<std::string>& notes) const;
+  void AddLossNotes(std::vector<Note>& notes) const;
+  void AddWindowNotes(std::vector<Note>& notes) const;
 
   const AttachOptions options_;
   std::unique_ptr<ProfileStore> store_;

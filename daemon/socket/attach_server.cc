@@ -53,7 +53,7 @@ void AttachServer::Serve(Connection& connection) {
   if (const std::string trouble = history_.Trouble(); !trouble.empty()) {
     protocol::Send(connection, Kind::kNote, "The daemon " + trouble);
   }
-  for (const std::string& note : state.notes) protocol::Send(connection, Kind::kNote, note);
+  for (const Note& note : state.notes) protocol::Send(connection, Kind::kNote, note.text);
   summary.extent = history_.Extent();
   // What was sampled under a clock that ran ahead must not stretch the timeline.
   if (const int64_t now = Moment::Now().wall; now > summary.extent.begin_epoch_nanos) {

@@ -108,13 +108,13 @@ void Browser::OpenHelp() {
 void Browser::OpenNotes() {
   const SourceState& state = model_.state();
   Lines lines;
-  std::vector<std::string> notes = {state.ending, state.progress};
+  std::vector<Note> notes = {state.ending, state.progress};
   notes.insert(notes.end(), state.notes.begin(), state.notes.end());
   for (const TableEvent& event : model_.table().events) {
     for (std::string& caveat : CaveatsOf(event.counts)) notes.push_back(std::move(caveat));
   }
-  for (const std::string& note : notes) {
-    if (!note.empty()) lines.insert(lines.end(), {Line(), Line(note)});
+  for (const Note& note : notes) {
+    if (!note.text.empty()) lines.insert(lines.end(), {Line(), Line(note.text)});
   }
   if (lines.empty()) return model_.Say("There are no notes.");
   Open(std::make_unique<TextScreen>("notes", std::move(lines)));

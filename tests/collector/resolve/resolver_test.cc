@@ -183,8 +183,8 @@ std::string EntryName(const ResolveOptions& options, const RecordOrigin& recorde
   rig->OnMmap({.pid = 1, .tid = 1, .length = 1 << 20, .path = recorded_path});
   for (int i = 0; i < 20; ++i) rig->OnSample(UserSampleAt(1, binary->entry_point().value));
   const std::string stack = rig.Stacks().begin()->first;
-  const std::vector<std::string> notes = rig->remarks().notes;
-  return notes.empty() ? stack.substr(stack.rfind(';') + 1) : notes.front();
+  const std::vector<Note> notes = rig->remarks().notes;
+  return notes.empty() ? stack.substr(stack.rfind(';') + 1) : notes.front().text;
 }
 
 TEST(Resolver, ARecordingTakesALocalFileOnlyOnEvidence) {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace ptop {
+
+// One line on what is hidden, nameless or missing in a profile, and what to do about it.
+struct Note {
+  static constexpr double kWholeProfile = 100;
+  // Where nobody has measured it, a note ranks below those on a large part, and above those on a small one.
+  static constexpr double kUnmeasured = 10;
+
+  // NOLINTBEGIN(google-explicit-constructor): any text makes a note, and a note reads as its text.
+  Note(std::string line, double percent_concerned = kUnmeasured, std::string lasting_topic = {})
+      : text(std::move(line)),
+        percent(percent_concerned),
+        topic(lasting_topic.empty() ? text : std::move(lasting_topic)) {}
+  Note(const char* line) : Note(std::string(line)) {}
+  operator std::string_view() const { return text; }
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string text;
+  double percent;  // How much of the profile it concerns. Views show the largest first.
+  // A log says each topic once, so a note whose figures change from one refresh to the next must name one.
+  std::string topic;
+};
+
+}  // namespace ptop
