@@ -12,7 +12,7 @@ SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions
       const Frame& leaf = (*profile.names)[event.FramesOf(stack).front()];
       provided_.threads |= context.tid >= 0;
       provided_.cpus |= context.cpu >= 0;
-      provided_.call_sites |= leaf.file != StringId{};
+      provided_.call_sites |= leaf.line != 0;
       provided_.addresses |= leaf.address.value != 0;
     }
   }

@@ -117,6 +117,7 @@ void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
       if (counts.cuts[reason] != 0) reasons.Count(kCutReasons[reason].name, counts.cuts[reason]);
     }
   }
+  object.Count("unverified", counts.unverified);
   object.Count("trimmed", counts.trimmed);
   object.Count("idle", counts.idle);
   object.Count("filtered", counts.filtered);

@@ -50,6 +50,7 @@ enum class MappingField : uint32_t {
   kContentKey = 1001,
   kSize = 1002,
   kKind = 1003,
+  kLanguage = 1004,
 };
 enum class LocationField : uint32_t { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
 enum class LineField : uint32_t {

@@ -51,6 +51,7 @@ uint32_t TableWriter::MappingId(ModuleId id) {
   Put(message, MappingField::kContentKey, module.content_key);
   Put(message, MappingField::kSize, module.size);
   Put(message, MappingField::kKind, IndexOf(module.kind));
+  Put(message, MappingField::kLanguage, String(module.language));
   return entry->second;
 }
 

@@ -134,7 +134,10 @@ void Locations::AddMapping(std::string_view bytes) {
         break;
       case MappingField::kKind:
         module.kind =
-            static_cast<Module::Kind>(std::min<uint64_t>(fields.Number(), IndexOf(Module::Kind::kGenerated)));
+            static_cast<Module::Kind>(std::min<uint64_t>(fields.Number(), IndexOf(Module::Kind::kSource)));
+        break;
+      case MappingField::kLanguage:
+        module.language = strings_.Copy(sections_.String(fields.Number()));
         break;
       case MappingField::kSize:
         module.size = fields.Number();

@@ -11,7 +11,8 @@ namespace {
 PageKind PageKindOf(const Function& function, const Module& module) {
   if (function.inlined) return PageKind::kInlined;
   if (function.level == Level::kKernel || function.level == Level::kGuestKernel) return PageKind::kKernel;
-  return module.kind == Module::Kind::kGenerated ? PageKind::kJit : PageKind::kUser;
+  return module.kind == Module::Kind::kGenerated || module.kind == Module::Kind::kSource ? PageKind::kJit
+                                                                                         : PageKind::kUser;
 }
 
 }  // namespace

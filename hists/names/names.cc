@@ -80,6 +80,7 @@ ModuleId Names::Intern(const Module& module) {
   const ModuleId id{place->second};
   if (added) {
     modules_.Append(keep(), hash, name_hash);
+    source_modules_ += module.kind == Module::Kind::kSource;
     bytes_ += sizeof(ModuleEntry) + kIndexEntryBytes;
   } else if ((*this)[id].inspector.expired() && !module.inspector.expired()) {
     modules_[IndexOf(id)].module = keep();  // Readers may still hold the old copy.

@@ -33,7 +33,7 @@ enum class Level : uint8_t { kUser, kKernel, kHypervisor, kGuestUser, kGuestKern
 
 struct Module {
   // Saved profiles hold these numbers: add at the end.
-  enum class Kind : uint8_t { kFile, kKernel, kGenerated };
+  enum class Kind : uint8_t { kFile, kKernel, kGenerated, kSource };
 
   std::string name;  // As rows show it: `libc.so.6`, `[kernel]`, `[JIT] tid 7`.
   std::string path;
@@ -42,6 +42,8 @@ struct Module {
   uint64_t content_key = 0;
   uint64_t size = 0;
   Kind kind = Kind::kFile;  // A loadable kernel module is a file.
+  // Of kSource, which is one source file of an interpreted or JIT-compiled program: `python`, `java`.
+  std::string language;
   // Expires when the source lets go of the module's files.
   std::weak_ptr<CodeInspector> inspector;
 };
@@ -135,7 +137,8 @@ class Names {
   // Frees what interning needs, for a Names that is about to be replaced. Later entries may be duplicates.
   void DropIndexes();
 
-  size_t module_count() const { return modules_.size(); }
+  // Source files do not count: one program has thousands.
+  size_t module_count() const { return modules_.size() - source_modules_; }
   size_t frame_count() const { return frames_.size(); }
   // Whether any frame is inlined, or may turn out to have inlined frames.
   bool may_have_inlined() const { return may_have_inlined_; }
@@ -168,6 +171,7 @@ class Names {
   StableArray<Context> contexts_;
   std::atomic<bool> may_have_inlined_ = false;
   std::atomic<size_t> bytes_ = 0;
+  std::atomic<size_t> source_modules_ = 0;
   std::unique_ptr<Writer> writer_;
 };
 

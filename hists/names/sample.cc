@@ -35,6 +35,8 @@ std::vector<std::string> CaveatsOf(const EventCounts& counts) {
     if (counts.cuts[reason] != 0)
       lines.back() += fmt::format("; in {}, {}", counts.cuts[reason], kCutReasons[reason].text);
   }
+  add("Unverified", counts.unverified, counts.samples,
+      "with a frame of a runtime that is shown as [unknown]");
   add("Trimmed", counts.trimmed, counts.samples, "whose stack dumps were shortened under overload");
   add("Filtered", counts.filtered, taken, "left out on request");
   if (counts.throttled > 0)

@@ -96,10 +96,11 @@ struct EventCounts {
   uint64_t throttled = 0;  // Times that the kernel paused the event for firing too often.
   uint64_t period = 0;     // Of `samples`.
 
-  uint64_t cpu_nanos = 0;                           // The target's CPU time, where that was measured.
-  uint64_t unsampled_nanos = 0;                     // Of that, what no sample stands for.
-  uint64_t enabled_nanos = 0;                       // How long a hardware event should have been counting.
-  uint64_t multiplexed_nanos = 0;                   // Of that, how long it had no counter.
+  uint64_t cpu_nanos = 0;          // The target's CPU time, where that was measured.
+  uint64_t unsampled_nanos = 0;    // Of that, what no sample stands for.
+  uint64_t enabled_nanos = 0;      // How long a hardware event should have been counting.
+  uint64_t multiplexed_nanos = 0;  // Of that, how long it had no counter.
+  uint64_t unverified = 0;         // Of `samples`, those in which a runtime's frame could not be named.
   std::array<uint64_t, kCutReasons.size()> cuts{};  // `truncated`, by CutReason.
 
   EventCounts& operator+=(const EventCounts& other);
@@ -126,7 +127,8 @@ inline constexpr std::array kEventCounts = {&EventCounts::samples,
                                             &EventCounts::cpu_nanos,
                                             &EventCounts::unsampled_nanos,
                                             &EventCounts::enabled_nanos,
-                                            &EventCounts::multiplexed_nanos};
+                                            &EventCounts::multiplexed_nanos,
+                                            &EventCounts::unverified};
 static_assert(sizeof(EventCounts) == (kEventCounts.size() + kCutReasons.size()) * sizeof(uint64_t),
               "list the new count in kEventCounts");
 

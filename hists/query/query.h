@@ -30,6 +30,7 @@ struct SortKey {
     kSymbolSize,
     kDsoSize,
     kLevel,
+    kLanguage,
     kLocalWeight,
     kWeight,
     kRegister,

@@ -41,7 +41,8 @@ uint64_t ModuleValue(const KeyCell& cell) {
   if (cell.matching == Matching::kExact) return cell.names.HashOfName(cell.function().module);
   // Generated code's name has a thread id, and the kernel's differs between live and recorded.
   const Module& module = cell.module();
-  if (module.kind != Module::Kind::kFile) return Mix(0, module.kind);
+  if (module.kind == Module::Kind::kKernel || module.kind == Module::Kind::kGenerated)
+    return Mix(0, module.kind);
   return HashText(std::string_view(module.name).substr(0, module.name.rfind(" (deleted)")));
 }
 
@@ -60,9 +61,15 @@ uint64_t AddressValue(const KeyCell& cell) {
   return Mix(SymbolValue(cell), cell.names[cell.frame].address.value);
 }
 
+// A language's frame always has its file, but its line only where lines were collected.
+bool HasLine(const KeyCell& cell) {
+  const Frame& frame = WithLine(cell.names, cell.frame);
+  return frame.line != 0 || (frame.file != StringId{} && cell.module().kind != Module::Kind::kSource);
+}
+
 uint64_t LineValue(const KeyCell& cell) {
   const Frame& frame = WithLine(cell.names, cell.frame);
-  if (frame.file != StringId{}) return Mix(cell.names.HashOf(frame.file), frame.line);
+  if (HasLine(cell)) return Mix(cell.names.HashOf(frame.file), frame.line);
   return Mix(SymbolValue(cell), frame.address.value == 0 ? 0 : frame.address - cell.function().start);
 }
 
@@ -89,7 +96,7 @@ std::string FileText(const KeyCell& cell) {
 
 std::string LineText(const KeyCell& cell) {
   const Frame& frame = WithLine(cell.names, cell.frame);
-  return frame.file == StringId{} ? SymbolWithOffset(cell) : fmt::format("{}:{}", FileText(cell), frame.line);
+  return !HasLine(cell) ? SymbolWithOffset(cell) : fmt::format("{}:{}", FileText(cell), frame.line);
 }
 
 std::string DataText(const KeyCell& cell) {
@@ -97,6 +104,13 @@ std::string DataText(const KeyCell& cell) {
   const ElfAddress own = cell.names[cell.frame].address,
                    address = own.value != 0 ? own : cell.function().start;
   return address.value == 0 ? "[unknown]" : fmt::format("{:#018x}", address.value);
+}
+
+std::string_view LanguageOf(const KeyCell& cell) {
+  if (cell.module().kind == Module::Kind::kSource) return cell.module().language;
+  if (cell.frame <= kPrunedFrame) return cell.module().name;
+  const Level level = cell.function().level;
+  return level == Level::kKernel || level == Level::kGuestKernel ? "kernel" : "native";
 }
 
 std::string SizeText(uint64_t size) { return size == 0 ? "unknown" : std::to_string(size); }
@@ -152,6 +166,7 @@ constexpr Aspect kOfLevel{[](C c) -> uint64_t { return IndexOf(LevelOf(c.names, 
       constexpr std::array kTexts{"user", "kernel", "hypervisor", "guest user", "guest kernel", "[unknown]"};
       return kTexts[IndexOf(LevelOf(c.names, c.context_id, c.frame))];
     }};
+constexpr Aspect kOfLanguage{[](C c) { return HashText(LanguageOf(c)); }, [](C c) { return SafeText(LanguageOf(c)); }};
 constexpr Aspect kOfWeight{[](C c) { return c.context.weight; },
     [](C c) { return std::to_string(c.context.weight); }, Aspect::kDescending};
 constexpr Aspect kOfCycles{kOfWeight.value,
@@ -198,6 +213,7 @@ constexpr KeyDescriptor kKeys[] = {
     {kSymbolSize, "symbol_size", "Symbol size", kOfSymbolSize, kEachFrame, &Needs::functions},
     {kDsoSize, "dso_size", "DSO size", kOfModuleSize, kEachFrame},
     {kLevel, "level", "Level", kOfLevel, kEachFrame},
+    {kLanguage, "language", "Language", kOfLanguage, kEachFrame},
     {kLocalWeight, "local_weight", "Local Weight", kOfWeight, kOfSample, &Needs::weights},
     {kWeight, "weight", "Weight", kOfWeight, kOfSample, &Needs::weights},
     {kRegister, "reg.NAME", "", kOfRegister},
