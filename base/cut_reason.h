@@ -15,7 +15,8 @@ enum class CutReason : uint8_t {
   kNotCode,
   kChainEnded,
   kMaxStack,
-  kOverload
+  kOverload,
+  kSkid
 };
 
 struct CutReasonWords {
@@ -33,6 +34,7 @@ inline constexpr auto kCutReasons = std::to_array<CutReasonWords>({
     {"chain_ended", "the chain of frame pointers ended"},
     {"max_stack", "they are deeper than the limit on frames"},
     {"overload", "ptop shortened them under overload"},
+    {"skid", "a precise event's function had returned when the stack was taken"},
 });
 
 }  // namespace ptop
