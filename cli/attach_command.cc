@@ -33,7 +33,8 @@ class AttachCommand : public Command {
             {"ptop attach --since 03:10 --until 03:15", "Last night's spike"},
             {"ptop attach --since 1h --unit nginx -o nginx.html",
              "One service's last hour, as a flame graph"},
-            {"ptop attach --since 10m --baseline 'yesterday 14:00'", "What changed since yesterday"}}};
+            {"ptop attach --since 10m --baseline 'yesterday 14:00'", "What changed since yesterday"},
+            {"ptop attach --state-dir /mnt/var/lib/ptop", "All the history on another machine's disk"}}};
   }
 
   std::vector<OptionGroup> Options() override {
@@ -53,18 +54,21 @@ class AttachCommand : public Command {
          Valued('C', "cpu", "CPUS", {}, Append(filter.cpus, ParseCpus))});
     OptionGroup graphs = CallGraphOptions(settings_);
     graphs.options.push_back(Ignored('g', ""));
-    return {{"History",
-             {Valued(0, "since", "TIME", "Show the window that begins then", StoreText(since_)),
-              Valued(0, "until", "TIME", "And ends then (now)", StoreText(until_)),
-              Valued(0, "baseline", "TIME", "Compare with the window of the same length that begins then",
-                     StoreText(baseline_)),
-              Valued(0, "socket", "PATH", "The daemon's socket (/run/ptop/ptop.sock)",
-                     StoreText(attach_.socket))}},
-            RefreshOptions(settings_),
-            TableOptions(settings_),
-            std::move(graphs),
-            std::move(filters),
-            OutputOptions(settings_)};
+    return {
+        {"History",
+         {Valued(0, "since", "TIME", "Show the window that begins then", StoreText(since_)),
+          Valued(0, "until", "TIME", "And ends then (now)", StoreText(until_)),
+          Valued(0, "baseline", "TIME", "Compare with the window of the same length that begins then",
+                 StoreText(baseline_)),
+          Valued(0, "socket", "PATH", "The daemon's socket (/run/ptop/ptop.sock)", StoreText(attach_.socket)),
+          Valued(0, "state-dir", "DIR",
+                 "Read this directory's history with no daemon, and change nothing in it",
+                 StoreText(attach_.state_directory))}},
+        RefreshOptions(settings_),
+        TableOptions(settings_),
+        std::move(graphs),
+        std::move(filters),
+        OutputOptions(settings_)};
   }
 
   Status ReadConfig(const Arguments& arguments) override {
@@ -73,7 +77,11 @@ class AttachCommand : public Command {
     return ReadPerfConfig(settings_, unused);
   }
 
-  StatusOr<int> Run(const Arguments&) override {
+  StatusOr<int> Run(const Arguments& arguments) override {
+    const bool has_directory = arguments.Last("state-dir").has_value();
+    if (has_directory && attach_.state_directory.empty()) return UsageError("--state-dir needs a directory");
+    if (has_directory && arguments.Last("socket"))
+      return UsageError("--state-dir reads history with no daemon, so it cannot go with --socket");
     RETURN_IF_ERROR(ChooseWindows());
     if (settings_.inline_frames.value_or(false) || settings_.memory_mode ||
         settings_.call_graph.style.merge != CallGraphStyle::Merge::kFunction) {
@@ -81,9 +89,10 @@ class AttachCommand : public Command {
           "the daemon keeps only functions: no addresses, lines, inlined frames or memory accesses");
     }
     settings_.inline_frames = false;
-    const SourceTraits traits{.span = window_ ? SourceTraits::Span::kComplete : SourceTraits::Span::kEndless,
-                              .has_stacks = true,
-                              .has_baseline = baseline_window_.has_value()};
+    const SourceTraits traits{
+        .span = window_ || has_directory ? SourceTraits::Span::kComplete : SourceTraits::Span::kEndless,
+        .has_stacks = true,
+        .has_baseline = baseline_window_.has_value()};
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
     const ViewPlan& plan = presenter->plan();
 

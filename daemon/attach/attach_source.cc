@@ -50,7 +50,8 @@ Status AttachSource::Provide(const SortKey& key) {
 }
 
 StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& request) {
-  StatusOr<DaemonReply> reply = AskDaemon(options_.socket, request);
+  StatusOr<DaemonReply> reply = has_daemon() ? AskDaemon(options_.socket, request)
+                                             : AskStateDirectory(options_.state_directory, request);
   absence_ = reply.ok() ? "" : MessageOf(reply.status());
   RETURN_IF_ERROR(reply.status());
   if (request.want != protocol::Want::kNews && request.want != protocol::Want::kLoad) losses_ = {};
@@ -94,6 +95,11 @@ void AttachSource::Add(const std::vector<Profile>& profiles) {
 }
 
 Status AttachSource::Select(std::optional<TimeRange> range) {
+  if (!range && !has_daemon()) {
+    RETURN_IF_ERROR(Ask({.want = protocol::Want::kWindow}).status());
+    if (Extent() == TimeRange()) return Failure("the history in {} is empty", options_.state_directory);
+    range = Extent();
+  }
   const protocol::Request request{.want = range ? protocol::Want::kWindow : protocol::Want::kStart,
                                   .range = range.value_or(TimeRange())};
   ASSIGN_OR_RETURN(const std::vector<Profile> profiles, Ask(request));
@@ -148,7 +154,7 @@ std::vector<std::optional<double>> AttachSource::Load(TimeRange range, size_t st
 
 Status AttachSource::CheckWindowHasHistory() const {
   if (!selection_ || covered_ != TimeRange()) return OkStatus();
-  return Failure("nothing was sampled from {}; the daemon's history runs from {}", DescribeRange(*selection_),
+  return Failure("nothing was sampled from {}; the history runs from {}", DescribeRange(*selection_),
                  DescribeRange(latest_.summary.extent));
 }
 
@@ -209,8 +215,10 @@ SourceState AttachSource::State() {
   SourceState state{.title = latest_.title, .live = !selection_};
   const std::string filter = SafeText(options_.filter.Description());
   if (!filter.empty()) state.title = filter;
-  state.title += ", from the daemon";
-  if (!absence_.empty()) state.notes.emplace_back("Reconnecting: " + absence_, Note::kWholeProfile);
+  if (!state.title.empty()) state.title += ", ";
+  state.title += has_daemon() ? "from the daemon" : "the history in " + SafeText(options_.state_directory);
+  if (!absence_.empty())
+    state.notes.emplace_back((has_daemon() ? "Reconnecting: " : "") + absence_, Note::kWholeProfile);
   AddLossNotes(state.notes);
   if (counts_.samples == 0 && counts_.filtered != 0) {
     state.notes.emplace_back(

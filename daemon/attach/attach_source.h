@@ -15,13 +15,14 @@ struct AttachOptions {
   std::string socket;
   CgroupFilter filter;
   StoreOptions store;
+  std::string state_directory;  // Read in place of asking a daemon. It has no present.
 };
 
 // A daemon's present or past. It holds no connection, so a restart of the daemon costs it only the samples
 // that were never taken. Main thread only.
 class AttachSource : public ProfileSource, public Timeline {
  public:
-  // Follows the present unless `window` is given.
+  // Without `window` it follows the present, or shows all of a state directory.
   static StatusOr<std::unique_ptr<AttachSource>> Open(AttachOptions options, std::optional<TimeRange> window);
 
   // An error that says what history there is, if none of it is in the selected window.
@@ -49,6 +50,7 @@ class AttachSource : public ProfileSource, public Timeline {
 
   explicit AttachSource(AttachOptions options) : options_(std::move(options)) {}
 
+  bool has_daemon() const { return options_.state_directory.empty(); }
   const Needs& provided() const override;
   Status Provide(const SortKey& key) override;
   // Gives the reply's profiles, filtered, and keeps the rest of it.

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "base/safe_text.h"
+#include "daemon/history/read_only_history.h"
+#include "daemon/socket/answer.h"
 #include "daemon/socket/unix_socket.h"
 
 namespace ptop {
@@ -22,6 +24,32 @@ std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
     if (load >= 0) loads[i] = load;
   }
   return loads;
+}
+
+// Of the messages that do not end an answer.
+void AddToReply(protocol::Kind kind, std::string payload, DaemonReply& reply) {
+  using protocol::Kind;
+  if (kind == Kind::kTitle) reply.title = SafeText(payload);
+  if (kind == Kind::kNote) reply.notes.push_back(SafeText(payload));
+  if (kind == Kind::kLoad) reply.loads = LoadsFrom(payload);
+  if (kind == Kind::kProfile) reply.profiles.push_back(std::move(payload));
+}
+
+StatusOr<DaemonReply> ReplyFrom(ReadOnlyHistory& history, const protocol::Request& request) {
+  RETURN_IF_ERROR(history.Open());
+  DaemonReply reply{.summary = {.extent = history.Extent()}};
+  const auto keep = [&](protocol::Kind kind, std::string_view payload) {
+    AddToReply(kind, std::string(payload), reply);
+    return true;
+  };
+  RETURN_IF_ERROR(AnswerFromHistory(request, history, keep, reply.summary));
+  return reply;
+}
+
+std::string_view StateDirectoryRemedy(const Status& status) {
+  if (absl::IsPermissionDenied(status)) return "; use sudo";
+  if (absl::IsNotFound(status)) return "; give a daemon's state directory, such as a copy of /var/lib/ptop";
+  return absl::IsDataLoss(status) ? "; copy history.db and history.db-wal again, both at one moment" : "";
 }
 
 }  // namespace
@@ -48,18 +76,8 @@ StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string&
         return Failure("{}", SafeText(payload));
       case Kind::kAskAgain:
         return absl::AbortedError(SafeText(payload));
-      case Kind::kProfile:
-        reply.profiles.push_back(std::move(payload));
-        break;
-      case Kind::kTitle:
-        reply.title = SafeText(payload);
-        break;
-      case Kind::kNote:
-        reply.notes.push_back(SafeText(payload));
-        break;
-      case Kind::kLoad:
-        reply.loads = LoadsFrom(payload);
-        break;
+      default:
+        AddToReply(header.kind, std::move(payload), reply);
     }
   }
   if (connection.timed_out())
@@ -78,6 +96,19 @@ StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::
     if (!absl::IsAborted(reply.status())) return reply;
     if (tries_left == 0) return absl::UnavailableError(reply.status().message());
   }
+}
+
+StatusOr<DaemonReply> AskStateDirectory(const std::string& path, const protocol::Request& request) {
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    ReadOnlyHistory history(path);
+    StatusOr<DaemonReply> reply = ReplyFrom(history, request);
+    if (history.Outdated()) continue;
+    if (reply.ok()) return reply;
+    return Failure("cannot read the history in {}: {}{}", path, SafeText(MessageOf(reply.status())),
+                   StateDirectoryRemedy(reply.status()));
+  }
+  return Failure("a daemon keeps writing to {}; attach to it, without --state-dir", path);
 }
 
 }  // namespace ptop

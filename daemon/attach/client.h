@@ -21,5 +21,7 @@ struct DaemonReply {
 StatusOr<DaemonReply> AskDaemon(const std::string& socket_path, const protocol::Request& request);
 // The second half of that. An Aborted error if it is worth asking again.
 StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string& path);
+// The same answers about the past, from a state directory and with no daemon. Changes nothing there.
+StatusOr<DaemonReply> AskStateDirectory(const std::string& path, const protocol::Request& request);
 
 }  // namespace ptop

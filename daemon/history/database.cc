@@ -2,12 +2,54 @@
 
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
 #include "base/unique_fd.h"
 
 namespace ptop {
+
+namespace {
+
+// Even for a read-only connection SQLite would open the log for writing, set its owner, and remove a stale
+// one. This is its file layer that takes no locks, less all of that.
+const char* ReadOnlyVfs() {
+  static sqlite3_vfs* const unlocked = sqlite3_vfs_find("unix-none");
+  static const char* const name = [] {
+    static sqlite3_vfs vfs = *unlocked;
+    vfs.zName = "ptop-read-only";
+    vfs.xOpen = [](sqlite3_vfs*, const char* path, sqlite3_file* file, int, int* flags) {
+      if (path == nullptr) return SQLITE_CANTOPEN;
+      return unlocked->xOpen(unlocked, path, file, SQLITE_OPEN_READONLY | SQLITE_OPEN_MAIN_DB, flags);
+    };
+    vfs.xDelete = [](sqlite3_vfs*, const char*, int) { return SQLITE_OK; };
+    sqlite3_vfs_register(&vfs, /*makeDflt=*/0);
+    return vfs.zName;
+  }();
+  return name;
+}
+
+// Whether it is there and has content. SQLite's own errors name neither the file nor the cause.
+StatusOr<bool> HasReadableContent(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 && errno == ENOENT) return false;
+  if (faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0) {
+    return absl::Status(
+        errno == EACCES ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnavailable,
+        fmt::format("cannot open {}: {}", path, ErrnoText(errno)));
+  }
+  if (!S_ISREG(file.st_mode)) return Failure("{} is not a regular file", path);
+  return file.st_size != 0;
+}
+
+std::string SqliteUriOf(const std::string& path) {
+  std::string uri = "file:";
+  for (const unsigned char byte : path) uri += fmt::format("%{:02x}", byte);
+  return uri;
+}
+
+}  // namespace
 
 int64_t Database::Row::Number(int column) const { return sqlite3_column_int64(statement_, column); }
 
@@ -25,15 +67,42 @@ StatusOr<Database> Database::Open(const std::string& path) {
         errno == EACCES ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnavailable,
         fmt::format("cannot open {}: {}", path, ErrnoText(errno)));
   }
+  ASSIGN_OR_RETURN(Database database, Connect(SqliteUriOf(path), SQLITE_OPEN_READWRITE, nullptr));
+  database.path_ = path;
+  return database;
+}
+
+StatusOr<Database> Database::OpenReadOnly(const std::string& path) {
+  ASSIGN_OR_RETURN(const bool has_content, HasReadableContent(path));
+  if (!has_content) return absl::NotFoundError(fmt::format("{} is missing or empty", path));
+  ASSIGN_OR_RETURN(const bool has_log, HasReadableContent(path + "-wal"));
+  ASSIGN_OR_RETURN(Database database, Connect(SqliteUriOf(path) + (has_log ? "" : "?immutable=1"),
+                                              SQLITE_OPEN_READONLY, ReadOnlyVfs()));
+  // The file may come from anywhere, and a view in place of a table could run without end.
+  sqlite3_db_config(database.connection_.get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  // In this mode the log's index is built in memory, and not in a file beside it.
+  RETURN_IF_ERROR(database.Script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY"));
+  return database;
+}
+
+StatusOr<Database> Database::Connect(const std::string& name, int flags, const char* vfs) {
   sqlite3* connection = nullptr;
   const int result =
-      sqlite3_open_v2(path.c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+      sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, vfs);
   Database database;
   database.connection_.reset(connection);
   RETURN_IF_ERROR(database.Check(result));
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_busy_timeout(connection, 1000);
   return database;
+}
+
+Database::FileIds Database::FilesAt(const std::string& path) {
+  struct stat file {
+  }, log{};
+  stat(path.c_str(), &file);
+  stat((path + "-wal").c_str(), &log);
+  return {file.st_dev, file.st_ino, log.st_dev, log.st_ino};
 }
 
 void Database::AllowCheckpointOnClose() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -32,6 +33,13 @@ class Database {
   // Opening and closing leave the file as it is, until AllowCheckpointOnClose.
   static StatusOr<Database> Open(const std::string& path);
   void AllowCheckpointOnClose();
+  // Reads the file and its log. It writes, makes and locks nothing, so it needs no room on the disk, and it
+  // is for the caller to see that no writer changed the files meanwhile.
+  static StatusOr<Database> OpenReadOnly(const std::string& path);
+
+  // Whether the file or its log has been removed or replaced since NoteFiles.
+  bool Displaced() const { return FilesAt(path_) != files_; }
+  void NoteFiles() { files_ = FilesAt(path_); }
 
   Status Script(const std::string& statements);
   Status Run(std::string_view sql, std::initializer_list<Value> values = {},
@@ -45,9 +53,15 @@ class Database {
     void operator()(sqlite3* connection) const;
   };
 
+  using FileIds = std::array<uint64_t, 4>;
+
+  static FileIds FilesAt(const std::string& path);
+  static StatusOr<Database> Connect(const std::string& name, int flags, const char* vfs);
   Status Check(int result) const;
 
   std::unique_ptr<sqlite3, Closer> connection_;
+  std::string path_;
+  FileIds files_{};
 };
 
 }  // namespace ptop

@@ -122,25 +122,51 @@ void History::Report(const Status& status) {
 Status History::OpenStore() {
   const std::string boot_id = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
   const std::lock_guard lock(store_mutex_);
-  ASSIGN_OR_RETURN(HistoryStore store, HistoryStore::Open(directory_.DatabasePath(), boot_id, Moment::Now()));
-  ASSIGN_OR_RETURN(pushed_id_, store.Fact(kPushedFact));
-  store_ = std::move(store);
-  return UpdateExtent();
+  const std::string path = directory_.DatabasePath();
+  writable_ = false;
+  store_.reset();
+  RETURN_IF_ERROR(directory_.Renew());
+  StatusOr<HistoryStore> store = HistoryStore::Open(path, boot_id, Moment::Now());
+  Status opened = store.status();
+  if (absl::IsUnavailable(opened)) store = HistoryStore::OpenReadOnly(path);
+  if (absl::IsUnavailable(store.status()))
+    return absl::UnavailableError(MessageOf(opened) +
+                                  "; nor can what it holds be read, so none of that is shown");
+  if (!store.ok()) return opened;
+  ASSIGN_OR_RETURN(pushed_id_, store->Fact(kPushedFact));
+  store_ = *std::move(store);
+  writable_ = opened.ok();
+  opened.Update(UpdateExtent());
+  return opened;
+}
+
+Status History::KeepStoreOpen() {
+  if (!writable_) return OpenStore();
+  {
+    const std::lock_guard lock(store_mutex_);
+    if (!store_->Displaced()) return OkStatus();
+    // If only the log is gone, or the file was only renamed, this loses nothing.
+    store_->Checkpoint().IgnoreError();
+  }
+  Log(LogLevel::kWarning, "{} or its log was removed or replaced; history goes on with what is there now",
+      directory_.DatabasePath());
+  return OpenStore();
 }
 
 Status History::UpdateExtent() {
-  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store_->Roots());
+  ASSIGN_OR_RETURN(const TimeRange extent, store_->Extent());
   const std::lock_guard lock(mutex_);
-  stored_extent_ = {};
-  for (const StoredProfile& root : roots) stored_extent_ = Hull(stored_extent_, root.range);
+  stored_extent_ = extent;
   return OkStatus();
 }
 
 Status History::SetStoreAside(const Status& damage) {
   {
     const std::lock_guard lock(store_mutex_);
+    writable_ = false;
     store_.reset();
   }
+  RETURN_IF_ERROR(directory_.Renew());
   ASSIGN_OR_RETURN(const std::string aside, directory_.SetDatabaseAside());
   Log(LogLevel::kError, "history is damaged ({}); it is kept as {}, and a new one begins", MessageOf(damage),
       aside);
@@ -151,13 +177,13 @@ Status History::SetStoreAside(const Status& damage) {
 
 // New intervals come before every step of the upkeep, so that none waits long to be durable.
 Status History::Tend(const Retention& retention) {
-  if (!store_) RETURN_IF_ERROR(OpenStore());
   Status written;
   for (bool more = true; more;) {
+    RETURN_IF_ERROR(KeepStoreOpen());
     written = WriteBacklog();
     if (absl::IsDataLoss(written)) return written;
     if (written.ok()) {
-      ASSIGN_OR_RETURN(more, RollUpOne());
+      ASSIGN_OR_RETURN(more, RollUpOne(retention));
       if (more) continue;
     }
     const std::lock_guard lock(store_mutex_);
@@ -187,12 +213,15 @@ Status History::WriteBacklog() {
   return OkStatus();
 }
 
-StatusOr<bool> History::RollUpOne() {
-  if (!newest_end_) return false;
+StatusOr<bool> History::RollUpOne(const Retention& retention) {
   std::unique_lock lock(store_mutex_);
   ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store_->Roots());
+  std::vector<StoredProfile> children;
+  if (newest_end_) children = NextRollUp(roots, *newest_end_);
+  if (children.empty()) {
+    ASSIGN_OR_RETURN(children, EarlyRollUp(*store_, retention));
+  }
   lock.unlock();
-  const std::vector<StoredProfile> children = NextRollUp(roots, *newest_end_);
   if (children.empty()) return false;
   ProfileSum sum;
   for (const StoredProfile& child : children) {
@@ -250,7 +279,7 @@ StatusOr<std::vector<std::optional<double>>> History::Load(TimeRange range, size
 
 StatusOr<std::optional<History::Unpushed>> History::NextToPush(int64_t ending_after) {
   const std::lock_guard lock(store_mutex_);
-  if (!store_) return std::nullopt;
+  if (!writable_) return std::nullopt;  // It could not be marked as pushed.
   ASSIGN_OR_RETURN(const std::optional<StoredProfile> span, store_->IntervalAfter(pushed_id_, ending_after));
   if (!span) return std::nullopt;
   Unpushed next{.span = *span};

@@ -9,20 +9,17 @@
 #include <vector>
 
 #include "daemon/history/backlog.h"
+#include "daemon/history/history_reader.h"
 #include "daemon/history/policy.h"
 #include "daemon/history/state_directory.h"
 #include "daemon/history/store.h"
 
 namespace ptop {
 
-// The daemon's past. A thread of its own writes, rolls up and expires, and outlasts a full disk or a damaged
-// store. Its memory is the backlog and one roll-up in the making.
-class History {
+// The daemon's past. A thread of its own writes, rolls up and expires, and outlasts a full disk and a damaged
+// or removed store. Its memory is the backlog and one roll-up in the making.
+class History : public HistoryReader {
  public:
-  struct Window {
-    std::vector<StoredProfile> stored;
-    std::vector<PackedProfile> unwritten;
-  };
   struct Unpushed {
     StoredProfile span;
     std::string packed;
@@ -31,7 +28,7 @@ class History {
 
   static StatusOr<std::unique_ptr<History>> Open(const std::string& directory, const Retention& retention);
   // Makes a last try at the closed intervals.
-  ~History();
+  ~History() override;
 
   // These never wait for the disk. The first two are for the main thread only.
 
@@ -46,10 +43,9 @@ class History {
 
   // Until the writer has done all that it can for now.
   void AwaitWriter();
-  StatusOr<Window> Cover(TimeRange range);
-  // A NotFound error if it has expired since Cover.
-  StatusOr<std::string> ProfileOf(const StoredProfile& span);
-  StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps);
+  StatusOr<Window> Cover(TimeRange range) override;
+  StatusOr<std::string> ProfileOf(const StoredProfile& span) override;
+  StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps) override;
   StatusOr<std::optional<Unpushed>> NextToPush(int64_t ending_after);
   void MarkPushed(const StoredProfile& span);
 
@@ -57,22 +53,25 @@ class History {
   History(StateDirectory directory, const Retention& retention);
 
   void Work();
+  // If it cannot be written, that is the error, and what it holds can still be read.
   Status OpenStore();
+  Status KeepStoreOpen();
   Status UpdateExtent();  // Under store_mutex_.
   Status Tend(const Retention& retention);
   Status WriteBacklog();
-  StatusOr<bool> RollUpOne();
+  StatusOr<bool> RollUpOne(const Retention& retention);
   Status SetStoreAside(const Status& damage);
   void Report(const Status& status);
   // Passes damage that a reader met on to the writer.
   template <typename Result>
   Result Noticing(Result result);
 
-  const StateDirectory directory_;
+  StateDirectory directory_;  // The writer's own.
   Backlog backlog_;
 
   std::mutex store_mutex_;  // Held during I/O. An interval moves from the backlog to the store under it.
   std::optional<HistoryStore> store_;
+  bool writable_ = false;
   int64_t pushed_id_ = 0;
 
   mutable std::mutex mutex_;

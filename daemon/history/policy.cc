@@ -33,23 +33,61 @@ int64_t PlainBytesOf(std::span<const StoredProfile> spans) {
   return bytes;
 }
 
+int64_t PackedBytesOf(std::span<const StoredProfile> spans) {
+  int64_t bytes = 0;
+  for (const StoredProfile& span : spans) bytes += span.packed_bytes;
+  return bytes;
+}
+
+int64_t UsableBytes(const Retention& retention) {
+  return retention.max_bytes - std::min(kHistoryHeadroomBytes, retention.max_bytes / 2);
+}
+
+// The oldest roots of one tier that await the same parent.
+struct Siblings {
+  Siblings(std::span<const StoredProfile> roots, int64_t tier)
+      : parent_nanos(kTierSeconds[tier + 1] * kNanosPerSecond) {
+    for (const StoredProfile& root : roots) {
+      if (root.tier != tier || root.parent != StoredProfile::kAwaitsParent) continue;
+      has_successor = !spans.empty() && !ParentHolds(root.range.begin_epoch_nanos);
+      if (has_successor) break;
+      spans.push_back(root);
+    }
+  }
+  bool ParentHolds(int64_t time) const {
+    return time / parent_nanos == spans[0].range.begin_epoch_nanos / parent_nanos;
+  }
+
+  int64_t parent_nanos;
+  std::vector<StoredProfile> spans;
+  bool has_successor = false;
+};
+
 }  // namespace
 
 std::vector<StoredProfile> NextRollUp(std::span<const StoredProfile> roots, int64_t wall_nanos) {
   for (int64_t tier = 0; tier < kTopTier; ++tier) {
-    const int64_t length = kTierSeconds[tier + 1] * kNanosPerSecond;
-    std::vector<StoredProfile> group;
-    const auto in_group = [&](int64_t time) {
-      return time / length == group[0].range.begin_epoch_nanos / length;
-    };
-    for (const StoredProfile& root : roots) {
-      if (root.tier != tier || root.parent != StoredProfile::kAwaitsParent) continue;
-      if (!group.empty() && !in_group(root.range.begin_epoch_nanos)) return group;
-      group.push_back(root);
-    }
-    if (!group.empty() && !in_group(wall_nanos)) return group;
+    const Siblings group(roots, tier);
+    if (!group.spans.empty() && (group.has_successor || !group.ParentHolds(wall_nanos))) return group.spans;
   }
   return {};
+}
+
+StatusOr<std::vector<StoredProfile>> EarlyRollUp(HistoryStore& store, const Retention& retention) {
+  ASSIGN_OR_RETURN(const int64_t used, store.UsedBytes());
+  if (used <= UsableBytes(retention)) return std::vector<StoredProfile>();
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store.Roots());
+  // Less than a tier's even share, so that the tier that holds most always has something to give up.
+  const int64_t share = used / (kTopTier + 3);
+  for (int64_t tier = 0; tier < kTopTier; ++tier) {
+    std::vector<StoredProfile> spans = Siblings(roots, tier).spans;
+    if (spans.size() < 2 || PackedBytesOf(spans) <= share) continue;
+    // The newest keep their detail.
+    for (int64_t kept = 0; spans.size() > 2 && (kept += spans.back().packed_bytes) <= share / 2;)
+      spans.pop_back();
+    return spans;
+  }
+  return std::vector<StoredProfile>();
 }
 
 StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_t boot_nanos) {
@@ -60,7 +98,7 @@ StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_
     return true;
   }
   ASSIGN_OR_RETURN(const int64_t used, store.UsedBytes());
-  if (used <= retention.max_bytes - std::min(kHistoryHeadroomBytes, retention.max_bytes / 2)) return false;
+  if (used <= UsableBytes(retention)) return false;
   return MakeRoom(store, roots[0]);
 }
 

@@ -21,6 +21,10 @@ struct Retention {
 // the open interval begins.
 std::vector<StoredProfile> NextRollUp(std::span<const StoredProfile> roots, int64_t wall_nanos);
 
+// A burst can fill the store before its minute or hour is over, and what is not rolled up cannot give way. So
+// at the limit, these roots are rolled up ahead of time; empty if there is no need.
+StatusOr<std::vector<StoredProfile>> EarlyRollUp(HistoryStore& store, const Retention& retention);
+
 // Does one step towards the retention, and tells whether there was one to do. What is too old goes. For room,
 // the tier that holds most loses its oldest profiles, so tiers share the space and a quiet host keeps detail
 // longer.

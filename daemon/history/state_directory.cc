@@ -40,6 +40,17 @@ StatusOr<StateDirectory> StateDirectory::Lock(const std::string& path) {
   return Failure("another ptop daemon is using {}; stop it, or give another --state-dir", path);
 }
 
+Status StateDirectory::Renew() {
+  struct stat held {
+  }, named{};
+  if (fstat(lock_.get(), &held) == 0 && stat(path_.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+      held.st_ino == named.st_ino) {
+    return OkStatus();
+  }
+  ASSIGN_OR_RETURN(*this, Lock(path_));
+  return OkStatus();
+}
+
 StatusOr<std::string> StateDirectory::SetDatabaseAside() const {
   // A disk that damages one store after another must not be filled with them.
   size_t kept = 0;

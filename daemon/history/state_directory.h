@@ -15,7 +15,11 @@ class StateDirectory {
   // Makes it, private, if it is not there.
   static StatusOr<StateDirectory> Lock(const std::string& path);
 
-  std::string DatabasePath() const { return path_ + "/history.db"; }
+  static std::string DatabaseIn(const std::string& path) { return path + "/history.db"; }
+
+  // If the directory has been removed or replaced, locks the one that belongs at its path.
+  Status Renew();
+  std::string DatabasePath() const { return DatabaseIn(path_); }
   // Renames the database and its log, and gives the new path. An error once too many are kept.
   StatusOr<std::string> SetDatabaseAside() const;
 

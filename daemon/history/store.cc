@@ -35,10 +35,19 @@ StatusOr<HistoryStore> HistoryStore::Open(const std::string& path, const std::st
   HistoryStore store(std::move(database));
   RETURN_IF_ERROR(store.Prepare());
   RETURN_IF_ERROR(store.SetAgeClock(boot_id, now));
+  store.database_.NoteFiles();
   return store;
 }
 
-Status HistoryStore::Prepare() {
+StatusOr<HistoryStore> HistoryStore::OpenReadOnly(const std::string& path) {
+  ASSIGN_OR_RETURN(Database database, Database::OpenReadOnly(path));
+  HistoryStore store(std::move(database));
+  ASSIGN_OR_RETURN(const bool has_tables, store.HasTables());
+  if (!has_tables) return absl::NotFoundError(fmt::format("{} is empty", path));
+  return store;
+}
+
+StatusOr<bool> HistoryStore::HasTables() {
   ASSIGN_OR_RETURN(const int64_t version, database_.Number("PRAGMA user_version"));
   if (version > kHistoryVersion) {
     return absl::UnimplementedError(fmt::format(
@@ -50,13 +59,18 @@ Status HistoryStore::Prepare() {
   if (tables != 0 && (application != kHistoryApplicationId || version != kHistoryVersion)) {
     return absl::DataLossError("it is not ptop's history");
   }
+  return tables != 0;
+}
+
+Status HistoryStore::Prepare() {
+  ASSIGN_OR_RETURN(const bool has_tables, HasTables());
   database_.AllowCheckpointOnClose();
   // Debian's SQLite would overwrite every deleted profile with zeros.
   RETURN_IF_ERROR(database_.Script(R"(
     PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -512;
     PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY)"));
-  if (tables != 0) return OkStatus();
+  if (has_tables) return OkStatus();
   return database_.Transaction([&] {
     return database_.Script(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}",
                                         kHistorySchema, kHistoryApplicationId, kHistoryVersion));
@@ -161,7 +175,8 @@ StatusOr<std::vector<StoredProfile>> HistoryStore::Select(std::string_view claus
                          .plain_bytes = row.Number(8)});
       }));
   const auto is_sound = [](const StoredProfile& span) {
-    return span.tier >= 0 && span.tier <= kTopTier && (span.parent <= 0 || span.parent > span.id);
+    return span.tier >= 0 && span.tier <= kTopTier && (span.parent <= 0 || span.parent > span.id) &&
+           span.id > 0;
   };
   if (!std::all_of(spans.begin(), spans.end(), is_sound))
     return absl::DataLossError("a span is out of place");
@@ -227,6 +242,13 @@ StatusOr<int64_t> HistoryStore::UsedBytes() {
   return database_.Number(
       "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
       "pragma_page_size");
+}
+
+StatusOr<TimeRange> HistoryStore::Extent() {
+  ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, Roots());
+  TimeRange extent;
+  for (const StoredProfile& root : roots) extent = Hull(extent, root.range);
+  return extent;
 }
 
 StatusOr<int64_t> HistoryStore::Fact(std::string_view name) {

@@ -44,6 +44,14 @@ class HistoryStore {
   // restarts.
   static StatusOr<HistoryStore> Open(const std::string& path, const std::string& boot_id, const Moment& now);
 
+  // As Database::OpenReadOnly. A NotFound error if nothing was ever stored there.
+  static StatusOr<HistoryStore> OpenReadOnly(const std::string& path);
+
+  // Whether what is written now would no longer be found at the store's path.
+  bool Displaced() const { return database_.Displaced(); }
+  // Moves all from the log into the file, wherever that now is.
+  Status Checkpoint() { return database_.Script("PRAGMA wal_checkpoint(TRUNCATE)"); }
+
   // Age is told by a clock that no step of the wall clock moves, so that a wrong date expires nothing.
   int64_t AgeClockAt(int64_t boot_nanos) const { return boot_nanos + age_clock_offset_; }
 
@@ -67,6 +75,7 @@ class HistoryStore {
   StatusOr<std::string> ProfileOf(const StoredProfile& span);
   StatusOr<int64_t> TierBytes(int64_t tier);
   StatusOr<int64_t> UsedBytes();
+  StatusOr<TimeRange> Extent();
 
   // Zero if it was never set.
   StatusOr<int64_t> Fact(std::string_view name);
@@ -75,6 +84,8 @@ class HistoryStore {
  private:
   explicit HistoryStore(Database database) : database_(std::move(database)) {}
 
+  // False for a new database, and an error for one that is not history of this version.
+  StatusOr<bool> HasTables();
   Status Prepare();
   Status SetAgeClock(const std::string& boot_id, const Moment& now);
   StatusOr<int64_t> Insert(const StoredProfile& span, const std::string& packed);

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -20,10 +21,18 @@ Acceptor::Acceptor(int listener, Handler handler)
 }
 
 Acceptor::~Acceptor() {
-  eventfd_write(stop_.get(), 1);
-  thread_.join();
+  Drain();
   for (Client& client : clients_) client.connection.Abort();
   for (Client& client : clients_) client.thread.join();
+}
+
+bool Acceptor::Drain() {
+  if (thread_.joinable()) {
+    eventfd_write(stop_.get(), 1);
+    thread_.join();
+  }
+  return std::all_of(clients_.begin(), clients_.end(),
+                     [](const Client& client) { return client.done.load(); });
 }
 
 void Acceptor::Work() {

@@ -25,6 +25,9 @@ class Acceptor {
   // Aborts every connection, and waits for the handlers.
   ~Acceptor();
 
+  // Takes no more connections, and no longer needs the listener. Tells whether all handlers have ended.
+  bool Drain();
+
  private:
   struct Client {
     explicit Client(UniqueFd fd) : connection(std::move(fd), kRequestTime) {}

@@ -2,19 +2,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "daemon/time_range.h"
 
 namespace ptop {
 namespace {
 
 constexpr std::chrono::seconds kAttachReplyTime(30);
-
-Status SendProfile(Connection& connection, TimeRange range, std::string_view packed,
-                   protocol::Summary& summary) {
-  summary.covered = Hull(summary.covered, range);
-  return protocol::Send(connection, protocol::Kind::kProfile, packed) ? OkStatus()
-                                                                      : Failure("the client is gone");
-}
 
 }  // namespace
 
@@ -65,23 +57,17 @@ void AttachServer::Serve(Connection& connection) {
 
 Status AttachServer::Answer(Connection& connection, const protocol::Request& request,
                             protocol::Summary& summary) {
-  if (request.range.begin_epoch_nanos < 0 ||
-      request.range.end_epoch_nanos < request.range.begin_epoch_nanos) {
-    return Failure("the window must begin after 1970, and before its end");
-  }
-  switch (request.want) {
-    case protocol::Want::kStart:
-    case protocol::Want::kNews:
-      return SendNews(connection, request, summary);
-    case protocol::Want::kWindow:
-      return SendWindow(connection, request.range, summary);
-    case protocol::Want::kLoad:
-      return SendLoad(connection, request);
-  }
-  return Failure("the daemon does not know that request");
+  const auto send = [&](protocol::Kind kind, std::string_view payload) {
+    return protocol::Send(connection, kind, payload);
+  };
+  if (request.want == protocol::Want::kStart || request.want == protocol::Want::kNews)
+    return SendNews(request, send, summary);
+  // Whatever the range: after a step of the clock, the present may be anywhere in history.
+  if (request.want == protocol::Want::kWindow) feed_.Freshen();
+  return AnswerFromHistory(request, history_, send, summary);
 }
 
-Status AttachServer::SendNews(Connection& connection, const protocol::Request& request,
+Status AttachServer::SendNews(const protocol::Request& request, MessageSink send,
                               protocol::Summary& summary) {
   const uint64_t present = feed_.Freshen();
   const uint64_t place = request.run == run_ ? request.place : 0;
@@ -90,33 +76,7 @@ Status AttachServer::SendNews(Connection& connection, const protocol::Request& r
   summary.place = news.place;
   summary.missed = news.missed;
   for (const PackedProfile& slice : news.slices)
-    RETURN_IF_ERROR(SendProfile(connection, slice.range, *slice.packed, summary));
-  return OkStatus();
-}
-
-Status AttachServer::SendWindow(Connection& connection, TimeRange range, protocol::Summary& summary) {
-  // Whatever the range: after a step of the clock, the present may be anywhere in history.
-  feed_.Freshen();
-  const StatusOr<History::Window> window = history_.Cover(range);
-  if (!window.ok()) return Failure("the daemon cannot read its history: {}", MessageOf(window.status()));
-  for (const StoredProfile& span : window->stored) {
-    ASSIGN_OR_RETURN(const std::string packed, history_.ProfileOf(span));
-    RETURN_IF_ERROR(SendProfile(connection, span.range, packed, summary));
-  }
-  for (const PackedProfile& piece : window->unwritten) {
-    RETURN_IF_ERROR(SendProfile(connection, piece.range, *piece.packed, summary));
-  }
-  return OkStatus();
-}
-
-Status AttachServer::SendLoad(Connection& connection, const protocol::Request& request) {
-  if (request.steps > protocol::kMaxSteps)
-    return Failure("a timeline has at most {} steps", protocol::kMaxSteps);
-  ASSIGN_OR_RETURN(const std::vector<std::optional<double>> loads,
-                   history_.Load(request.range, request.steps));
-  std::string numbers;
-  for (const std::optional<double>& load : loads) numbers += protocol::TextOf(load.value_or(-1));
-  protocol::Send(connection, protocol::Kind::kLoad, numbers);
+    RETURN_IF_ERROR(SendProfile(slice.range, *slice.packed, send, summary));
   return OkStatus();
 }
 

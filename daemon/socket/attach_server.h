@@ -5,6 +5,7 @@
 #include "daemon/history/history.h"
 #include "daemon/live_feed.h"
 #include "daemon/socket/acceptor.h"
+#include "daemon/socket/answer.h"
 #include "daemon/socket/protocol.h"
 #include "daemon/socket/unix_socket.h"
 
@@ -19,9 +20,7 @@ class AttachServer {
  private:
   void Serve(Connection& connection);
   Status Answer(Connection& connection, const protocol::Request& request, protocol::Summary& summary);
-  Status SendNews(Connection& connection, const protocol::Request& request, protocol::Summary& summary);
-  Status SendWindow(Connection& connection, TimeRange range, protocol::Summary& summary);
-  Status SendLoad(Connection& connection, const protocol::Request& request);
+  Status SendNews(const protocol::Request& request, MessageSink send, protocol::Summary& summary);
 
   const Access access_;
   History& history_;

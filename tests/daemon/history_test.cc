@@ -47,6 +47,16 @@ class HistoryTest : public testing::Test {
               0);
   }
 
+  // Over the directory, and seen by this process alone.
+  bool MountSmallDisk() const {
+    return unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+           mount("tmpfs", directory_.path().c_str(), "tmpfs", 0, "size=2m") == 0;
+  }
+  void FillDisk() const {
+    const UniqueFd filler(open((directory_ / "filler").c_str(), O_WRONLY | O_CREAT, 0600));
+    EXPECT_FALSE(WriteAll(filler.get(), std::string(3 << 20, 'x')).ok());
+  }
+
   CapturedLog log_;
   TempDir directory_;
   std::unique_ptr<History> history_;
@@ -241,16 +251,9 @@ TEST_F(HistoryTest, AHundredKillsLoseNoClosedInterval) {
 
 TEST_F(HistoryTest, OutlastsAFullDisk) {
   const std::string& top = directory_.path();
-  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      mount("tmpfs", top.c_str(), "tmpfs", 0, "size=2m") != 0) {
-    GTEST_SKIP() << "mounting a small tmpfs needs root";
-  }
-  const auto fill = [&] {
-    const UniqueFd filler(open((top + "/filler").c_str(), O_WRONLY | O_CREAT, 0600));
-    EXPECT_FALSE(WriteAll(filler.get(), std::string(3 << 20, 'x')).ok());
-  };
+  if (!MountSmallDisk()) GTEST_SKIP() << "mounting a small tmpfs needs root";
   int64_t count = 0;
-  fill();  // First from the very start, and then with history there.
+  FillDisk();  // First from the very start, and then with history there.
   Open();
   for (int round = 0; round < 2; ++round) {
     for (int i = 0; i < 8; ++i, ++count)
@@ -260,13 +263,82 @@ TEST_F(HistoryTest, OutlastsAFullDisk) {
     EXPECT_EQ(SamplesIn(*history_), count * 100);
     unlink((top + "/filler").c_str());
     EXPECT_TRUE(Eventually([&] { return history_->Trouble().empty(); }));
-    if (round == 0) fill();
+    if (round == 0) FillDisk();
   }
   EXPECT_THAT(log_.text(), testing::AllOf(HasSubstr("sampling goes on"), HasSubstr("being written again")));
   EXPECT_EQ(SamplesIn(Open()), count * 100);
   EXPECT_TRUE(Files("damaged-").empty());
   history_.reset();
   umount(top.c_str());
+}
+
+TEST_F(HistoryTest, ShowsWhatItHasWhenStartedOnAFullOrReadOnlyDisk) {
+  if (!MountSmallDisk()) GTEST_SKIP() << "mounting a small tmpfs needs root";
+  const auto remount = [&](unsigned long flags) {
+    EXPECT_EQ(mount(nullptr, directory_.path().c_str(), nullptr, MS_REMOUNT | flags, nullptr), 0);
+  };
+  AddInterval(Open(), TestPiece({{"a", 100}}, TenSeconds(0)));
+  uint64_t samples = 100;
+  for (const bool full : {true, false}) {
+    history_.reset();
+    full ? FillDisk() : remount(MS_RDONLY);
+    AddInterval(Open(), TestPiece({{"a", 1}}, TenSeconds(full ? 1 : 2)));
+    history_->AwaitWriter();
+    EXPECT_THAT(history_->Trouble(), HasSubstr("cannot write"));
+    EXPECT_EQ(SamplesIn(*history_), ++samples);
+    EXPECT_EQ(history_->Extent().begin_epoch_nanos, kMidnight);
+    EXPECT_FALSE(history_->NextToPush(0)->has_value());
+    remount(0);
+    std::filesystem::remove(directory_ / "filler");
+    history_->SetRetention({});  // Sooner than its own next try.
+    history_->AwaitWriter();
+    EXPECT_EQ(history_->Trouble(), "");
+    EXPECT_EQ(SamplesIn(Open()), samples);
+  }
+  history_.reset();
+  umount(directory_.path().c_str());
+}
+
+TEST_F(HistoryTest, WritesWhereARestartWillLookAfterItsFilesAreRemoved) {
+  const std::map<std::string, uint64_t> samples_left = {
+      {"rm state/history.db*", 7}, {"rm state/history.db", 7},       {"rm -r state", 7},
+      {"mv state old", 7},         {"rm state/history.db-wal", 107}, {"mv state/history.db old.db", 7}};
+  for (const auto& [command, samples] : samples_left) {
+    history_.reset();
+    std::filesystem::remove_all(state());
+    AddInterval(Open(), TestPiece({{"a", 100}}, TenSeconds(0)));
+    history_->AwaitWriter();
+    ASSERT_EQ(RunShell(command, directory_.path()).status, 0);
+    AddInterval(*history_, TestPiece({{"a", 7}}, TenSeconds(1)));
+    history_->AwaitWriter();
+    EXPECT_THAT(MessageOf(History::Open(state(), {}).status()), HasSubstr("another ptop daemon")) << command;
+    // As a kill would leave it.
+    std::filesystem::remove_all(directory_ / "copy");
+    std::filesystem::copy(state(), directory_ / "copy");
+    EXPECT_EQ(SamplesIn(*History::Open(directory_ / "copy", {}).value()), samples) << command;
+  }
+  EXPECT_THAT(log_.text(), HasSubstr("was removed or replaced"));
+  EXPECT_EQ(HistoryStore::OpenReadOnly(directory_ / "old.db")->Extent().value(), TenSeconds(0));
+}
+
+TEST_F(HistoryTest, ABurstGivesUpItsOwnDetailAndNoEarlierHistory) {
+  constexpr int kBurst = 40;
+  constexpr int64_t kMaxBytes = 1 << 20;
+  const std::vector<TestStack> stacks = NoisyStacks(400, 0);
+  Open({.max_bytes = kMaxBytes});
+  AddInterval(*history_, TestPiece({{"earlier", 3}}, TenSeconds(0)));
+  TimeRange second;
+  for (int i = 0; i < kBurst; ++i) {  // All within one minute.
+    second = {kMidnight + kHour + i * kSecond, kMidnight + kHour + (i + 1) * kSecond};
+    AddInterval(*history_, TestPiece(stacks, second));
+    history_->AwaitWriter();
+  }
+  EXPECT_EQ(SamplesIn(*history_, TenSeconds(0)), 3);
+  EXPECT_EQ(SamplesIn(*history_), 3 + kBurst * 400);
+  EXPECT_EQ(SamplesIn(*history_, second), 400);
+  EXPECT_LT(history_->Cover(kAllTime)->stored.size(), kBurst);
+  history_.reset();
+  EXPECT_LE(std::filesystem::file_size(database()), kMaxBytes);
 }
 
 TEST(Backlog, JoinsIntervalsToStayBounded) {
