@@ -3,28 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <climits>
 #include <clocale>
 #include <cwchar>
 
 #include "base/safe_text.h"
+#include "base/utf8.h"
 
 namespace ptop {
 namespace {
 
-// Lines are UTF-8 whatever the user's locale is.
-class Utf8Scope {
- public:
-  Utf8Scope() {
-    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    previous_ = uselocale(utf8);
+// ncurses goes by the C library's widths, so those come first. Where the host has no locale to hold them,
+// fmt's padding tells the wide characters from the others.
+int CellsOfCharacter(char32_t character) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) {
+    std::string bytes;
+    AppendUtf8(character, bytes);
+    return fmt::formatted_size("{:2}", bytes) == bytes.size() ? 2 : 1;
   }
-  Utf8Scope(const Utf8Scope&) = delete;
-  ~Utf8Scope() { uselocale(previous_); }
-
- private:
-  locale_t previous_;
-};
+  const locale_t previous = uselocale(utf8);
+  const int cells = wcwidth(static_cast<wchar_t>(character));
+  uselocale(previous);
+  return cells;
+}
 
 bool IsPlainAscii(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char byte) { return byte >= ' ' && byte <= '~'; });
@@ -44,19 +45,13 @@ Line& Line::Add(std::string_view text, Ink ink) {
 }
 
 void Line::AddWideText(std::string_view text, Ink ink) {
-  const Utf8Scope utf8;
-  std::mbstate_t state{};
-  while (!text.empty()) {
-    wchar_t character = 0;
-    const size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
-    if (length > text.size()) return;
-    text.remove_prefix(length);
-    const int cells = wcwidth(character);
+  while (const std::optional<char32_t> character = TakeUtf8(text)) {
+    const int cells = CellsOfCharacter(*character);
     if (cells < 1) {
-      Add(fmt::format("\\u{:04x}", static_cast<uint32_t>(character)), ink);
+      Add(fmt::format("\\u{:04x}", static_cast<uint32_t>(*character)), ink);
       continue;
     }
-    cells_.push_back({static_cast<char32_t>(character), ink});
+    cells_.push_back({*character, ink});
     if (cells > 1) cells_.push_back({0, ink});
   }
 }
@@ -128,17 +123,9 @@ Lines Line::Wrap(int cells) const {
 }
 
 std::string Line::Text() const {
-  const Utf8Scope utf8;
   std::string text;
   for (const ScreenCell cell : cells_) {
-    if (cell.glyph < 0x80) {
-      if (cell.glyph != 0) text += static_cast<char>(cell.glyph);
-      continue;
-    }
-    char bytes[MB_LEN_MAX];
-    std::mbstate_t state{};
-    const size_t length = std::wcrtomb(bytes, static_cast<wchar_t>(cell.glyph), &state);
-    if (length <= sizeof bytes) text.append(bytes, length);
+    if (cell.glyph != 0) AppendUtf8(cell.glyph, text);
   }
   text.erase(text.find_last_not_of(' ') + 1);
   return text;
