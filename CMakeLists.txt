@@ -34,6 +34,7 @@ endfunction()
 
 configure_file(cmake/version.h.in generated/version.h)
 include(cmake/html_assets.cmake)
+include(cmake/terminfo.cmake)
 
 ptop_folder(base "${ABSEIL_LIBRARIES}" spdlog::spdlog Threads::Threads ${IBERTY_LIBRARY})
 ptop_folder(arch ptop_base)
@@ -42,7 +43,7 @@ ptop_folder(hists ptop_base)
 ptop_folder(collector ptop_symbols ptop_hists PkgConfig::UNWIND PkgConfig::ZSTD ${PFM_LIBRARY})
 ptop_folder(formats ptop_hists ZLIB::ZLIB)
 ptop_folder(ui ptop_hists PkgConfig::NCURSES)
-ptop_folder(daemon ptop_collector ptop_formats PkgConfig::SQLITE PkgConfig::SYSTEMD PkgConfig::HTTPLIB)
+ptop_folder(daemon ptop_collector ptop_formats PkgConfig::SQLITE PkgConfig::HTTPLIB)
 ptop_folder(cli ptop_daemon ptop_ui PkgConfig::INIH)
 
 add_executable(ptop cli/main.cc)
@@ -50,6 +51,7 @@ target_compile_options(ptop PRIVATE ${PTOP_WARNINGS})
 target_link_libraries(ptop PRIVATE ptop_cli)
 target_link_options(ptop PRIVATE LINKER:--as-needed)
 
+include(cmake/one_file.cmake)
 include(packaging/install.cmake)
 
 if(PTOP_TESTS)

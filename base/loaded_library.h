@@ -8,6 +8,20 @@
 
 namespace ptop {
 
+#ifdef PTOP_ONE_FILE
+
+// The one-file build links the library, which costs it nothing: it has no addresses to relocate.
+// cmake/one_file.cmake lists the sources that include this header, to compile them again.
+struct LoadedLibrary {
+  explicit LoadedLibrary(const std::string& /*soname*/) {}
+  static Status status() { return OkStatus(); }
+};
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
+#define PTOP_LOADED_FUNCTION(library, name) decltype(::name)* name = ::name
+
+#else
+
 // A shared library that most runs never use, and whose loading would slow every start. It stays loaded.
 class LoadedLibrary {
  public:
@@ -30,8 +44,10 @@ class LoadedLibrary {
   Status status_;
 };
 
-}  // namespace ptop
-
 // Declares a member that points to the function of that name.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define PTOP_LOADED_FUNCTION(library, name) decltype(::name)* name = (library).Find<decltype(::name)>(#name)
+
+#endif
+
+}  // namespace ptop

@@ -152,6 +152,11 @@ TEST_F(ViewTerminalTest, ANewKindOfXtermNeedsNoTerminfo) {
   Expect("vfs_write +in \\[kernel\\]");
 }
 
+TEST_F(ViewTerminalTest, AUtf8LocaleThatTheHostLacksStillGetsUnicode) {
+  Start("LC_ALL=xx_YY.UTF-8 ptop report -i shop.pb.gz -s symbol");
+  Expect("51.00% ━━━━");
+}
+
 TEST_F(ViewTerminalTest, AnUnknownTerminalTypeIsNamed) {
   Start("TERM=nonesuch ptop report -i shop.pb.gz; echo status $?; read line", {.width = 200});
   Expect("TERM=nonesuch is not known here; set TERM=xterm-256color, or use --stdio_*\nstatus 1");

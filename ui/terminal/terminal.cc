@@ -1,15 +1,13 @@
 #include "ui/terminal/terminal.h"
 
-#include <langinfo.h>
 #include <sys/ioctl.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <cstdlib>
 
 #include "base/safe_text.h"
 #include "ui/terminal/palette.h"
+#include "ui/terminal/terminal_type.h"
 
 #define NCURSES_NOMACROS
 #define NCURSES_WIDECHAR 1
@@ -26,14 +24,6 @@ std::string Capability(const char* name) {
   if (value == nullptr || reinterpret_cast<intptr_t>(value) == -1) return "";
   const std::string_view text = value;
   return std::string(text.substr(0, text.find("$<")));
-}
-
-// Newer terminals, which a server that is reached by ssh often has no terminfo for.
-bool SpeaksAsXterm(std::string_view type) {
-  constexpr std::string_view kFamilies[] = {"xterm",   "alacritty", "foot",   "wezterm",
-                                            "ghostty", "kitty",     "contour"};
-  return std::any_of(std::begin(kFamilies), std::end(kFamilies),
-                     [type](std::string_view family) { return type.starts_with(family); });
 }
 
 // What endwin would send.
@@ -113,13 +103,10 @@ StatusOr<std::unique_ptr<Terminal>> Terminal::Open(ViewSignals& signals, const C
       return Failure("cannot read keys from /dev/tty: {}; use --stdio for plain output", ErrnoText(errno));
     }
   }
-  setlocale(LC_CTYPE, "");
-  terminal->unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
+  terminal->unicode_ = ChooseUtf8Locale();
   const char* variable = getenv("TERM");
   const std::string type = variable == nullptr ? "" : variable;
-  terminal->screen_ = newterm(nullptr, stdout, terminal->input_);
-  if (terminal->screen_ == nullptr && SpeaksAsXterm(type))
-    terminal->screen_ = newterm("xterm-256color", stdout, terminal->input_);
+  terminal->screen_ = StartScreen(type, terminal->input_);
   if (terminal->screen_ == nullptr || Capability("cup").empty()) {
     return Failure("the terminal type TERM={} {}; set TERM=xterm-256color, or use --stdio for plain output",
                    SafeText(type),

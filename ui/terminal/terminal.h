@@ -14,7 +14,7 @@ struct screen;
 
 namespace ptop {
 
-// The only user of ncurses: lines out, keys in. Main thread only. Holds a copy of what is on the screen.
+// Lines out, keys in, through ncurses. Main thread only. Holds a copy of what is on the screen.
 class Terminal {
  public:
   // Takes over the terminal on standard output. `signals` must outlive the result.
