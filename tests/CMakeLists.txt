@@ -1,5 +1,12 @@
 find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# An independent peer for ptop's HTTP. It is packaged with a file for pkg-config or one for CMake.
+pkg_check_modules(HTTPLIB IMPORTED_TARGET cpp-httplib)
+if(HTTPLIB_FOUND)
+  add_library(httplib::httplib ALIAS PkgConfig::HTTPLIB)
+else()
+  find_package(httplib REQUIRED)
+endif()
 include(GoogleTest)
 
 set(PTOP_TEST_PROGRAMS ${PROJECT_BINARY_DIR}/tests/programs)
@@ -53,12 +60,13 @@ endfunction()
 
 ptop_test_folder(base ptop_base)
 ptop_test_folder(arch ptop_arch)
+ptop_test_folder(net ptop_net)
 ptop_test_folder(symbols ptop_symbols)
 ptop_test_folder(hists ptop_hists)
 ptop_test_folder(collector ptop_collector)
 ptop_test_folder(formats ptop_formats)
 ptop_test_folder(ui ptop_ui)
-ptop_test_folder(daemon ptop_daemon)
+ptop_test_folder(daemon ptop_daemon httplib::httplib)
 ptop_test_folder(cli ptop_cli)
 ptop_test_folder(fuzz ptop_daemon)
 # These drive the ptop binary, as a user does.

@@ -1,7 +1,6 @@
 #include "cli/options/ini_file.h"
 
 #include <absl/strings/str_replace.h>
-#include <ini.h>
 
 #include <algorithm>
 
@@ -12,22 +11,25 @@ namespace ptop {
 namespace {
 
 constexpr size_t kIniFileLimit = size_t{1} << 20;
-constexpr int kIniLineLimit = 16 << 10;
+constexpr size_t kIniLineLimit = 16 << 10;
 
-// Feeds inih line by line, because it tells a handler neither the line's number nor that a line was cut.
+// A comment starts at a `#` or `;` that starts the line or follows a blank.
+std::string_view WithoutIniComment(std::string_view line) {
+  for (size_t at = 0; (at = line.find_first_of("#;", at)) != std::string_view::npos; ++at) {
+    if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') return line.substr(0, at);
+  }
+  return line;
+}
+
 class IniReading {
  public:
   IniReading(std::string_view text, const IniHandler& handle) : rest_(text), handle_(handle) {}
 
   Status Run() {
-    static char comment_starts[] = ";#";
-    ini_inline_comment_prefixes = comment_starts;
-    ini_allow_multiline = false;  // Keys are usually indented.
-    ini_allow_no_value = true;
-    ini_stop_on_first_error = true;
-    ini_max_line = kIniLineLimit;
-    if (ini_parse_stream(NextLine, this, OnValue, this) != 0 && status_.ok()) return NotASetting();
-    return status_;
+    if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf"; rest_.starts_with(kByteOrderMark))
+      rest_.remove_prefix(kByteOrderMark.size());
+    while (!rest_.empty()) RETURN_IF_ERROR(ReadLine(TakeLine()));
+    return OkStatus();
   }
 
   int line() const { return line_; }
@@ -35,45 +37,40 @@ class IniReading {
  private:
   static Status NotASetting() { return Failure("expected [section] or name = value"); }
 
-  static char* NextLine(char* buffer, int size, void* self) {
-    auto& reading = *static_cast<IniReading*>(self);
-    if (reading.rest_.empty()) return nullptr;
-    const std::string_view line = reading.TakeLine();
-    if (line.size() >= static_cast<size_t>(size)) {
-      reading.status_ = Failure("the line is longer than {} bytes", size - 1);
-    } else if (line.find('\0') != std::string_view::npos) {
-      reading.status_ = Failure("this is not UTF-8 text; save the file as UTF-8");
-    }
-    if (!reading.status_.ok()) return nullptr;
-    *std::copy(line.begin(), line.end(), buffer) = '\0';
-    return buffer;
-  }
-
   std::string_view TakeLine() {
-    if (!within_line_) ++line_;
-    std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
-    // perf lets a setting follow its section on one line; inih would drop it.
-    within_line_ = Trim(line).starts_with('[') && line.find(']') != std::string_view::npos;
-    if (within_line_) line = line.substr(0, line.find(']') + 1);
+    ++line_;
+    const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
     rest_.remove_prefix(line.size());
-    if (!within_line_ && !rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+    if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
     return line;
   }
 
-  static int OnValue(void* self, const char* section, const char* name, const char* value) {
-    auto& reading = *static_cast<IniReading*>(self);
-    reading.status_ = reading.Handle(Trim(section), name, value != nullptr ? value : "true");
-    return reading.status_.ok();
+  Status ReadLine(std::string_view line) {
+    if (line.size() >= kIniLineLimit) return Failure("the line is longer than {} bytes", kIniLineLimit - 1);
+    if (line.find('\0') != std::string_view::npos)
+      return Failure("this is not UTF-8 text; save the file as UTF-8");
+    line = Trim(WithoutIniComment(line));
+    // perf lets a setting follow its section on one line.
+    while (line.starts_with('[')) {
+      const size_t end = line.find(']');
+      if (end == std::string_view::npos) return NotASetting();
+      section_ = Trim(line.substr(1, end - 1));
+      line = Trim(line.substr(end + 1));
+    }
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) return OkStatus();
+    const size_t equals = line.find_first_of("=:");
+    return Handle(Trim(line.substr(0, equals)),
+                  equals == std::string_view::npos ? "true" : Trim(line.substr(equals + 1)));
   }
 
-  Status Handle(std::string_view section, std::string_view name, std::string_view value) const {
+  Status Handle(std::string_view name, std::string_view value) const {
     const auto fits_name = [](unsigned char c) { return isalnum(c) || c == '-' || c == '_' || c == '.'; };
     if (name.empty() || !std::all_of(name.begin(), name.end(), fits_name)) return NotASetting();
     if (value.size() >= 2 && value.front() == value.back() &&
         (value.front() == '"' || value.front() == '\'')) {
       value = value.substr(1, value.size() - 2);
     }
-    const std::string key = Lowercase(fmt::format("{}{}{}", section, section.empty() ? "" : ".", name));
+    const std::string key = Lowercase(fmt::format("{}{}{}", section_, section_.empty() ? "" : ".", name));
     const Status status = handle_(key, value);
     return status.ok() ? status : Failure("{}: {}", key, MessageOf(status));
   }
@@ -81,8 +78,7 @@ class IniReading {
   std::string_view rest_;
   const IniHandler& handle_;
   int line_ = 0;
-  bool within_line_ = false;
-  Status status_;
+  std::string_view section_;
 };
 
 }  // namespace

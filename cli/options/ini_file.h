@@ -12,7 +12,7 @@ namespace ptop {
 // quotes and its comment; a name that stands alone has the value `true`.
 using IniHandler = std::function<Status(const std::string& key, std::string_view value)>;
 
-// Stops at the first error, which starts with `PATH:LINE: `. Main thread only.
+// Stops at the first error, which starts with `PATH:LINE: `.
 Status ReadIniFile(const std::string& path, const IniHandler& handle);
 
 }  // namespace ptop

@@ -44,7 +44,7 @@ StatusOr<std::unique_ptr<PullServer>> PullServer::Make(const PullSettings& setti
   if (!secret.ok()) return Failure("[pull] {}", MessageOf(secret.status()));
   std::unique_ptr<PullServer> server(new PullServer(feed, *std::move(secret)));
   if (!settings.key_file.empty()) {
-    ASSIGN_OR_RETURN(server->tls_, http::LoadTlsIdentity(settings.certificate_file, settings.key_file));
+    ASSIGN_OR_RETURN(server->tls_, LoadTlsIdentity(settings.certificate_file, settings.key_file));
   }
   server->address_ = address;
   if (predecessor && predecessor->address_ == address) {

@@ -4,11 +4,11 @@
 #include <memory>
 #include <optional>
 
-#include "daemon/fleet/http.h"
 #include "daemon/fleet/secret.h"
 #include "daemon/fleet/settings.h"
 #include "daemon/live_feed.h"
 #include "daemon/socket/acceptor.h"
+#include "net/http_server.h"
 
 namespace ptop {
 
@@ -34,7 +34,7 @@ class PullServer {
 
   LiveFeed& feed_;
   const Secret secret_;
-  http::TlsIdentity tls_;
+  TlsContext tls_;
   HostAndPort address_;
   UniqueFd listener_;
   std::atomic<int> scrapes_ = 0;

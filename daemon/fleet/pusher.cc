@@ -67,18 +67,13 @@ Status Pusher::Configure(const PushSettings& settings) {
   if (url.find_first_of("@?#") != std::string_view::npos) {
     return Failure("url cannot have a user, a password or a query; use user, secret-file and labels");
   }
-  const bool tls = Lowercase(url).starts_with("https://");
-  const std::string_view rest = tls                                     ? url.substr(8)
-                                : Lowercase(url).starts_with("http://") ? url.substr(7)
-                                                                        : "";
-  const std::string_view authority = rest.substr(0, rest.find('/'));
-  const std::optional<HostAndPort> server = HostAndPort::Parse(authority, tls ? 443 : 80);
-  path_ = rest.substr(authority.size());
-  if (path_.ends_with('/')) path_.pop_back();
-  if (!path_.ends_with("/ingest")) path_ += "/ingest";
-  if (!server || !IsMadeOf(path_, "/-._~%"))
+  url_ = Url::Parse(url).value_or(Url());
+  if (url_.target.ends_with('/')) url_.target.pop_back();
+  if (!url_.target.ends_with("/ingest")) url_.target += "/ingest";
+  if (url_.server.host.empty() || !IsMadeOf(url_.target, "/-._~%"))
     return Failure("needs a url such as https://pyroscope.example.com:4040");
-  if (!tls && !server->IsLoopback()) return Failure("url must be https, unless the server is on loopback");
+  if (!url_.tls && !url_.server.IsLoopback())
+    return Failure("url must be https, unless the server is on loopback");
   if (!settings.ca_file.empty()) RETURN_IF_ERROR(ReadFile(settings.ca_file).status());
   if (!UniqueFd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid()) {
     return Failure("there is no network; under systemd, install fleet.conf as a drop-in for ptop.service");
@@ -96,8 +91,8 @@ Status Pusher::Configure(const PushSettings& settings) {
     headers_["X-Scope-OrgID"] = settings.tenant;
   }
   headers_["Content-Type"] = "application/octet-stream";
-  server_name_ = server->Text();
-  client_.emplace(*server, tls, settings.ca_file);
+  server_name_ = url_.server.Text();
+  client_.emplace(settings.ca_file);
   return OkStatus();
 }
 
@@ -157,16 +152,17 @@ bool Pusher::PushInterval(const History::Unpushed& interval) {
 
 Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
   const std::string body = Gzip(plain);
-  const http::Fields query = {{"name", series_},
-                              {"from", std::to_string(range.begin_epoch_nanos)},
-                              {"until", std::to_string(range.end_epoch_nanos)},
-                              {"format", "pprof"},
-                              {"spyName", "ptop"}};
+  Url url = url_;
+  url.target += '?' + EncodeQuery({{"name", series_},
+                                   {"from", std::to_string(range.begin_epoch_nanos)},
+                                   {"until", std::to_string(range.end_epoch_nanos)},
+                                   {"format", "pprof"},
+                                   {"spyName", "ptop"}});
   std::chrono::milliseconds delay = timing_.first_retry;
   for (int unprocessable = 0; range.end_epoch_nanos > OldestAcceptedNanos();) {
     if (!Sleep({})) return Outcome::kStopped;
     const StatusOr<http::Response> response =
-        client_->Post(path_, query, headers_, body, timing_.reply, [&] { return !Sleep({}); });
+        client_->Post(url, headers_, body, {timing_.reply, [&] { return !Sleep({}); }});
     const int status = response.ok() ? response->status : 0;
     if (status / 100 == 2) {
       ReportTrouble("");
@@ -178,7 +174,7 @@ Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
     // would meet the next profile too, so this one waits.
     if (status == 400 || status == 413 || (status == 422 && ++unprocessable == kTriesOfUnprocessable)) break;
     const std::chrono::seconds asked(
-        status ? ParseInteger<uint32_t>(response->headers.at("Retry-After")).value_or(0) : 0);
+        status ? ParseInteger<uint32_t>(http::ValueOf(response->headers, "Retry-After")).value_or(0) : 0);
     // A random half more, so that a fleet does not come back all at once.
     const std::chrono::milliseconds spread(NowNanos() % (delay.count() / 2 + 1));
     Sleep(std::max<std::chrono::milliseconds>(delay + spread, std::min(asked, kLongestRetryAfter)));
@@ -189,6 +185,8 @@ Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
 
 std::string Pusher::Describe(const StatusOr<http::Response>& response) const {
   constexpr size_t kQuotedBytes = 200;
+  if (absl::IsUnauthenticated(response.status()))
+    return MessageOf(response.status()) + "; check url and ca-file";
   if (!response.ok()) return MessageOf(response.status());
   const int status = response->status;
   if (status == 401 || status == 403)

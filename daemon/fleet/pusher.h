@@ -7,10 +7,10 @@
 #include <optional>
 #include <thread>
 
-#include "daemon/fleet/http.h"
 #include "daemon/fleet/secret.h"
 #include "daemon/fleet/settings.h"
 #include "daemon/history/history.h"
+#include "net/http_client.h"
 
 namespace ptop {
 
@@ -55,8 +55,9 @@ class Pusher {
   const PushTiming timing_;
   std::optional<http::Client> client_;
   std::optional<Secret> secret_;
-  std::string user_, server_name_, path_, series_, trouble_;
-  http::Fields headers_;
+  std::string user_, server_name_, series_, trouble_;
+  Url url_;
+  http::Headers headers_;
 
   std::mutex mutex_;
   std::condition_variable stopping_changed_;

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/unique_fd.h"
-#include "daemon/socket/connection.h"
+#include "net/connection.h"
 
 namespace ptop {
 

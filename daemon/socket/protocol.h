@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/socket/connection.h"
 #include "hists/profile_source.h"
+#include "net/connection.h"
 
 // What `ptop attach` and the daemon say. A connection carries one Request and then messages up to kSummary,
 // kError or kAskAgain. The daemon keeps nothing between connections. Both ends are on one machine, so numbers

@@ -1,8 +1,7 @@
 #include "symbols/dwarf/debug_downloads.h"
 
-#include <elfutils/debuginfod.h>
-
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -11,43 +10,20 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/loaded_library.h"
 #include "base/log.h"
 #include "base/safe_text.h"
 #include "base/text.h"
 #include "symbols/binary_files.h"
-#include "symbols/elf/section_image.h"
+#include "symbols/dwarf/debuginfod_client.h"
 
 namespace ptop {
 namespace {
 
 constexpr size_t kMostWaitingDownloads = 4096;
 constexpr size_t kMostRememberedDownloads = 65536;
-// As long as the library remembers by default that a server lacks a file.
+// As long as the cache remembers by default that a server lacks a file.
 constexpr uint64_t kDownloadRetryNanos = 600 * kNanosPerSecond;
 constexpr uint64_t kNeverAskAgain = UINT64_MAX;
-// Ignored by default, so nothing else minds it.
-constexpr int kDownloadWakeSignal = SIGURG;
-
-struct DebuginfodLibrary {
-  LoadedLibrary library{DEBUGINFOD_SONAME};
-  PTOP_LOADED_FUNCTION(library, debuginfod_begin);
-  PTOP_LOADED_FUNCTION(library, debuginfod_end);
-  PTOP_LOADED_FUNCTION(library, debuginfod_find_debuginfo);
-  PTOP_LOADED_FUNCTION(library, debuginfod_set_progressfn);
-};
-
-// The library looks up from its sockets only once a second, unless a signal interrupts it.
-void AcceptOnlyWakeSignal() {
-  struct sigaction action {};
-  action.sa_handler = [](int) {};
-  action.sa_flags = SA_RESTART;
-  sigaction(kDownloadWakeSignal, &action, nullptr);
-  sigset_t others;
-  sigfillset(&others);
-  sigdelset(&others, kDownloadWakeSignal);
-  pthread_sigmask(SIG_SETMASK, &others, nullptr);
-}
 
 }  // namespace
 
@@ -55,12 +31,11 @@ class DebugDownloads::Worker {
  public:
   ~Worker() {
     if (!thread_.joinable()) return;
-    std::unique_lock lock(mutex_);
-    stopping_ = true;
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
     wake_.notify_all();
-    while (!wake_.wait_for(lock, std::chrono::milliseconds(10), [&] { return !current_; }))
-      pthread_kill(thread_.native_handle(), kDownloadWakeSignal);
-    lock.unlock();
     thread_.join();
   }
 
@@ -78,8 +53,7 @@ class DebugDownloads::Worker {
 
   std::vector<Download> TakeFinished() {
     const std::lock_guard lock(mutex_);
-    // Their binaries now want nothing, until they are closed and opened again. The library's cache serves
-    // then.
+    // Their binaries now want nothing, until they are closed and opened again. The cache serves then.
     for (const std::string& build_id : std::exchange(complete_, {})) ask_again_at_.erase(build_id);
     return std::exchange(finished_, {});
   }
@@ -103,25 +77,10 @@ class DebugDownloads::Worker {
     uint64_t samples = 0;
   };
 
-  // The library's callback has no argument for it.
-  static Worker*& OfThisThread() {
-    thread_local Worker* worker = nullptr;
-    return worker;
-  }
-
-  static int OnProgress(debuginfod_client*, long received, long expected) {
-    Worker& worker = *OfThisThread();
-    const std::lock_guard lock(worker.mutex_);
-    worker.received_ = static_cast<double>(received);
-    worker.expected_ = static_cast<double>(expected);
-    return worker.stopping_ || std::max(worker.received_, worker.expected_) > 2.0 * kMostDwarfBytes;
-  }
-
   // Waits for the hottest wish. Nothing when it is time to stop.
   std::optional<std::string> Next() {
     std::unique_lock lock(mutex_);
     current_.reset();
-    wake_.notify_all();
     wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
     if (stopping_) return std::nullopt;
     auto wish =
@@ -136,28 +95,19 @@ class DebugDownloads::Worker {
   }
 
   void Run() {
-    AcceptOnlyWakeSignal();
-    OfThisThread() = this;
-    const DebuginfodLibrary api;
-    debuginfod_client* client = api.library.status().ok() ? api.debuginfod_begin() : nullptr;
-    if (client) {
-      api.debuginfod_set_progressfn(client, OnProgress);
-    } else {
-      const std::lock_guard lock(mutex_);
-      failure_ = "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME " cannot be loaded; install libdebuginfod1";
-    }
-    while (const std::optional<std::string> build_id = Next()) {
-      if (client) Serve(api, client, *build_id);
-    }
-    if (client) api.debuginfod_end(client);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    DebuginfodClient client;
+    while (const std::optional<std::string> build_id = Next()) Serve(client, *build_id);
   }
 
-  void Serve(const DebuginfodLibrary& api, debuginfod_client* client, const std::string& build_id) {
-    Download download{build_id, Fetch(api, client, build_id)};
+  void Serve(DebuginfodClient& client, const std::string& build_id) {
+    Download download{build_id, Fetch(client, build_id)};
     const std::shared_ptr<const ElfFile> elf =
         download.file ? ElfFile::Open(download.file).value_or(nullptr) : nullptr;
     if (const auto link = elf ? SupplementLinkOf(*elf) : std::nullopt)
-      download.supplement = Fetch(api, client, link->build_id);
+      download.supplement = Fetch(client, link->build_id);
     const std::lock_guard lock(mutex_);
     if (!elf) {
       ask_again_at_[build_id] = NowNanos() + kDownloadRetryNanos;
@@ -167,16 +117,20 @@ class DebugDownloads::Worker {
     finished_.push_back(std::move(download));
   }
 
-  static std::shared_ptr<TargetFile> Fetch(const DebuginfodLibrary& api, debuginfod_client* client,
-                                           const std::string& build_id) {
-    const int result = api.debuginfod_find_debuginfo(
-        client, reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
-    if (result < 0) {
-      Log(LogLevel::kDebug, "debuginfod has no file for {}: {}", build_id, ErrnoText(-result));
-      return nullptr;
-    }
-    const UniqueFd fd(result);
-    return TargetFile::Open(nullptr, fmt::format("/proc/self/fd/{}", fd.get())).value_or(nullptr);
+  std::shared_ptr<TargetFile> Fetch(DebuginfodClient& client, const std::string& build_id) {
+    const auto note_progress = [this](uint64_t received, uint64_t expected) {
+      const std::lock_guard lock(mutex_);
+      received_ = static_cast<double>(received);
+      expected_ = static_cast<double>(expected);
+    };
+    const StatusOr<std::shared_ptr<TargetFile>> file =
+        client.Fetch(build_id, {note_progress, [this] { return stopping_.load(); }});
+    if (file.ok()) return *file;
+    Log(LogLevel::kDebug, "debuginfod gave no file for {}: {}", build_id, MessageOf(file.status()));
+    const std::lock_guard lock(mutex_);
+    if (!absl::IsNotFound(file.status()) && !stopping_)
+      failure_ = SafeText(fmt::format("no debug info for {}: {}", *current_, MessageOf(file.status())));
+    return nullptr;
   }
 
   mutable std::mutex mutex_;
@@ -189,7 +143,7 @@ class DebugDownloads::Worker {
   std::vector<Download> finished_;
   std::vector<std::string> complete_;  // Those of them that are the right file, with DWARF.
   std::string failure_;
-  bool stopping_ = false;
+  std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };
 

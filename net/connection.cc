@@ -1,8 +1,9 @@
-#include "daemon/socket/connection.h"
+#include "net/connection.h"
 
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace ptop {
@@ -26,11 +27,18 @@ Connection::Connection(UniqueFd fd, std::chrono::milliseconds allowed) : fd_(std
 
 void Connection::Allow(std::chrono::milliseconds from_now) { deadline_ = Clock::now() + from_now; }
 
-bool Connection::Await(short events) const { return PollUntil(fd(), events, deadline_); }
+bool Connection::Await(short events) const {
+  if (!cancelled_) return PollUntil(fd(), events, deadline_);
+  while (!timed_out()) {
+    if (PollUntil(fd(), events, std::min(deadline_, Clock::now() + kCancelCheckPause))) return true;
+  }
+  return false;
+}
 
 size_t Connection::ReadSome(std::span<char> buffer) {
   while (Await(POLLIN)) {
     const ssize_t count = recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    ended_ = count == 0;
     if (count >= 0) return count;
     if (errno != EAGAIN && errno != EINTR) break;
   }

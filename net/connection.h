@@ -3,8 +3,10 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "base/unique_fd.h"
 
@@ -14,11 +16,17 @@ namespace ptop {
 // sending a byte at a time. One thread uses it; another may Abort it.
 class Connection {
  public:
+  static constexpr std::chrono::milliseconds kCancelCheckPause{50};
+
   Connection(UniqueFd fd, std::chrono::milliseconds allowed);
 
   int fd() const { return fd_.get(); }
   void Allow(std::chrono::milliseconds from_now);
-  bool timed_out() const { return Clock::now() >= deadline_; }
+  // Waiting then ends soon after `cancelled` turns true, as at the deadline.
+  void CancelWhen(std::function<bool()> cancelled) { cancelled_ = std::move(cancelled); }
+  bool timed_out() const { return Clock::now() >= deadline_ || (cancelled_ && cancelled_()); }
+  // A read has met the end that the peer sent, and not an error.
+  bool ended() const { return ended_; }
 
   // For poll's `events`. False at the deadline.
   bool Await(short events) const;
@@ -39,6 +47,8 @@ class Connection {
 
   const UniqueFd fd_;
   Clock::time_point deadline_;
+  std::function<bool()> cancelled_;
+  bool ended_ = false;
   std::atomic<bool> admitted_ = false;
 };
 

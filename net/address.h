@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ struct HostAndPort {
   bool operator==(const HostAndPort&) const = default;
   // By its spelling alone: `localhost`, or such a numeric address.
   bool IsLoopback() const;
+  bool IsNumeric() const;
   std::string Text() const;
 
   std::string host;
@@ -24,5 +26,8 @@ struct HostAndPort {
 
 // The host is numeric, or `localhost`. Port zero takes any that is free, and `address` is told which.
 StatusOr<UniqueFd> ListenOnTcp(HostAndPort& address);
+
+// Tries each of the host's addresses for some seconds. It gives up soon after `cancelled` turns true.
+StatusOr<UniqueFd> ConnectOverTcp(const HostAndPort& address, const std::function<bool()>& cancelled);
 
 }  // namespace ptop
