@@ -1,6 +1,6 @@
 #include "base/safe_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

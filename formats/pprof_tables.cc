@@ -1,6 +1,6 @@
 #include "formats/pprof_tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "formats/pprof_schema.h"

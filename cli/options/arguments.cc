@@ -1,6 +1,7 @@
 #include "cli/options/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

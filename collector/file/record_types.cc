@@ -1,6 +1,6 @@
 #include "collector/file/record_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

@@ -1,6 +1,7 @@
 #include "formats/pprof.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <protozero/pbf_writer.hpp>

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz_target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <utility>

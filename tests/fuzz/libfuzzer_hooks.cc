@@ -2,7 +2,7 @@
 //   --list           print the targets' names
 //   --target=NAME    the target to run
 //   --seeds=FOLDER   write its seeds there first
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>

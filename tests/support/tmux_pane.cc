@@ -1,6 +1,6 @@
 #include "tests/support/tmux_pane.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "ui/draw/line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <clocale>

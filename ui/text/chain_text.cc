@@ -1,6 +1,6 @@
 #include "ui/text/chain_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "tests/system/recordings/report_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
