@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <optional>
+#include <vector>
 
 #include "base/log.h"
 #include "daemon/attach/times.h"
@@ -80,12 +81,21 @@ class Daemon {
     Log(LogLevel::kInfo, "storing a profile every {}, for {} and in {} MiB at most",
         DescribeAge(absl::Nanoseconds(settings.interval_nanos)),
         DescribeAge(absl::Nanoseconds(settings.retention.keep_nanos)), settings.retention.max_bytes >> 20);
-    pusher_ = std::move(pusher);
+    if (pull_) draining_pulls_.push_back(std::move(pull_));
     pull_ = std::move(pull);
-    if (pusher_) pusher_->Start();
+    next_pusher_ = std::move(pusher);
+    HandOverExports();
     if (pull_) pull_->Start();
     for (const Note& note : slicer_->source().State().notes) LogLine(LogLevel::kWarning, note);
     return OkStatus();
+  }
+
+  // What was under way at a reload is finished under the old configuration.
+  void HandOverExports() {
+    std::erase_if(draining_pulls_, [](const std::unique_ptr<PullServer>& pull) { return pull->Drain(); });
+    if (!next_pusher_ || (pusher_ && !pusher_->Drain())) return;
+    pusher_ = *std::exchange(next_pusher_, std::nullopt);
+    if (pusher_) pusher_->Start();
   }
 
   void Reload() {
@@ -123,6 +133,7 @@ class Daemon {
       if (signal.ssi_signo == SIGHUP) Reload();
       stopping_ |= signal.ssi_signo != SIGHUP;
     }
+    HandOverExports();
     TellSystemd();
     return OkStatus();
   }
@@ -156,7 +167,9 @@ class Daemon {
   std::unique_ptr<UnixListener> listener_;
   std::optional<AttachServer> server_;
   std::unique_ptr<PullServer> pull_;
+  std::vector<std::unique_ptr<PullServer>> draining_pulls_;
   std::unique_ptr<Pusher> pusher_;
+  std::optional<std::unique_ptr<Pusher>> next_pusher_;  // It holds null if a reload turned pushing off.
 };
 
 }  // namespace

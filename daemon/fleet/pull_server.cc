@@ -47,6 +47,7 @@ StatusOr<std::unique_ptr<PullServer>> PullServer::Make(const PullSettings& setti
     ASSIGN_OR_RETURN(server->tls_, LoadTlsIdentity(settings.certificate_file, settings.key_file));
   }
   server->address_ = address;
+  if (predecessor) server->scrapes_ = predecessor->scrapes_;
   if (predecessor && predecessor->address_ == address) {
     server->listener_.Reset(fcntl(predecessor->listener_.get(), F_DUPFD_CLOEXEC, 0));
   }
@@ -62,6 +63,12 @@ void PullServer::Start() {
                    [&](const http::Request& request) { return Answer(connection, request); });
   });
   Log(LogLevel::kInfo, "serving {}://{}/debug/pprof/profile", tls_ ? "https" : "http", address_.Text());
+}
+
+bool PullServer::Drain() {
+  const bool drained = !acceptor_ || acceptor_->Drain();
+  listener_ = UniqueFd();
+  return drained;
 }
 
 http::Response PullServer::Answer(Connection& connection, const http::Request& request) {
@@ -81,13 +88,13 @@ http::Response PullServer::Answer(Connection& connection, const http::Request& r
   }
   connection.Admit();
   http::Response response = PullRefusal(429, fmt::format("{} scrapes are under way already", kMaxScrapes));
-  if (++scrapes_ <= kMaxScrapes) {
+  if (++*scrapes_ <= kMaxScrapes) {
     const StatusOr<Profile> profile = Scrape(connection, seconds);
     response = profile.ok()
                    ? http::Response{200, {{"Content-Type", "application/octet-stream"}}, ToPprof(*profile)}
                    : PullRefusal(503, MessageOf(profile.status()));
   }
-  --scrapes_;
+  --*scrapes_;
   connection.Allow(kScrapeReplyTime);
   return response;
 }

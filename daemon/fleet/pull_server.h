@@ -19,10 +19,13 @@ class PullServer {
   static constexpr int kMaxScrapes = 4;
   static constexpr int kMaxSeconds = 300;
 
-  // Null if the settings leave it off. It shares the port of a `predecessor` that has the same address.
+  // Null if the settings leave it off. It shares the limit on scrapes with a `predecessor`, and the port if
+  // that has the same address.
   static StatusOr<std::unique_ptr<PullServer>> Make(const PullSettings& settings, LiveFeed& feed,
                                                     const PullServer* predecessor = nullptr);
   void Start();
+  // Gives up its port, and tells whether the requests that it had taken are all answered.
+  bool Drain();
 
   int port() const { return address_.port; }
 
@@ -37,7 +40,7 @@ class PullServer {
   TlsContext tls_;
   HostAndPort address_;
   UniqueFd listener_;
-  std::atomic<int> scrapes_ = 0;
+  std::shared_ptr<std::atomic<int>> scrapes_ = std::make_shared<std::atomic<int>>(0);
   std::optional<Acceptor> acceptor_;
 };
 

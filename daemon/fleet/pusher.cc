@@ -110,6 +110,20 @@ void Pusher::Start() {
   Log(LogLevel::kInfo, "pushing {} to {}", series_, server_name_);
 }
 
+bool Pusher::Drain() {
+  const std::lock_guard lock(mutex_);
+  draining_ = true;
+  stopping_ |= !delivering_;
+  stopping_changed_.notify_all();
+  return stopping_;
+}
+
+void Pusher::SetDelivering(bool delivering) {
+  const std::lock_guard lock(mutex_);
+  delivering_ = delivering;
+  stopping_ |= draining_ && !delivering;
+}
+
 bool Pusher::Sleep(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
   return !stopping_changed_.wait_for(lock, time, [&] { return stopping_; });
@@ -126,6 +140,7 @@ void Pusher::Work() {
     pause = timing_.look;
     if (!next.ok() || !next->has_value() || !PushInterval(**next)) continue;
     history_.MarkPushed((*next)->span);
+    SetDelivering(false);
     pause = {};
   }
 }
@@ -160,6 +175,7 @@ Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
                                    {"spyName", "ptop"}});
   std::chrono::milliseconds delay = timing_.first_retry;
   for (int unprocessable = 0; range.end_epoch_nanos > OldestAcceptedNanos();) {
+    SetDelivering(true);
     if (!Sleep({})) return Outcome::kStopped;
     const StatusOr<http::Response> response =
         client_->Post(url, headers_, body, {timing_.reply, [&] { return !Sleep({}); }});
@@ -175,6 +191,7 @@ Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
     if (status == 400 || status == 413 || (status == 422 && ++unprocessable == kTriesOfUnprocessable)) break;
     const std::chrono::seconds asked(
         status ? ParseInteger<uint32_t>(http::ValueOf(response->headers, "Retry-After")).value_or(0) : 0);
+    SetDelivering(false);
     // A random half more, so that a fleet does not come back all at once.
     const std::chrono::milliseconds spread(NowNanos() % (delay.count() / 2 + 1));
     Sleep(std::max<std::chrono::milliseconds>(delay + spread, std::min(asked, kLongestRetryAfter)));

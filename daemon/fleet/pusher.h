@@ -33,6 +33,9 @@ class Pusher {
   ~Pusher();
 
   void Start();
+  // Begins no other interval, and tells whether it has stopped. One that is going well is finished first,
+  // since a successor would send it again and the server count it twice.
+  bool Drain();
 
  private:
   enum class Outcome { kAccepted, kGivenUp, kStopped };
@@ -50,6 +53,7 @@ class Pusher {
   int64_t OldestAcceptedNanos() const;
   // False, and sooner, if it is stopped.
   bool Sleep(std::chrono::milliseconds time);
+  void SetDelivering(bool delivering);
 
   History& history_;
   const PushTiming timing_;
@@ -62,6 +66,8 @@ class Pusher {
   std::mutex mutex_;
   std::condition_variable stopping_changed_;
   bool stopping_ = false;
+  bool draining_ = false;
+  bool delivering_ = false;  // It has an interval under way, and no failure to wait out.
   std::thread thread_;
 };
 

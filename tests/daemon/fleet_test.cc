@@ -2,6 +2,7 @@
 #include <httplib.h>
 
 #include <deque>
+#include <future>
 
 #include "daemon/fleet/pull_server.h"
 #include "daemon/fleet/push_parts.h"
@@ -46,6 +47,7 @@ class FakePyroscope {
   }
 
   int port() const { return port_; }
+  void EndStalls() { closing_ = true; }
   void Script(const std::deque<int>& troubles) {
     const std::lock_guard lock(mutex_);
     script_ = troubles;
@@ -295,6 +297,40 @@ TEST_F(FleetTest, AScrapeThatMissedSlicesFailsRatherThanGiveTooFew) {
     while (!stop.stop_requested()) fed_.feed.Publish(slice, {});
   });
   EXPECT_EQ(client.Get("/debug/pprof/profile?seconds=1")->status, 503);
+}
+
+TEST_F(FleetTest, AScrapeOutlastsTheReloadThatReplacesItsServer) {
+  const std::unique_ptr<PullServer> old = PullServer::Make({"0", secret_file_}, fed_.feed).value();
+  old->Start();
+  const auto scrape = [port = old->port()] {
+    httplib::Client client("127.0.0.1", port);
+    client.set_read_timeout(60);
+    client.set_bearer_token_auth(kFleetSecret);
+    const httplib::Result result = client.Get("/debug/pprof/profile?seconds=1");
+    return result ? result->status : 0;
+  };
+  std::future<int> under_way = std::async(std::launch::async, scrape);
+  ASSERT_TRUE(Eventually([&] { return fed_.feed.After(0).place != 0; }));
+  const std::unique_ptr<PullServer> next =
+      PullServer::Make({std::to_string(old->port()), secret_file_}, fed_.feed, old.get()).value();
+  old->Drain();
+  next->Start();
+  EXPECT_EQ(scrape(), 200);
+  EXPECT_EQ(under_way.get(), 200);
+  EXPECT_TRUE(Eventually([&] { return old->Drain(); }));
+}
+
+TEST_F(FleetTest, AReloadWaitsForThePushUnderWay) {
+  FakePyroscope server;
+  server.Script({FakePyroscope::kStall});
+  AddAged({{"main;a", 5}});
+  StartPushing({fmt::format("http://127.0.0.1:{}", server.port())});
+  ASSERT_TRUE(Eventually([&] { return server.requests == 1; }));
+  EXPECT_FALSE(pusher_->Drain());
+  server.EndStalls();
+  EXPECT_TRUE(Eventually([&] { return pusher_->Drain(); }));
+  pusher_.reset();
+  EXPECT_EQ(server.requests, 1);
 }
 
 TEST_F(FleetTest, GoToolPprofScrapesOverTls) {
