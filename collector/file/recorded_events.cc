@@ -8,6 +8,7 @@
 #include "base/safe_text.h"
 #include "base/text.h"
 #include "collector/file/file_limits.h"
+#include "collector/records/off_cpu_payload.h"
 #include "collector/records/raw_record.h"
 
 namespace ptop {
@@ -132,7 +133,8 @@ void DescribeRecordedEvents(std::vector<RecordedEvent>& events) {
     // A member that never fires gets its samples, and so its stacks, from its leader.
     if (attr.sample_period != 0)
       leader_has_stacks = RecordsStacks(attr) && (attr.sample_type & PERF_SAMPLE_READ);
-    description.has_stacks = RecordsStacks(attr) || (attr.sample_period == 0 && leader_has_stacks);
+    description.has_stacks = RecordsStacks(attr) || OffCpuPayloads::CarriedBy(event) ||
+                             (attr.sample_period == 0 && leader_has_stacks);
   }
 }
 

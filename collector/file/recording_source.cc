@@ -36,12 +36,15 @@ class SampleExtent : public RecordSink {
 // Between the decoder and the resolver: applies --time, and puts deferred callchains back together.
 class RecordingFeed : public ForwardingSink {
  public:
-  RecordingFeed(const TimeWindow& window, Resolver& resolver, size_t events)
+  RecordingFeed(const TimeWindow& window, Resolver& resolver, const std::vector<RecordedEvent>& events)
       : ForwardingSink(resolver),
         window_(window),
         resolver_(resolver),
         deferred_([&resolver](const SampleRecord& sample) { resolver.OnSample(sample); }),
-        outside_(events) {}
+        outside_(events.size()),
+        keeps_exited_(std::any_of(events.begin(), events.end(), [](const RecordedEvent& event) {
+          return event.description.unit == Unit::kElapsedNanoseconds;
+        })) {}
 
   void OnSample(const SampleRecord& sample) override {
     extent_.OnSample(sample);
@@ -62,7 +65,7 @@ class RecordingFeed : public ForwardingSink {
   }
   void OnExit(const TaskRecord& task) override {
     deferred_.GiveUp(task.tid);
-    resolver_.OnExit(task);
+    if (!keeps_exited_) resolver_.OnExit(task);
   }
 
   void Finish(ProfileStore& store) {
@@ -79,6 +82,8 @@ class RecordingFeed : public ForwardingSink {
   SampleExtent extent_;
   DeferredCallchains deferred_;
   std::vector<uint64_t> outside_;
+  // perf record --off-cpu writes its totals last, long after their processes may have ended.
+  const bool keeps_exited_;
 };
 
 std::vector<EventDescription> RecordedDescriptions(const FileHeader& header) {
@@ -99,7 +104,7 @@ class RecordingSource : public ProfileSource {
 
   Status Load(RecordingFiles& files, const TimeWindow& window, const ReadOptions& options) {
     RecordDecoder decoder(header_.events, header_.swap);
-    RecordingFeed feed(window, resolver_, header_.events.size());
+    RecordingFeed feed(window, resolver_, header_.events);
     const auto visit = [&](const TimedRecord& record) { return decoder.Decode(record.bytes, feed); };
     ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
                      WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));

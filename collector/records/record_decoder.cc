@@ -91,6 +91,7 @@ RecordDecoder::RecordDecoder(std::vector<RecordedEvent> events, bool foreign_byt
     for (const uint64_t id : events_[event].ids) AddId(id, event);
     build_ids_asked_for_ |= events_[event].attr.build_id != 0;
     same_layout_ &= events_[event].attr.sample_type == events_[0].attr.sample_type;
+    if (OffCpuPayloads::CarriedBy(events_[event])) off_cpu_.emplace();
   }
 }
 
@@ -155,9 +156,14 @@ Status RecordDecoder::DecodeSample(Bytes record, RecordSink& sink, bool trimmed)
   const perf_event_attr& attr = events_[*event].attr;
   RawSample raw;
   if (!ParseSample(record, attr, raw, swap_)) return Failure("a sample is shorter than its fields");
+  uint16_t cpu_mode = HeaderOf(record, swap_).misc & PERF_RECORD_MISC_CPUMODE_MASK;
+  if (off_cpu_ && OffCpuPayloads::CarriedBy(events_[*event])) {
+    if (!off_cpu_->Unpack(raw, swap_)) return Failure("an off-CPU sample is shorter than its fields");
+    cpu_mode = PERF_RECORD_MISC_USER;
+  }
   SampleRecord sample{
       .event = *event,
-      .cpu_mode = static_cast<uint16_t>(HeaderOf(record, swap_).misc & PERF_RECORD_MISC_CPUMODE_MASK),
+      .cpu_mode = cpu_mode,
       .ip = {raw.ip},
       .pid = raw.pid,
       .tid = raw.tid,
@@ -215,18 +221,22 @@ Status RecordDecoder::DecodeSideBand(Bytes record, RecordSink& sink) {
   const auto deliver = [&](auto handler, const auto& decoded) {
     if (body.ok()) (sink.*handler)(decoded);
   };
+  const auto deliver_thread = [&](auto handler, const auto& decoded) {
+    if (off_cpu_) off_cpu_->NoteThread(decoded.pid, decoded.tid);
+    deliver(handler, decoded);
+  };
   switch (header.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
       deliver(&RecordSink::OnMmap, ReadMmapBody(header, stamp.time, build_ids_asked_for_, body));
       break;
     case PERF_RECORD_COMM:
-      deliver(&RecordSink::OnComm,
-              CommRecord{body.Read<int32_t>(), body.Read<int32_t>(), stamp.time, body.CString(),
-                         (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0});
+      deliver_thread(&RecordSink::OnComm,
+                     CommRecord{body.Read<int32_t>(), body.Read<int32_t>(), stamp.time, body.CString(),
+                                (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0});
       break;
     case PERF_RECORD_FORK:
-      deliver(&RecordSink::OnFork, ReadTaskBody(header.misc, body));
+      deliver_thread(&RecordSink::OnFork, ReadTaskBody(header.misc, body));
       break;
     case PERF_RECORD_EXIT: {
       const TaskRecord task = ReadTaskBody(0, body);

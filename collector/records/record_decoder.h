@@ -9,6 +9,7 @@
 
 #include "base/byte_reader.h"
 #include "base/status.h"
+#include "collector/records/off_cpu_payload.h"
 #include "collector/records/raw_record.h"
 #include "collector/records/records.h"
 
@@ -51,6 +52,7 @@ class RecordDecoder {
   absl::flat_hash_map<uint64_t, size_t> event_by_id_;
   // The last value of each counter, by thread and then by id.
   absl::flat_hash_map<int32_t, absl::flat_hash_map<uint64_t, uint64_t>> counter_values_;
+  std::optional<OffCpuPayloads> off_cpu_;  // If an event carries them.
   uint64_t orphan_samples_ = 0;
   // perf ends a recording with totals of the losses that the rings have mostly reported already.
   uint64_t lost_by_rings_ = 0;

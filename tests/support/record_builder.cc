@@ -80,7 +80,7 @@ std::string RecordBuilder::Sample(const FakeSample& sample) const {
   if (type & PERF_SAMPLE_PERIOD) body.U64(sample.period);
   if (type & PERF_SAMPLE_READ) WriteCounters(sample.counters, body);
   if (type & PERF_SAMPLE_CALLCHAIN) body.U64(sample.callchain.size()).Words(sample.callchain);
-  if (type & PERF_SAMPLE_RAW) body.U32(4).Raw("raw!");
+  if (type & PERF_SAMPLE_RAW) body.U32(sample.raw.size()).Raw(sample.raw);
   if (type & PERF_SAMPLE_BRANCH_STACK) WriteBranches(sample.branches, body);
   if (type & PERF_SAMPLE_REGS_USER) write_registers(sample.user_registers);
   if (type & PERF_SAMPLE_STACK_USER) {

@@ -55,6 +55,7 @@ struct FakeSample {
   uint64_t period = 1;
   std::vector<FakeCounter> counters;
   std::vector<uint64_t> callchain;
+  std::string raw = "raw!";  // Four bytes more than a multiple of eight.
   std::vector<FakeBranch> branches;
   std::vector<uint64_t> user_registers;
   std::string stack;  // The valid bytes; the rest of the attr's sample_stack_user is filled.
