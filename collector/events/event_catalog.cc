@@ -14,8 +14,8 @@ std::optional<uint64_t> RawEventCode(std::string_view name) {
   return ParseInteger<uint64_t>(name.substr(name.starts_with("r0x") ? 3 : 1), 16);
 }
 
-EventEncoding EncodingOf(uint32_t type, uint64_t config, std::vector<int> cpus = {}) {
-  EventEncoding encoding{.cpus = std::move(cpus)};
+EventEncoding EncodingOf(uint32_t type, uint64_t config, const Pmu& pmu = {}) {
+  EventEncoding encoding{.cpus = pmu.cpus, .listed_cores = pmu.listed_cores};
   encoding.attr.type = type;
   encoding.attr.config = config;
   return encoding;
@@ -23,8 +23,8 @@ EventEncoding EncodingOf(uint32_t type, uint64_t config, std::vector<int> cpus =
 
 // Generic events name their PMU in the upper half of config.
 EventEncoding EncodingOnCore(const Pmu& core, uint32_t type, uint64_t config) {
-  if (type == PERF_TYPE_RAW) return EncodingOf(core.type, config, core.cpus);
-  return EncodingOf(type, config | uint64_t{core.type} << PERF_PMU_TYPE_SHIFT, core.cpus);
+  if (type == PERF_TYPE_RAW) return EncodingOf(core.type, config, core);
+  return EncodingOf(type, config | uint64_t{core.type} << PERF_PMU_TYPE_SHIFT, core);
 }
 
 Status ApplyEventTerms(std::string_view terms, const Pmu& pmu, perf_event_attr& attr, std::string& name,
@@ -77,7 +77,7 @@ Status ApplyEventTerms(std::string_view terms, const Pmu& pmu, perf_event_attr& 
 }
 
 StatusOr<EventSpec> EventOfPmu(const Pmu& pmu, std::string_view terms) {
-  EventSpec event{.encodings = {EncodingOf(pmu.type, 0, pmu.cpus)}};
+  EventSpec event{.encodings = {EncodingOf(pmu.type, 0, pmu)}};
   RETURN_IF_ERROR(ApplyEventTerms(terms, pmu, event.encodings[0].attr, event.name));
   return event;
 }
@@ -126,7 +126,7 @@ StatusOr<std::vector<EventSpec>> EventCatalog::FindNamed(std::string_view name) 
   const StatusOr<perf_event_attr> attr = EncodeModelEvent(std::string(name));
   if (!attr.ok()) return absl::IsNotFound(attr.status()) ? tracepoints.status() : attr.status();
   const Pmu* pmu = PmuOf(*attr);
-  return only({EventEncoding{*attr, pmu ? pmu->cpus : std::vector<int>()}});
+  return only({pmu ? EventEncoding{*attr, pmu->cpus, pmu->listed_cores} : EventEncoding{*attr}});
 }
 
 StatusOr<std::vector<EventSpec>> EventCatalog::FindInTracefs(std::string_view pattern) const {
@@ -145,7 +145,7 @@ StatusOr<std::vector<EventSpec>> EventCatalog::FindInTracefs(std::string_view pa
 StatusOr<EventSpec> EventCatalog::FindAlias(std::string_view name) {
   EventSpec all;
   for (const Pmu& pmu : pmus()) {
-    if (!pmu.AliasTerms(name)) continue;
+    if (!pmu.AliasTerms(name) || (pmu.of_cores && pmu.cpus.empty())) continue;
     ASSIGN_OR_RETURN(const EventSpec event, EventOfPmu(pmu, name));
     all.encodings.push_back(event.encodings[0]);
   }

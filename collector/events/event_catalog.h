@@ -21,13 +21,14 @@ class EventCatalog {
   StatusOr<std::vector<EventSpec>> Find(std::string_view name, std::optional<std::string_view> terms);
 
   const std::vector<Pmu>& pmus();
+  // Null for a generic event.
+  const Pmu* PmuOf(const perf_event_attr& attr);
 
  private:
   StatusOr<std::vector<EventSpec>> FindNamed(std::string_view name);
   StatusOr<std::vector<EventSpec>> FindInTracefs(std::string_view pattern) const;
   StatusOr<EventSpec> FindAlias(std::string_view name);
   std::vector<EventEncoding> OnEveryCore(uint32_t type, uint64_t config);
-  const Pmu* PmuOf(const perf_event_attr& attr);
 
   EventDirectories directories_;
   std::optional<std::vector<Pmu>> pmus_;

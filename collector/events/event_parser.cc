@@ -49,6 +49,7 @@ Status ApplyEventModifiers(std::string_view modifiers, EventSpec& event) {
       attr.exclude_hv = !has('h');
     }
     if (has('G') || has('H')) {
+      event.names_guests = true;
       attr.exclude_guest = !has('G');
       attr.exclude_host = !has('H');
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/text.h"
 #include "collector/proc/cpu_list.h"
 #include "collector/proc/kernel_files.h"
@@ -73,6 +75,13 @@ std::vector<Pmu> ReadPmus(const std::string& directory) {
                     .type = static_cast<uint32_t>(*type),
                     .cpus = ParseCpuList(cpus).value_or(std::vector<int>()),
                     .of_cores = cores.has_value()});
+  }
+  std::set<int> listed;
+  for (const Pmu& pmu : pmus) {
+    if (pmu.of_cores) listed.insert(pmu.cpus.begin(), pmu.cpus.end());
+  }
+  for (Pmu& pmu : pmus) {
+    if (pmu.of_cores) pmu.listed_cores.assign(listed.begin(), listed.end());
   }
   return pmus;
 }

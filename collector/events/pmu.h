@@ -20,6 +20,9 @@ struct Pmu {
   std::vector<int> cpus;  // Empty for all.
   bool of_cores = false;  // It is the PMU of one kind of core.
 
+  // For such a PMU, the CPUs of all kinds.
+  std::vector<int> listed_cores;
+
   // The events that it has names for.
   std::vector<std::string> Aliases() const;
   // The terms that such a name stands for.

@@ -21,10 +21,16 @@ bool CoverageCheck::WorthMeasuring(uint64_t turnover) const {
   return undercounts_ || (turnover - window_start_.turnover) * period_ >= NoticeableNanos();
 }
 
+uint64_t CoverageCheck::SampledInWindow() const {
+  if (latest_.count <= window_start_.count) return (latest_.samples - window_start_.samples) * period_;
+  const double sampled = static_cast<double>(latest_.sampled_count) - window_start_.sampled_count;
+  const double share = std::clamp(sampled / (latest_.count - window_start_.count), 0.0, 1.0);
+  return static_cast<uint64_t>(share * (latest_.running_nanos - window_start_.running_nanos));
+}
+
 uint64_t CoverageCheck::GapInWindow() const {
   const uint64_t running = latest_.running_nanos - window_start_.running_nanos;
-  const uint64_t sampled = (latest_.samples - window_start_.samples) * period_;
-  return std::min(running - std::min(running, sampled),
+  return std::min(running - std::min(running, SampledInWindow()),
                   (latest_.turnover - window_start_.turnover) * period_);
 }
 

@@ -14,6 +14,10 @@ class CoverageCheck {
     uint64_t running_nanos = 0;
     uint64_t samples = 0;   // Lost ones included.
     uint64_t turnover = 0;  // Tasks attached to, born or ended.
+    // For a hardware event: its count, and the part of it that the samples stand for. At a given frequency,
+    // the kernel starts a new task at a period of one, so the number of its samples says nothing.
+    uint64_t count = 0;
+    uint64_t sampled_count = 0;
   };
 
   // Zero for an event that does not measure time, which is never found wanting.
@@ -29,6 +33,7 @@ class CoverageCheck {
 
  private:
   uint64_t NoticeableNanos() const;
+  uint64_t SampledInWindow() const;
   uint64_t GapInWindow() const;
 
   const uint64_t period_;

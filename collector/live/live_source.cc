@@ -77,18 +77,28 @@ class RunningLiveSource : public LiveSource {
     }
     await_debug_files_ = options.await_debug_files;
     RaiseSoftLimits();
+    const std::string& sysctls = options.event_directories.sysctls;
+    options.open_event = WithinRateLimit(std::move(options.open_event), sysctls);
     const std::vector<int> online = OnlineCpus().Read();
-    ASSIGN_OR_RETURN(const KernelAccess access,
-                     ProbeKernelAccess(options.open_event, online.front(), PerfPolicy::OfThisProcess()));
+    ASSIGN_OR_RETURN(const KernelAccess access, ProbeKernelAccess(options.open_event, online.front(),
+                                                                  PerfPolicy::OfThisProcess(sysctls)));
     ASSIGN_OR_RETURN(Scope scope, ResolveScope(options.target, access, online));
     if (scope.kind == Scope::Kind::kCommand) scope.pids = {command_->pid()};
     std::unique_ptr<Measurement> measurement = Measurement::Of(options.sampling.measured);
     RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access));
     const std::vector<int> cpus = scope.WantedOf(online);
     const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling.sample_budget);
-    EventCatalog catalog;
-    ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs,
-                                                     {access, options.open_event, catalog, cpus, frequency}));
+    EventCatalog catalog(options.event_directories);
+    const Query& query = options.store.query;
+    const PlanningContext context{
+        .access = access,
+        .open_event = options.open_event,
+        .catalog = catalog,
+        .cpus = cpus,
+        .default_frequency = frequency,
+        .follows_tasks = scope.PicksTasks(),
+        .guests = query.Shows(Measure::kGuestSystem) || query.Shows(Measure::kGuestUser)};
+    ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs, context));
     Describe(scope, plan);
     provided_ = options.resolve.needs;
     provided_.cgroups = true;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/status.h"
+#include "collector/events/event_spec.h"
 #include "collector/plan/event_opener.h"
 #include "collector/plan/sampling_options.h"
 #include "collector/resolve/resolver.h"
@@ -21,6 +22,7 @@ struct LiveOptions {
   int command_input = -1;
   int command_output = -1;
   EventOpener open_event = OpenEventDirectly;
+  EventDirectories event_directories;
   // What the rings may take together, and the queue while the resolver is behind. Both take less at low
   // rates. With very many CPUs the rings take more, rather than cut stacks.
   size_t buffer_bytes = size_t{40} << 20;

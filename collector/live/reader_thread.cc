@@ -168,10 +168,16 @@ void ReaderThread::CheckCoverage(uint64_t now) {
   const uint64_t pause = coverage_.undercounts() ? kSteadyTickNanos : kCoverageCheckNanos;
   next_coverage_check_ =
       now + std::max<uint64_t>(pause, target_events_->sampling_descriptors() * kNanosPerMilli / 4);
-  const uint64_t running = target_events_->RunningNanos();
+  const EventReading totals = target_events_->FirstEventTotals();
   target_events_->Read();
-  const uint64_t samples = target_events_->reader().tallies()[0].admitted + target_events_->LostSamples()[0];
-  coverage_.Add({running, samples, target_events_->turnover()});
+  const ReadTally& tally = target_events_->reader().tallies()[0];
+  const uint64_t lost = target_events_->LostSamples()[0];
+  CoverageCheck::Reading reading{totals.running_nanos, tally.admitted + lost, target_events_->turnover()};
+  if (IsHardwareEvent(target_events_->plan().attr(0))) {
+    reading.count = totals.count;
+    reading.sampled_count = tally.period + lost * (tally.period / std::max<uint64_t>(tally.admitted, 1));
+  }
+  coverage_.Add(reading);
   if (!coverage_.undercounts()) return;
 
   Status moved = target_events_->CanSamplePerCpu();
@@ -212,6 +218,10 @@ void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
     report.cpu_nanos = coverage_.running_nanos();
     report.unsampled_nanos = coverage_.UnsampledNanos();
   }
+  target_events_->MeasureMultiplexing();
+  report.counter_times = target_events_->multiplexing().Times();
+  if (const std::optional<Note> advice = target_events_->multiplexing().Advice())
+    report.notes.push_back(*advice);
   for (const auto& [topic, note] : notes_) report.notes.push_back(note);
   if (const uint64_t lost = reader.lost_records(RingKind::kTasks)) {
     report.notes.emplace_back(

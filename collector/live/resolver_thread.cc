@@ -24,6 +24,7 @@ ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_pt
       ended_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   latest_.lost.resize(decoder_.events().size());
   latest_.dropped.resize(decoder_.events().size());
+  latest_.counter_times.resize(decoder_.events().size());
 }
 
 void ResolverThread::Run() { queue_.Consume(decoder_, measurement_->SinkBefore(resolver_)); }
@@ -79,6 +80,14 @@ void ResolverThread::Deliver(SamplingReport report) {
                              .lost = report.lost[event] - latest_.lost[event],
                              .cpu_nanos = report.cpu_nanos - latest_.cpu_nanos,
                              .unsampled_nanos = report.unsampled_nanos - latest_.unsampled_nanos});
+  }
+  for (size_t event = 0; event < report.counter_times.size(); ++event) {
+    CounterTime& time = report.counter_times[event];
+    const CounterTime& before = latest_.counter_times[event];
+    time = {std::max(time.enabled_nanos, before.enabled_nanos),
+            std::max(time.multiplexed_nanos, before.multiplexed_nanos)};
+    store_.AddCounts(event, {.enabled_nanos = time.enabled_nanos - before.enabled_nanos,
+                             .multiplexed_nanos = time.multiplexed_nanos - before.multiplexed_nanos});
   }
   resolver_.Flush();
   ++ticks_;

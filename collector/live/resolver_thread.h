@@ -11,6 +11,7 @@
 
 #include "base/note.h"
 #include "base/unique_fd.h"
+#include "collector/live/multiplex_meter.h"
 #include "collector/measure/measurement.h"
 #include "collector/resolve/resolver.h"
 #include "collector/rings/record_queue.h"
@@ -23,6 +24,7 @@ struct SamplingReport {
   uint64_t time = 0;
   std::vector<uint64_t> lost;  // By event, from the start.
   std::vector<uint64_t> dropped;
+  std::vector<CounterTime> counter_times;
   std::vector<Note> notes;
   uint64_t cpu_nanos = 0;  // The target's, from the start, and the part that no sample stands for.
   uint64_t unsampled_nanos = 0;

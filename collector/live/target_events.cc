@@ -106,6 +106,10 @@ void TargetEvents::InstallFilter() {
 
 Status TargetEvents::Open() {
   samples_per_cpu_ = tracks_per_cpu_ = StartsPerCpu(scope_.IsTaskTree() ? scope_.ListTasks().size() : 0);
+  if (plan_.IsPerCpuOnly() && !std::exchange(samples_per_cpu_, true)) {
+    RETURN_IF_ERROR(CanSamplePerCpu());
+    followed_.ScreenSamples();
+  }
   InstallFilter();
   for (const int cpu : scope_.WantedOf(online_.Read())) RETURN_IF_ERROR(OpenCpu(cpu));
   if (!tracks_per_cpu_) {
@@ -341,6 +345,13 @@ Status TargetEvents::FollowNewProcesses() {
 
 std::vector<TaskId> TargetEvents::Tasks() const {
   return scope_.IsTaskTree() ? followed_.Living() : scope_.ListTasks();
+}
+
+void TargetEvents::MeasureMultiplexing() {
+  if (!plan_.HasHardwareEvents()) return;
+  const std::vector<MultiplexMeter::Reading> tracking =
+      samples_per_cpu_ ? std::vector<MultiplexMeter::Reading>() : MultiplexMeter::ReadingsOf(tracking_);
+  multiplexing_.Add(MultiplexMeter::ReadingsOf(sampling_), tracking);
 }
 
 const std::vector<uint64_t>& TargetEvents::LostSamples() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/live/multiplex_meter.h"
 #include "collector/live/resolver_thread.h"
 #include "collector/plan/sampling_plan.h"
 #include "collector/proc/online_cpus.h"
@@ -52,8 +53,11 @@ class TargetEvents {
   uint64_t turnover() const { return followed_.turnover(); }
   size_t sampling_descriptors() const { return sampling_.descriptors().size(); }
   std::vector<TaskId> Tasks() const;
-  // How long the first event has been running, over all tasks.
-  uint64_t RunningNanos() const { return sampling_.Totals()[0].running_nanos; }
+  // Of the first event, over all tasks.
+  EventReading FirstEventTotals() const { return sampling_.Totals()[0]; }
+  // Reads every descriptor, if there are hardware events.
+  void MeasureMultiplexing();
+  const MultiplexMeter& multiplexing() const { return multiplexing_; }
   // By event, from the start.
   const std::vector<uint64_t>& LostSamples();
 
@@ -96,6 +100,7 @@ class TargetEvents {
   uint64_t last_registered_id_ = 0;
   std::vector<uint64_t> lost_;
   std::vector<uint64_t> lost_by_earlier_events_;
+  MultiplexMeter multiplexing_{plan_.events.size()};
 };
 
 }  // namespace ptop

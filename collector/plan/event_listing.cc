@@ -7,6 +7,7 @@
 #include "collector/events/generic_events.h"
 #include "collector/events/model_events.h"
 #include "collector/events/tracepoints.h"
+#include "collector/plan/counter_probe.h"
 #include "collector/plan/planner.h"
 #include "collector/proc/online_cpus.h"
 
@@ -20,10 +21,14 @@ std::string KindOfGenericEvent(uint32_t type) {
 
 class EventLister {
  public:
-  explicit EventLister(std::string_view pattern)
+  EventLister(std::string_view pattern, const EventOpener& open_event, const EventDirectories& directories)
       : pattern_(Lowercase(pattern)),
+        open_event_(open_event),
+        directories_(directories),
+        catalog_(directories),
         cpus_(OnlineCpus().Read()),
-        access_(ProbeKernelAccess(open_event_, cpus_.front(), PerfPolicy::OfThisProcess())) {
+        access_(
+            ProbeKernelAccess(open_event_, cpus_.front(), PerfPolicy::OfThisProcess(directories.sysctls))) {
     if (pattern_ == "hw") pattern_ = "hardware";
     if (pattern_ == "sw") pattern_ = "software";
   }
@@ -35,6 +40,10 @@ class EventLister {
     } else if (!has_counters) {
       listing_.notes.emplace_back(
           "this machine has no hardware counters that can sample, as in most virtual machines");
+    } else if (CountersAreSilent(Context())) {
+      listing_.notes.emplace_back(
+          "this machine's hardware counters open but never fire, so only software events and tracepoints "
+          "give samples");
     }
     for (const GenericEvent& event : GenericEvents()) {
       AddIfUsable({event.name, KindOfGenericEvent(event.type), std::string(event.description)});
@@ -58,11 +67,16 @@ class EventLister {
            fnmatch(pattern_.c_str(), name.c_str(), 0) == 0;
   }
 
+  PlanningContext Context() {
+    return {.access = *access_,
+            .open_event = open_event_,
+            .catalog = catalog_,
+            .cpus = cpus_,
+            .follows_tasks = false};
+  }
+
   bool CanSample(const std::string& name) {
-    if (!access_.ok()) return true;
-    return PlanSampling({.events = {name}}, {},
-                        {.access = *access_, .open_event = open_event_, .catalog = catalog_, .cpus = cpus_})
-        .ok();
+    return !access_.ok() || ChooseEvents({.events = {name}}, {}, Context()).ok();
   }
 
   void Add(ListedEvent event) {
@@ -74,13 +88,14 @@ class EventLister {
   }
 
   void AddTracepoints() {
-    const StatusOr<std::vector<std::string>> tracepoints = TracepointNames({});
+    const StatusOr<std::vector<std::string>> tracepoints = TracepointNames(directories_);
     if (!tracepoints.ok()) return listing_.notes.push_back(MessageOf(tracepoints.status()));
     for (const std::string& name : *tracepoints) Add({name, "tracepoint"});
   }
 
   std::string pattern_;
-  const EventOpener open_event_ = OpenEventDirectly;
+  const EventOpener& open_event_;
+  const EventDirectories& directories_;
   EventCatalog catalog_;
   const std::vector<int> cpus_;
   const StatusOr<KernelAccess> access_;
@@ -89,6 +104,9 @@ class EventLister {
 
 }  // namespace
 
-EventListing ListEvents(std::string_view pattern) { return EventLister(pattern).List(); }
+EventListing ListEvents(std::string_view pattern, const EventOpener& open_event,
+                        const EventDirectories& directories) {
+  return EventLister(pattern, open_event, directories).List();
+}
 
 }  // namespace ptop

@@ -4,6 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "collector/events/event_spec.h"
+#include "collector/plan/event_opener.h"
+
 namespace ptop {
 
 struct ListedEvent {
@@ -19,6 +22,7 @@ struct EventListing {
 
 // The events that this machine can sample. `pattern` is a kind, a glob or a part of a name, in any letter
 // case; empty for all.
-EventListing ListEvents(std::string_view pattern);
+EventListing ListEvents(std::string_view pattern, const EventOpener& open_event = OpenEventDirectly,
+                        const EventDirectories& directories = {});
 
 }  // namespace ptop

@@ -2,7 +2,12 @@
 
 #include <linux/perf_event.h>
 
+#include <cstdint>
 #include <functional>
+#include <optional>
+#include <string>
+
+#include "base/unique_fd.h"
 
 namespace ptop {
 
@@ -19,6 +24,16 @@ struct OpenRequest {
 // start and whenever a CPU comes online, so it may ask a process that has more privilege.
 using EventOpener = std::function<int(const OpenRequest&)>;
 
+// The only place that calls perf_event_open.
 int OpenEventDirectly(const OpenRequest& request);
+
+// From the directory of the kernel's sysctls.
+std::optional<uint64_t> ReadMaxSampleRate(const std::string& sysctls);
+// The kernel lowers its limit on the rate whenever interrupts take long, as ptop's own may. This opener gives
+// an event that is opened after that the rate that is left, where `open_event` would refuse it.
+EventOpener WithinRateLimit(EventOpener open_event, std::string sysctls);
+
+// Opens an event that only counts, and has `request` join its group. If that fails, it holds minus errno.
+UniqueFd OpenCompanion(const EventOpener& open_event, uint64_t config, OpenRequest& request);
 
 }  // namespace ptop

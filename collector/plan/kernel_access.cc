@@ -28,7 +28,7 @@ perf_event_attr BareDummyEvent() {
   attr.type = PERF_TYPE_SOFTWARE;
   attr.config = PERF_COUNT_SW_DUMMY;
   attr.sample_type = kLiveSampleType;
-  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
   attr.sample_id_all = 1;
   attr.disabled = 1;
   attr.exclude_kernel = 1;
@@ -85,12 +85,11 @@ Status ExplainTotalRefusal(int error, const PerfPolicy& policy) {
 
 }  // namespace
 
-PerfPolicy PerfPolicy::OfThisProcess() {
+PerfPolicy PerfPolicy::OfThisProcess(const std::string& sysctls) {
   PerfPolicy policy{
       .root = geteuid() == 0, .admin = HasAdminCapability(), .seccomp = prctl(PR_GET_SECCOMP) == 2};
-  policy.paranoid = ReadKernelNumber("/proc/sys/kernel/perf_event_paranoid").value_or(policy.paranoid);
-  policy.max_sample_rate =
-      ReadKernelNumber("/proc/sys/kernel/perf_event_max_sample_rate").value_or(policy.max_sample_rate);
+  policy.paranoid = ReadKernelNumber(sysctls + "/perf_event_paranoid").value_or(policy.paranoid);
+  policy.max_sample_rate = ReadMaxSampleRate(sysctls).value_or(policy.max_sample_rate);
   return policy;
 }
 

@@ -19,7 +19,7 @@ struct PerfPolicy {
   bool admin = false;  // CAP_SYS_ADMIN
   bool seccomp = false;
 
-  static PerfPolicy OfThisProcess();
+  static PerfPolicy OfThisProcess(const std::string& sysctls);
   // How to get what needs perf_event_paranoid at `level` or below.
   std::string Remedy(int level) const;
   // For something that needs that level.

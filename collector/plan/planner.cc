@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
+
 #include "arch/architecture.h"
 #include "base/clock.h"
 #include "collector/events/event_parser.h"
+#include "collector/plan/counter_probe.h"
 #include "collector/plan/event_trial.h"
 
 namespace ptop {
@@ -126,7 +130,8 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
       RETURN_IF_ERROR(CheckSamplingRate(encoding.attr));
       SetGroupRole(event, event.group < 0 || event.group == static_cast<int>(index), encoding.attr);
     }
-    RETURN_IF_ERROR(TryOutEvent(event, context));
+    const size_t leader = event.group < 0 ? index : event.group;
+    RETURN_IF_ERROR(TryOutEvent(event, std::span(events).subspan(leader, index - leader), context));
   }
   return OkStatus();
 }
@@ -135,26 +140,32 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
 std::vector<std::vector<std::string>> CandidateEventLists(const SamplingOptions& options,
                                                           const Needs& needs) {
   if (!options.events.empty()) return {options.events};
-  if (needs.mode == Mode::kMemory) {
-    return {{"{mem-loads-aux,mem-loads/ldlat=30/P}"}, {"mem-loads/ldlat=30/P"}, {"ibs_op//"}};
-  }
+  if (needs.mode == Mode::kMemory) return {{"mem-loads/ldlat=30/P"}, {"ibs_op//"}};
   if (!options.branch_filter.empty()) return {{"cycles"}};
   return {{"cycles"}, {"cpu-clock"}};
 }
 
-StatusOr<std::vector<EventSpec>> ChooseEvents(const SamplingOptions& options, const Needs& needs,
-                                              const PlanningContext& context) {
-  ASSIGN_OR_RETURN(const perf_event_attr contents, SampleContents(options, needs, context.access));
-  Status last;
-  for (const std::vector<std::string>& lists : CandidateEventLists(options, needs)) {
-    StatusOr<std::vector<EventSpec>> events = ParseEvents(lists, options.group, context.catalog);
-    last = events.ok() ? CompleteEvents(*events, options, contents, context) : events.status();
-    if (last.ok()) return events;
-  }
-  if (needs.mode != Mode::kMemory || !options.events.empty()) return last;
-  return Failure(
-      "this machine cannot sample memory accesses: that takes Intel's mem-loads or AMD's IBS, which virtual "
-      "machines seldom have; `-e page-faults` gives the addresses of faults alone");
+// By the cores' own counters, as `cycles` is.
+bool IsCountedByCores(const EventSpec& event) {
+  const EventEncoding& encoding = event.encodings[0];
+  return IsHardwareEvent(encoding.attr) &&
+         (encoding.attr.type < PERF_TYPE_MAX || !encoding.listed_cores.empty());
+}
+
+// The default falls back to the clock. An event that was asked for is never replaced.
+Status AvoidSilentCounters(SamplingOptions options, const Needs& needs, const PlanningContext& context,
+                           SamplingPlan& plan) {
+  if (std::none_of(plan.events.begin(), plan.events.end(), IsCountedByCores) || !CountersAreSilent(context))
+    return OkStatus();
+  const bool falls_back =
+      options.events.empty() && CandidateEventLists(options, needs).back()[0] == "cpu-clock";
+  plan.notes.push_back(
+      fmt::format("this machine's hardware counters open but never fire, as in some virtual machines{}",
+                  falls_back ? ", so ptop samples cpu-clock" : "; use -e cpu-clock"));
+  if (!falls_back) return OkStatus();
+  options.events = {"cpu-clock"};
+  ASSIGN_OR_RETURN(plan.events, ChooseEvents(options, needs, context));
+  return OkStatus();
 }
 
 // Before Linux 6.12, an event that reads its group cannot be inherited.
@@ -167,11 +178,29 @@ bool CanInheritGroupReads(const PlanningContext& context) {
 
 }  // namespace
 
+StatusOr<std::vector<EventSpec>> ChooseEvents(const SamplingOptions& options, const Needs& needs,
+                                              const PlanningContext& context) {
+  ASSIGN_OR_RETURN(const perf_event_attr contents, SampleContents(options, needs, context.access));
+  Status last;
+  for (const std::vector<std::string>& lists : CandidateEventLists(options, needs)) {
+    StatusOr<std::vector<EventSpec>> events = ParseEvents(lists, options.group, context.catalog);
+    last = events.ok() ? CompleteEvents(*events, options, contents, context) : events.status();
+    if (last.ok()) return events;
+  }
+  if (needs.mode != Mode::kMemory || !options.events.empty()) return last;
+  if (!context.access.whole_machine && context.catalog.Find("ibs_op", "").ok())
+    return context.access.policy.Refusal("sampling memory accesses on this AMD machine", 0);
+  return Failure(
+      "this machine cannot sample memory accesses: that takes Intel's mem-loads or AMD's IBS, which virtual "
+      "machines seldom have; `-e page-faults` gives the addresses of faults alone");
+}
+
 StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs& needs,
                                     const PlanningContext& context) {
   const KernelAccess& access = context.access;
   SamplingPlan plan;
   ASSIGN_OR_RETURN(plan.events, ChooseEvents(options, needs, context));
+  RETURN_IF_ERROR(AvoidSilentCounters(options, needs, context, plan));
   plan.default_rate =
       !options.HasRate() && std::all_of(plan.events.begin(), plan.events.end(), [&](const EventSpec& event) {
         return event.encodings[0].attr.freq &&

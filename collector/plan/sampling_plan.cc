@@ -15,6 +15,15 @@ bool SamplingPlan::HasLeaderSampling() const {
                      [](const EventSpec& event) { return event.leader_sampling; });
 }
 
+bool SamplingPlan::HasHardwareEvents() const {
+  return std::any_of(events.begin(), events.end(),
+                     [](const EventSpec& event) { return IsHardwareEvent(event.encodings[0].attr); });
+}
+
+bool SamplingPlan::IsPerCpuOnly() const {
+  return std::any_of(events.begin(), events.end(), [](const EventSpec& event) { return event.per_cpu_only; });
+}
+
 Status SamplingPlan::CheckRegister(const std::string& name) const {
   ASSIGN_OR_RETURN(const uint64_t bit, RegisterBit(name));
   for (size_t event = 0; event < events.size(); ++event) {

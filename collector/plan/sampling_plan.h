@@ -20,6 +20,8 @@ struct SamplingPlan {
 
   const perf_event_attr& attr(size_t event) const { return events[event].encodings[0].attr; }
   bool HasLeaderSampling() const;
+  bool HasHardwareEvents() const;
+  bool IsPerCpuOnly() const;
   // Whether samples will hold this register's value, or why not.
   Status CheckRegister(const std::string& name) const;
   // The CPU time that a sample of the first event stands for; zero if it does not measure that.

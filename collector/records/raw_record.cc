@@ -130,6 +130,16 @@ size_t TrailerSize(const perf_event_attr& attr) {
   return stamp;
 }
 
+[[gnu::flatten]] uint64_t PeriodOf(Bytes sample, const perf_event_attr& attr) {
+  constexpr uint64_t kBefore = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                               PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+  if (!(attr.sample_type & PERF_SAMPLE_PERIOD)) return attr.sample_period;
+  ByteReader reader(sample);
+  reader.Take(sizeof(perf_event_header));
+  TakeFields(attr.sample_type & kBefore, reader);
+  return reader.U64();
+}
+
 uint64_t IdOf(Bytes record, const perf_event_attr& attr, bool swap) {
   const uint64_t type = attr.sample_type;
   if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID))) return 0;

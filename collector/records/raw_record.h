@@ -57,6 +57,8 @@ bool ParseSample(Bytes record, const perf_event_attr& attr, RawSample& sample, b
 
 // Of a sample or any other record of the kernel's. For a sample, its first 64 bytes are enough.
 RecordStamp StampOf(Bytes record, const perf_event_attr& attr, bool swap = false);
+// Of a sample in host byte order, without parsing the rest.
+uint64_t PeriodOf(Bytes sample, const perf_event_attr& attr);
 // The bytes that the stamp takes at the end of a record that is not a sample.
 size_t TrailerSize(const perf_event_attr& attr);
 // Zero if the record has none. All events that share a ring or a file keep it in the same place.

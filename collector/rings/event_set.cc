@@ -11,29 +11,41 @@
 
 namespace ptop {
 
+int EventSet::OpenEncoding(const EventEncoding& encoding, int leader_fd, EventDescriptor& descriptor) const {
+  const EventPlace& place = descriptor.place;
+  OpenRequest request{encoding.attr, place.tid, place.cpu, leader_fd, place.cgroup_fd};
+  request.attr.disabled = descriptor.leads;
+  request.attr.inherit = place.inherit;
+  request.attr.enable_on_exec = descriptor.leads && place.from_exec;
+  if (encoding.companion) {
+    descriptor.companion = OpenCompanion(*open_event_, *encoding.companion, request);
+    if (!descriptor.companion.valid()) return -descriptor.companion.get();
+  }
+  descriptor.fd.Reset((*open_event_)(request));
+  const int fd = descriptor.fd.get();
+  if (fd < 0) return -fd;
+  const bool joined = ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_->OwnerOf(place.cpu, kind_)) == 0 &&
+                      ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.id) == 0;
+  return joined ? 0 : errno;
+}
+
 OpenFailure EventSet::OpenOnce(const EventPlace& place, std::vector<EventDescriptor>& opened) const {
   int leader_fd = -1;
   for (size_t index = 0; index < events_.size(); ++index) {
     const EventSpec& event = events_[index];
     if (event.group < 0 || event.group == static_cast<int>(index)) leader_fd = -1;
-    const EventEncoding* encoding = event.On(place.cpu);
-    if (!encoding) continue;
-    // Where this kind of core lacks a group's leader, the next member leads.
-    const bool leads = leader_fd < 0;
-    OpenRequest request{encoding->attr, place.tid, place.cpu, leader_fd, place.cgroup_fd};
-    request.attr.disabled = leads;
-    request.attr.inherit = place.inherit;
-    request.attr.enable_on_exec = leads && place.from_exec;
-    EventDescriptor descriptor{
-        .fd = UniqueFd((*open_event_)(request)), .event = index, .place = place, .leads = leads};
-    const int fd = descriptor.fd.get();
-    if (fd < 0) return {-fd, event.name};
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_->OwnerOf(place.cpu, kind_)) != 0 ||
-        ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.id) != 0) {
-      return {errno, event.name};
+    for (const EventEncoding& encoding : event.encodings) {
+      const bool covers = encoding.Covers(place.cpu);
+      if (!covers && !encoding.MightCover(place.cpu)) continue;
+      // Where this kind of core lacks a group's leader, the next member leads.
+      EventDescriptor descriptor{.event = index, .place = place, .leads = leader_fd < 0};
+      const int error = OpenEncoding(encoding, leader_fd, descriptor);
+      if (error == ENOENT && !covers) continue;
+      if (error != 0) return {error, event.name};
+      if (descriptor.leads) leader_fd = descriptor.fd.get();
+      opened.push_back(std::move(descriptor));
+      break;
     }
-    if (leads) leader_fd = fd;
-    opened.push_back(std::move(descriptor));
   }
   return {};
 }
@@ -74,17 +86,24 @@ std::vector<uint64_t> EventSet::CloseIf(absl::FunctionRef<bool(const EventDescri
 }
 
 EventReading EventSet::Read(const EventDescriptor& descriptor) const {
-  // Alone: value, time, id, lost. For a group: size, time, then value, id and lost of each member.
-  std::array<uint64_t, 2 + 3 * kMaxEvents> words;
-  if (read(descriptor.fd.get(), words.data(), sizeof words) <= 0) return {};
+  // Alone: count, both times, id, lost. For a group: size, both times, then count, id and lost of each
+  // member.
+  std::array<uint64_t, 3 + 3 * kMaxEvents> words;
+  const ssize_t bytes = read(descriptor.fd.get(), words.data(), sizeof words);
+  if (bytes <= 0) return {.evicted = bytes == 0};
   const uint64_t format = events_[descriptor.event].encodings[0].attr.read_format;
-  return {words[1], format & PERF_FORMAT_LOST ? words[format & PERF_FORMAT_GROUP ? 4 : 3] : 0};
+  const bool group = format & PERF_FORMAT_GROUP;
+  return {.running_nanos = words[2],
+          .lost = format & PERF_FORMAT_LOST ? words[group ? 5 : 4] : 0,
+          .enabled_nanos = words[1],
+          .count = words[group ? 3 : 0]};
 }
 
 void EventSet::AddReading(const EventDescriptor& descriptor, std::vector<EventReading>& totals) const {
   const EventReading reading = Read(descriptor);
   totals[descriptor.event].running_nanos += reading.running_nanos;
   totals[descriptor.event].lost += reading.lost;
+  totals[descriptor.event].count += reading.count;
 }
 
 std::vector<EventReading> EventSet::Totals() const {

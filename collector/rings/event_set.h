@@ -28,12 +28,16 @@ struct EventDescriptor {
   size_t event = 0;
   EventPlace place;
   bool leads = true;  // It leads a group, or is in none.
+  UniqueFd companion;
 };
 
 // With the tasks that inherited it.
 struct EventReading {
   uint64_t running_nanos = 0;
   uint64_t lost = 0;  // Zero where the kernel does not tell.
+  uint64_t enabled_nanos = 0;
+  uint64_t count = 0;
+  bool evicted = false;  // It is pinned and found no counter, so the kernel has stopped it.
 };
 
 struct OpenFailure {
@@ -64,11 +68,13 @@ class EventSet {
   const std::vector<EventDescriptor>& descriptors() const { return descriptors_; }
   // A read may interrupt the CPU that the event is running on.
   EventReading Read(const EventDescriptor& descriptor) const;
-  // For each event, closed descriptors included.
+  // Running time, losses and count of each event, closed descriptors included.
   std::vector<EventReading> Totals() const;
 
  private:
   OpenFailure OpenOnce(const EventPlace& place, std::vector<EventDescriptor>& opened) const;
+  // Gives errno, or zero.
+  int OpenEncoding(const EventEncoding& encoding, int leader_fd, EventDescriptor& descriptor) const;
   void AddReading(const EventDescriptor& descriptor, std::vector<EventReading>& totals) const;
 
   std::vector<EventSpec> events_;

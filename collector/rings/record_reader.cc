@@ -57,6 +57,7 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (found == event_by_id_.end() || !Admits(record, found->second)) return;
   ReadTally& tally = tallies_[found->second];
   ++tally.admitted;
+  tally.period += PeriodOf(record.bytes, attrs_[found->second]);
 
   if (queue_.FullerThan(kDropSamplesAt)) {
     ++tally.dropped;

@@ -15,6 +15,7 @@ namespace ptop {
 // From the start, for one event.
 struct ReadTally {
   uint64_t admitted = 0;  // The target's samples, those dropped included.
+  uint64_t period = 0;    // Of those.
 
   uint64_t dropped = 0;
   uint64_t reported_lost = 0;  // By LOST records.

@@ -70,7 +70,8 @@ std::map<std::string, uint64_t> UnwindOwnStack(const OwnStack& stack, UnwinderCh
   auto stacks = rig.Stacks();
   if (unwinder == UnwinderChoice::kLibunwind) {
     EXPECT_THAT(rig->remarks().notes,
-                testing::Contains(testing::ContainsRegex("libunwind took ([3-9]|[0-9]{2,}) steps")));
+                testing::Contains(testing::Field(
+                    &Note::text, testing::ContainsRegex("libunwind took ([3-9]|[0-9]{2,}) steps"))));
   }
   return stacks;
 }
