@@ -55,12 +55,17 @@ std::string WithOutcome(std::string text, uint64_t bits) {
 std::string CacheLevelText(uint64_t source) {
   const uint64_t bits = source >> PERF_MEM_LVL_SHIFT;
   const uint64_t hops = source >> kHopsShift & 7;
-  std::string levels;
-  if (hops == 0) AddAlternatives(levels, bits >> 3, kCacheLevels);
-  AddAlternative(levels, kNumberedLevels[source >> PERF_MEM_LVLNUM_SHIFT & 15]);
+  const uint64_t number = source >> PERF_MEM_LVLNUM_SHIFT & 15;
+  // Kernels that number the level also set the older bits, which say the same.
+  if (number == 0 || number == PERF_MEM_LVLNUM_NA) {
+    std::string levels;
+    AddAlternatives(levels, bits >> 3, kCacheLevels);
+    return WithOutcome(levels, bits);
+  }
   std::string text = (source >> PERF_MEM_REMOTE_SHIFT & 1) != 0 ? "Remote " : "";
   text += kHopDistances[hops];
-  return WithOutcome(text + levels, bits);
+  text += kNumberedLevels[number];
+  return WithOutcome(text, bits);
 }
 
 }  // namespace

@@ -201,9 +201,8 @@ TEST(Rows, MemorySamplesWeighWhatTheyCost) {
                          .query = QueryOf({.mode = Mode::kMemory, .sort = "mem,snoop,tlb,locked,weight"})});
   samples.Add("f", 1, {.context = {.data_source = 0x1868100242, .weight = 90}});
   samples.Add("f", 2, {.context = {.data_source = 0x5080021, .weight = 5}});
-  EXPECT_EQ(
-      RowShares(samples.Ask(), Measure::kOverhead),
-      (SharesByRow{{"LFB/MAB or LFB/MAB hit None L1 or L2 hit No 90", 90}, {"N/A N/A N/A N/A 10", 10}}));
+  EXPECT_EQ(RowShares(samples.Ask(), Measure::kOverhead),
+            (SharesByRow{{"LFB/MAB hit None L1 or L2 hit No 90", 90}, {"N/A N/A N/A N/A 10", 10}}));
 }
 
 TEST(Rows, NamelessDataShowsItsAddress) {
