@@ -16,8 +16,8 @@ class X86StubReader {
   std::optional<PltShape> Run() {
     for (;;) {
       if (Accept("\xf3\x0f\x1e\xfa"sv) || Accept("\xf3\x0f\x1e\xfb"sv) || Accept("\xf2"sv))
-        continue;                  // endbr, bnd
-      if (Accept("\x41\xbb"sv)) {  // mov $number, %r11d
+        continue;                                      // endbr, bnd
+      if (Accept("\x41\xbb"sv) || Accept("\xb9"sv)) {  // mov $number, %r11d or %ecx
         reader_.U32();
       } else if (Accept("\xff\x25"sv)) {  // jmp *slot
         const int32_t operand = reader_.Read<int32_t>();
@@ -63,9 +63,17 @@ class X86StubReader {
   ByteReader reader_;
 };
 
+// Stubs that never bind lazily may be only a jump and its padding, which each linker has its own idea of.
+bool StartsWithShortStub(std::string_view code) {
+  if (code.size() < 8) return false;
+  const bool bounded = code.starts_with("\xf2");
+  const std::string_view jump = code.substr(bounded, 2), padding = code.substr(6 + bounded, 2 - bounded);
+  return (jump == "\xff\x25" || jump == "\xff\xa3") &&
+         (padding == "\x66\x90" || padding == "\xcc\xcc" || padding == "\x90");
+}
+
 std::vector<PltShape> FindX86Stubs(const ElfFile& elf, ElfAddress start, Bytes code) {
-  // Stubs that never bind lazily may be only a jump and a two-byte no-op.
-  const size_t size = code.size() >= 8 && AsText(code).substr(6, 2) == "\x66\x90" ? 8 : 16;
+  const size_t size = StartsWithShortStub(AsText(code)) ? 8 : 16;
   std::vector<PltShape> shapes;
   for (size_t offset = 0; offset + size <= code.size(); offset += size) {
     if (auto shape = X86StubReader(elf, {start + offset, size}, code.subspan(offset, size)).Run())

@@ -92,6 +92,31 @@ INSTANTIATE_TEST_SUITE_P(
                     PltCase{"arm_static", kArmCompiler, "-static", kArmEntry}),
     [](const auto& test) { return std::string(test.param.name); });
 
+using MoldTest = BuiltBinaryTest;
+
+// mold 2 pads its 8-byte stubs with traps. Those of the GNU linker differ in nothing else.
+TEST_F(MoldTest, EachShortStubHasItsOwnName) {
+  SKIP_UNLESS_X86_64();
+  folder_.Write("caller.c",
+                "void a(void), b(void), c(void);"
+                "void* caller(int n) { a(); b(); c(); return n == 0 ? a : n == 1 ? b : c; }");
+  Shell("cc caller.c -shared -fPIC -nostdlib -fcf-protection=none -s -o gnu");
+  const std::shared_ptr<Binary> gnu = Open("gnu");
+  const AddressRange table = gnu->files()->binary()->Section(".plt.got")->range;
+  ASSERT_EQ(table.size, 24U);
+  std::string file = Shell("cat gnu");
+  const size_t offset = file.find(*gnu->files()->binary()->BytesAt(table.start, table.size));
+  for (size_t stub = 0; stub < table.size; stub += 8) file.replace(offset + stub + 6, 2, "\xcc\xcc");
+  folder_.Write("mold", file);
+  const std::shared_ptr<Binary> mold = Open("mold");
+  std::vector<std::string> names;
+  for (size_t stub = 0; stub < table.size; stub += 8) {
+    names.emplace_back(mold->FunctionAt(table.start + stub).symbol);
+    EXPECT_EQ(names.back(), gnu->FunctionAt(table.start + stub).symbol);
+  }
+  EXPECT_THAT(names, testing::UnorderedElementsAre("a@plt", "b@plt", "c@plt"));
+}
+
 using LazyBindingTest = BuiltBinaryTest;
 
 TEST_F(LazyBindingTest, RulesFollowThePushes) {
