@@ -48,9 +48,18 @@ std::optional<ElfAddress> Binary::AddressOf(FileOffset offset) const {
 }
 
 std::optional<ElfAddress> Binary::AddressOfSymbol(std::string_view name) {
+  std::optional<ElfAddress> found;
   const std::shared_ptr<const ElfFile> table = files_->FileWith(".symtab");
-  return table ? FindSymbolByName({table, SHT_SYMTAB}, name)
-               : FindSymbolByName({files_->binary(), SHT_DYNSYM}, name);
+  VisitSymbolsOf({table ? table : files_->binary(), table ? uint32_t{SHT_SYMTAB} : SHT_DYNSYM}, name,
+                 [&](std::string_view other, AddressRange range) {
+                   if (other == name && !found) found = range.start;
+                 });
+  return found;
+}
+
+void Binary::VisitExportedSymbols(std::string_view prefix, const SymbolVisitor& visit) {
+  const bool is_static = files_->binary()->SectionOfType(SHT_DYNSYM) == nullptr;
+  VisitSymbolsOf({files_->binary(), is_static ? uint32_t{SHT_SYMTAB} : SHT_DYNSYM}, prefix, visit);
 }
 
 bool Binary::changed() const { return files_->binary()->file().HasChanged(); }

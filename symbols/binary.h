@@ -13,6 +13,7 @@
 #include "base/byte_reader.h"
 #include "base/status.h"
 #include "symbols/binary_files.h"
+#include "symbols/elf/symbol_table.h"
 #include "symbols/files/target_file.h"
 
 namespace ptop {
@@ -54,6 +55,8 @@ class Binary {
   std::optional<ElfAddress> AddressOf(FileOffset offset) const;
   // Of a symbol of any type. It searches the whole table.
   std::optional<ElfAddress> AddressOfSymbol(std::string_view name);
+  // The dynamic symbols, or in a static program its own table. It looks at each.
+  void VisitExportedSymbols(std::string_view prefix, const SymbolVisitor& visit);
   // Whether the file has been overwritten in place since it was opened.
   bool changed() const;
 

@@ -10,7 +10,7 @@ LINKED = {folder: re.findall(r"ptop_(\w+)", libraries) for folder, libraries in
 ROOMS = {
     "symbols": "files elf cfi dwarf code kernel jit",
     "hists": "names query stacks tables trees",
-    "collector": "records proc events plan target rings measure unwind modules resolve file live",
+    "collector": "records proc events plan target rings measure unwind modules runtimes resolve file live",
     "formats": "html",
     "ui": "draw terminal text view+graphs+list+annotate",
     "daemon": "privilege history socket attach fleet",

@@ -17,6 +17,7 @@ struct ModuleEnvironment {
   ProfileStore& store;
   Needs needs;
   bool unwinds = false;  // Some event has stack dumps.
+  bool (*tells_of_runtime)(std::string_view symbol) = nullptr;
 };
 
 // Code with one source of names: a file, a process's generated code, or the kernel. A position is a file
@@ -28,7 +29,7 @@ class CodeModule {
   struct AdviceCounts {
     uint64_t leaves = 0;
     uint64_t nameless = 0;
-    uint64_t python = 0;
+
     uint64_t without_rule = 0;  // Stacks that were cut here for want of unwind data.
   };
 

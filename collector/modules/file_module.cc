@@ -56,7 +56,8 @@ Site FileModule::Describe(uint64_t position) {
                          .address = keeps_address ? *address : ElfAddress()});
   site.is_entry_point = function.start == binary_->entry_point();
   site.is_main = function.symbol == "main";
-  site.interprets_python = function.symbol.starts_with("_PyEval_EvalFrame");
+  site.tells_of_runtime =
+      environment().tells_of_runtime != nullptr && environment().tells_of_runtime(function.symbol);
   if (!is_go_) is_go_ = binary_->is_go();
   site.keeps_frame_pointer = *is_go_;
   site.starts_thread =

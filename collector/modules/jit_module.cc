@@ -67,7 +67,7 @@ Site JitModule::Describe(uint64_t position) {
   Site site = NamedSite({.symbol = symbol ? symbol->name : "",
                          .start = {symbol || mapping == nullptr ? 0 : mapping->start.value},
                          .address = {environment().needs.addresses ? position : 0}});
-  site.keeps_frame_pointer = true;
+  site.keeps_frame_pointer = site.is_generated = true;
   if (symbol && symbol->start.value == position) site.leaf_shape = LeafShape::kFrameless;
   return site;
 }

@@ -109,6 +109,7 @@ void Processes::OnFork(const TaskRecord& task) {
     child.process->parent_pid = task.parent_pid;
     child.process->name = child.name;
     child.process->maps_ = parent.process->maps_;
+    child.process->runtime = parent.process->runtime;
     child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps().empty();
   }
   threads_[task.tid] = std::move(child);

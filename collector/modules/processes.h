@@ -16,6 +16,7 @@
 namespace ptop {
 
 class JitModule;
+class ProcessRuntime;
 
 // A name, with its id in the present Names once that was asked for.
 class CachedName {
@@ -32,7 +33,7 @@ class CachedName {
   std::optional<StringId> id_;
 };
 
-class Process {
+class Process : public std::enable_shared_from_this<Process> {
  public:
   explicit Process(int id) : pid(id), proc_tid(id) {}
 
@@ -46,6 +47,8 @@ class Process {
   std::optional<CachedName> cgroup;  // Where samples do not say.
 
   std::shared_ptr<JitModule> jit;
+  std::shared_ptr<ProcessRuntime> runtime;  // A fork starts with its parent's.
+  bool runtime_is_inherited = false;        // For good.
   uint64_t maps_read_at = 0;
   bool maps_in_doubt = false;  // Records were lost since they were last known to be right.
 

@@ -14,11 +14,16 @@
 namespace ptop {
 
 class KernelSymbols;
+class RuntimeLink;
+
+// --runtimes
+enum class RuntimeFrames { kMerged, kFull, kOff };
 
 // What the user chooses about stacks and names.
 struct ResolveOptions {
   Needs needs;
   UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
+  RuntimeFrames runtimes = RuntimeFrames::kMerged;
   size_t max_stack = 0;  // Zero keeps every frame.
   bool keep_idle = false;
   std::string symfs;
@@ -41,7 +46,8 @@ struct RecordOrigin {
   bool this_machine = false;
   // When a recording was last written, or zero. A file that changed later is not the one that ran.
   int64_t written_epoch_nanos = 0;
-  StackTops* stack_tops = nullptr;  // Shared with a live reader.
+  StackTops* stack_tops = nullptr;      // Shared with a live reader.
+  RuntimeLink* runtime_link = nullptr;  // Likewise. Without it, no process's runtime is read.
   // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
   std::map<std::string, std::string, std::less<>> build_ids;
 };

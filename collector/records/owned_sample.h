@@ -15,6 +15,7 @@ class OwnedSample {
     Own(record_.interrupt_registers.values, interrupt_registers_);
     Own(record_.branches, branches_);
     Own(record_.user_stack, user_stack_);
+    Own(record_.copied, copied_);
   }
   OwnedSample(OwnedSample&&) = default;  // A vector's elements stay where they are.
 
@@ -32,7 +33,7 @@ class OwnedSample {
   SampleRecord record_;
   std::vector<uint64_t> callchain_, user_registers_, interrupt_registers_;
   std::vector<perf_branch_entry> branches_;
-  std::vector<std::byte> user_stack_;
+  std::vector<std::byte> user_stack_, copied_;
   size_t bytes_ = sizeof(OwnedSample);
 };
 

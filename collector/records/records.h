@@ -56,6 +56,7 @@ struct SampleRecord {
   bool trimmed = false;  // Shortened or stripped of its stack under overload.
   // Stands for the user stack where there is none to unwind, as `[blocked before attach]` does.
   std::string_view root_label;
+  Bytes copied;  // What the BPF program copied for a runtime at this sample, aligned to eight bytes.
 };
 
 struct MmapRecord {

@@ -12,25 +12,25 @@ constexpr uint64_t kLeastHotSamples = 10;
 constexpr uint64_t kLeastHotPercent = 5;
 constexpr size_t kMaxAdviceLines = 5;
 
-enum class Runtime { kOther, kNode, kJava, kDotnet };
+enum class CodeGenerator { kOther, kNode, kJava, kDotnet };
 
-Runtime RuntimeOf(const Process& process) {
+CodeGenerator CodeGeneratorOf(const Process& process) {
   for (const Mapping& mapping : process.maps().mappings()) {
     const std::string_view file = BaseName(mapping.file->path);
-    if (file == "node" || file == "nodejs" || file.starts_with("libnode.so")) return Runtime::kNode;
-    if (file == "libjvm.so") return Runtime::kJava;
-    if (file == "libcoreclr.so") return Runtime::kDotnet;
+    if (file == "node" || file == "nodejs" || file.starts_with("libnode.so")) return CodeGenerator::kNode;
+    if (file == "libjvm.so") return CodeGenerator::kJava;
+    if (file == "libcoreclr.so") return CodeGenerator::kDotnet;
   }
-  return Runtime::kOther;
+  return CodeGenerator::kOther;
 }
 
-std::string JitNamesRemedy(Runtime runtime, int pid) {
+std::string JitNamesRemedy(CodeGenerator runtime, int pid) {
   switch (runtime) {
-    case Runtime::kNode:
+    case CodeGenerator::kNode:
       return "start it as node --perf-basic-prof";
-    case Runtime::kJava:
+    case CodeGenerator::kJava:
       return fmt::format("run jcmd {} Compiler.perfmap", pid);
-    case Runtime::kDotnet:
+    case CodeGenerator::kDotnet:
       return "start it with DOTNET_PerfMapEnabled=1";
     default:
       return fmt::format("have its runtime write /tmp/perf-{}.map or a jitdump", pid);
@@ -66,16 +66,12 @@ void Advice::Consider(const FileModule& module) {
                                           "-fasynchronous-unwind-tables, or {}",
                                           file.name, get_debug_file)});
   }
-  if (IsHot(counts.python) && has_stacks_) {
-    lines_.push_back(
-        {counts.python, "Python functions show only if the program runs as python -X perf (3.12 and later)"});
-  }
 }
 
 void Advice::Consider(const Process& process, const JitModule& module) {
   const CodeModule::AdviceCounts& counts = module.advice_counts();
   if (!IsHot(counts.nameless) && !IsHot(counts.without_rule)) return;
-  const Runtime runtime = RuntimeOf(process);
+  const CodeGenerator runtime = CodeGeneratorOf(process);
   const std::string who = fmt::format("pid {} ({})", process.pid, process.name.text());
   if (IsHot(counts.nameless)) {
     const std::string remedy =
@@ -83,8 +79,8 @@ void Advice::Consider(const Process& process, const JitModule& module) {
     lines_.push_back({counts.nameless, fmt::format("{} runs generated code with no names: {}", who, remedy)});
   }
   if (IsHot(counts.without_rule)) {
-    const char* const remedy = runtime == Runtime::kJava ? "start it with -XX:+PreserveFramePointer"
-                                                         : "turn on its runtime's frame pointers";
+    const char* const remedy = runtime == CodeGenerator::kJava ? "start it with -XX:+PreserveFramePointer"
+                                                               : "turn on its runtime's frame pointers";
     lines_.push_back(
         {counts.without_rule, fmt::format("{} has generated code that cuts stacks: {}", who, remedy)});
   }

@@ -35,13 +35,15 @@ class Resolver::State {
       : options(std::move(resolve_options)),
         origin(std::move(record_origin)),
         store(target),
-        environment{.store = target, .needs = options.needs},
+        environment{.store = target, .needs = options.needs, .tells_of_runtime = Runtimes::IsTelltale},
         catalog(environment, options, origin),
         kernel(environment, options, origin),
         processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory,
                   [this](Process& process, const Mapping& mapping) { OnMapping(process, mapping); }),
         cgroups(origin.live),
-        stacks(environment, options, origin, kernel) {
+        runtimes(target, options, options.runtimes == RuntimeFrames::kOff ? nullptr : origin.runtime_link,
+                 catalog),
+        stacks(environment, options, origin, kernel, runtimes) {
     SetNeeds(options.needs);
   }
 
@@ -61,6 +63,7 @@ class Resolver::State {
   KernelModule kernel;
   Processes processes;
   CgroupPaths cgroups;
+  Runtimes runtimes;
   StackBuilder stacks;
   SampleBatch batch;
   std::atomic<uint64_t> idle_samples = 0;
@@ -96,6 +99,7 @@ void Resolver::State::OnMapping(Process& process, const Mapping& mapping) {
     file.executable = false;  // It is mapped so only to be noticed.
     catalog.JitOf(process).AddDump(file.path);
   }
+  runtimes.Consider(process, mapping);
   // After a live record, the process or its file may be gone by the time that a sample needs it.
   if (origin.live && file.time != 0 && file.executable && catalog.ModuleOf(process, mapping) == nullptr)
     catalog.JitOf(process);
@@ -123,9 +127,10 @@ void Resolver::State::Resolve(const SampleRecord& record) {
   Thread& thread = ThreadOf(record);
   // A recording's clock says nothing about this machine's files, so they are read once.
   CodeMap code(*thread.process, catalog, origin.live ? record.time : 0);
-  const StackBuilder::Stack stack = stacks.Build(record, code);
+  const StackBuilder::Stack stack = stacks.Build(record, *thread.process, code);
   ++samples;
   if (record.trimmed) ++batch.uncounted(record.event).trimmed;
+  if (stack.unverified) ++batch.uncounted(record.event).unverified;
   Context context = ContextOf(record, thread, code);
   context.cut = stack.cut;
   batch.Add({.event = static_cast<uint32_t>(record.event),
@@ -194,6 +199,7 @@ std::span<const Branch> Resolver::State::BranchesOf(const SampleRecord& record, 
 
 void Resolver::State::HandOver() {
   if (batch.HandOver(store) == FeederIds::kVoided) Forget(&CodeModule::ForgetNames);
+  runtimes.EndBatch();
   if (catalog.crowded()) catalog.RetireUnused();
 }
 
@@ -228,6 +234,7 @@ void Resolver::State::KeepHouse() {
   });
   advice.Consider(kernel);
   std::vector<Note> notes = advice.Lines();
+  for (Note& note : runtimes.KeepHouse(samples)) notes.push_back(std::move(note));
   if (options.unwinder == UnwinderChoice::kLibunwind && samples != 0)
     notes.emplace_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")), 0,
                        "libunwind");
@@ -279,6 +286,7 @@ void Resolver::Meet(int pid) {
   for (const Mapping& mapping : process.maps().mappings()) {
     if (mapping.file->executable && !state_->catalog.crowded()) state_->catalog.ModuleOf(process, mapping);
   }
+  state_->runtimes.EndBatch();
 }
 
 void Resolver::Flush() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collector/runtimes/copy/list_reader.h"
 #include "collector/unwind/stack_walk.h"
 
 namespace ptop {
@@ -38,16 +39,23 @@ Level LevelOf(uint16_t cpu_mode) {
 }
 
 StackBuilder::StackBuilder(const ModuleEnvironment& environment, const ResolveOptions& options,
-                           const RecordOrigin& origin, KernelModule& kernel)
-    : environment_(environment), options_(options), origin_(origin), kernel_(kernel) {
+                           const RecordOrigin& origin, KernelModule& kernel, Runtimes& runtimes)
+    : environment_(environment), options_(options), origin_(origin), kernel_(kernel), runtimes_(runtimes) {
   for (int level = 0; level <= static_cast<int>(Level::kUnknown); ++level) {
     unknown_.emplace_back(environment, static_cast<Level>(level));
   }
 }
 
-StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, CodeMap& code) {
+StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& process, CodeMap& code) {
   frames_.clear();
-  Stack stack{.instruction = AddLeaf(sample, code)};
+  Stack stack{.instruction = AddLeaf(sample, process, code)};
+  runtime_ = runtimes_.Of(process, sample.time);
+  if (runtime_ != nullptr) {
+    runtime_->BeginSample(sample,
+                          environment_.store.events()[sample.event].unit != Unit::kElapsedNanoseconds);
+    walked_.clear();
+    dump_ = {};
+  }
   const Level level = LevelOf(sample.cpu_mode);
   const bool wants_callers = options_.needs.stacks && environment_.store.events()[sample.event].has_stacks;
   if (wants_callers && (level == Level::kUser || level == Level::kKernel)) {
@@ -61,18 +69,46 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, CodeMap& cod
     }
     stack.cut = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
     if (stack.cut != CutReason::kNotCut && sample.trimmed) stack.cut = CutReason::kOverload;
-    if (level == Level::kUser) JoinLeafToUserStack();
+    if (runtime_ != nullptr && !walked_.empty()) {
+      AddRuntimeFrames(sample, stack);
+    } else if (level == Level::kUser) {
+      JoinLeafToUserStack();
+    }
     if (options_.max_stack != 0 && frames_.size() > options_.max_stack) {
       frames_.resize(options_.max_stack);
       stack.cut = CutReason::kMaxStack;
     }
     if (stack.cut != CutReason::kNotCut) frames_.push_back(kTruncatedFrame);
+  } else if (const Site* const leaf =
+                 runtime_ != nullptr && level == Level::kUser ? code.SiteAt(sample.ip.value) : nullptr) {
+    frames_.push_back(leaf->frame);
+    walked_.push_back({{.pc = sample.ip.value}, /*interrupted=*/true, leaf->is_generated});
+    AddRuntimeFrames(sample, stack);
+    frames_.resize(1);
+    stack.cut = CutReason::kNotCut;
   }
   stack.frames = {frames_};
   return stack;
 }
 
-ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
+void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, Stack& stack) {
+  const std::optional<CopiedLists> copied = ParseCopiedLists(sample.copied);
+  const std::span<const FrameId> native = std::span(frames_).last(walked_.size());
+  const bool is_whole = stack.cut == CutReason::kNotCut && options_.needs.stacks &&
+                        environment_.store.events()[sample.event].has_stacks;
+  const MergedStack::Result merged =
+      runtimes_.stack().Merge(*runtime_->runtime(), runtime_->origin(),
+                              {native, walked_, dump_, is_whole, copied ? &*copied : nullptr});
+  const bool leaf_is_user = LevelOf(sample.cpu_mode) == Level::kUser;
+  // A line stands for the instruction in a language's function.
+  if (leaf_is_user && merged.frames.front() != frames_.front()) stack.instruction = {merged.leaf_line};
+  frames_.resize(leaf_is_user ? 0 : frames_.size() - native.size());
+  frames_.insert(frames_.end(), merged.frames.begin(), merged.frames.end());
+  stack.unverified = merged.has_unknown;
+  if (merged.is_cut) stack.cut = CutReason::kMaxStack;
+}
+
+ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, Process& process, CodeMap& code) {
   const Level level = LevelOf(sample.cpu_mode);
   const uint64_t ip = sample.ip.value;
   if (ip == 0 && !sample.root_label.empty()) {
@@ -94,7 +130,11 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, CodeMap& code) {
   CodeModule::AdviceCounts& advice_counts = module.advice_counts();
   ++advice_counts.leaves;
   advice_counts.nameless += site.nameless && options_.needs.functions;
-  advice_counts.python += site.interprets_python;
+  if (site.tells_of_runtime &&
+      (!process.runtime || process.runtime->state() == ProcessRuntime::State::kAbsent)) {
+    const Names& names = environment_.store.names();
+    runtimes_.Consider(process, *process.maps().Find(sample.ip), names[names.FunctionOf(site.frame).symbol]);
+  }
   return module.InstructionAt(position);
 }
 
@@ -130,6 +170,11 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
                   .bytes = sample.user_stack,
                   .word_size = architecture.word_size,
                   .foreign_byte_order = origin_.foreign_byte_order};
+    if (runtime_ != nullptr) {
+      state.stepper = runtime_->runtime();
+      state.walked = &walked_;
+      dump_ = state.dump;
+    }
     StackWalk walk(code, state, options_.unwinder, frames_, skipped_rules_);
     const CutReason cut = walk.Run();
     libunwind_steps_ += walk.libunwind_steps();
@@ -152,7 +197,7 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
   if (chain.empty())
     return !sample.trimmed && LevelOf(sample.cpu_mode) == Level::kKernel ? CutReason::kNotCut
                                                                          : CutReason::kChainEnded;
-  return NameChain(code, chain, frames_);
+  return NameChain(code, chain, frames_, runtime_ != nullptr ? &walked_ : nullptr);
 }
 
 // The user stack starts with the frame that was interrupted. That is the leaf again, unless a precise event's
@@ -183,6 +228,7 @@ FrameId StackBuilder::DataFrameAt(RuntimeAddress address, CodeMap& code) {
 
 void StackBuilder::ForgetNames() {
   for (UnknownCode& unknown : unknown_) unknown.ForgetNames();
+  runtimes_.stack().ForgetNames();
 }
 
 }  // namespace ptop

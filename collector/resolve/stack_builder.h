@@ -8,6 +8,7 @@
 #include "collector/modules/kernel_module.h"
 #include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
+#include "collector/runtimes/runtimes.h"
 
 namespace ptop {
 
@@ -21,12 +22,13 @@ class StackBuilder {
     CallStack frames;  // Valid until the next Build.
     ElfAddress instruction;
     CutReason cut = CutReason::kNotCut;
+    bool unverified = false;  // A runtime's frame in it is unknown.
   };
 
   StackBuilder(const ModuleEnvironment& environment, const ResolveOptions& options,
-               const RecordOrigin& origin, KernelModule& kernel);
+               const RecordOrigin& origin, KernelModule& kernel, Runtimes& runtimes);
 
-  Stack Build(const SampleRecord& sample, CodeMap& code);
+  Stack Build(const SampleRecord& sample, Process& process, CodeMap& code);
   // For an address of a branch, which may be the process's or the kernel's whatever the sample's level.
   FrameId CodeFrameAt(RuntimeAddress address, CodeMap& code);
   FrameId DataFrameAt(RuntimeAddress address, CodeMap& code);
@@ -34,7 +36,9 @@ class StackBuilder {
   uint64_t libunwind_steps() const { return libunwind_steps_; }
 
  private:
-  ElfAddress AddLeaf(const SampleRecord& sample, CodeMap& code);
+  ElfAddress AddLeaf(const SampleRecord& sample, Process& process, CodeMap& code);
+  // In place of the user frames, which are the last of `frames_`.
+  void AddRuntimeFrames(const SampleRecord& sample, Stack& stack);
   CutReason AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
   void AddLabel(std::string_view label);
   void JoinLeafToUserStack();
@@ -46,6 +50,10 @@ class StackBuilder {
   const ResolveOptions& options_;
   const RecordOrigin& origin_;
   KernelModule& kernel_;
+  Runtimes& runtimes_;
+  ProcessRuntime* runtime_ = nullptr;  // Of the sample in hand, as are the next two.
+  std::vector<WalkedFrame> walked_;
+  StackDump dump_;
   std::deque<UnknownCode> unknown_;  // By level.
   uint64_t libunwind_steps_ = 0;
   std::vector<FrameId> frames_;

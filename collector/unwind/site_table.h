@@ -24,10 +24,11 @@ struct Site {
   // A thread starts here or in the C library just above, so a frame-pointer chain that ends here is whole.
   bool starts_thread : 1 = false;
   bool lacks_binary : 1 = false;
+  bool is_generated : 1 = false;
   bool is_main : 1 = false;
   bool is_entry_point : 1 = false;
-  // An interpreter's loop, in which the program's own functions do not show.
-  bool interprets_python : 1 = false;
+  // Its function gives a runtime away.
+  bool tells_of_runtime : 1 = false;
   // The kernel waits here for work.
   bool is_idle : 1 = false;
   // Generated code and Go keep a frame pointer whatever their unwind data says.

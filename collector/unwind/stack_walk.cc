@@ -18,11 +18,12 @@ constexpr size_t kKernelChainLimit = 127;
 struct CrossedFrames {
   std::array<FrameId, 128> frames;
   std::array<const FrameRule*, 128> rules;
+  std::vector<WalkedFrame>* walked;
 };
 
 // The hot loop. It makes no call, works on copies and knows a native dump's layout, so that it fits in
 // registers.
-template <bool kNative>
+template <bool kNative, bool kKeepsCursors = false>
 [[gnu::noinline, gnu::flatten]] size_t CrossSome(KnownSites sites, StackDump dump, uint64_t mask,
                                                  FrameCursor& result, CrossedFrames& crossed) {
   if (kNative) dump = {.start = dump.start, .bytes = dump.bytes, .word_size = sizeof(void*)};
@@ -33,12 +34,14 @@ template <bool kNative>
     // The reader thread wrote the dump, most likely on another CPU.
     PrefetchLine(reinterpret_cast<const void*>(static_cast<uintptr_t>(cursor.sp + to_ahead)));
     const Site* const site = sites.Find(cursor.pc - 1);
+    [[maybe_unused]] const FrameCursor callee = cursor;
     if (site == nullptr || site->frame == kUnnamedSite || !site->compact.takes_compact_step() ||
         !CompactStep(site->compact, dump, cursor))
       break;
     cursor.pc &= mask;
     crossed.frames[count] = site->frame;
     crossed.rules[count] = site->rule;
+    if constexpr (kKeepsCursors) crossed.walked->push_back({callee});
   }
   result = cursor;
   return count;
@@ -73,19 +76,25 @@ void StackWalk::FetchSitesAhead() const {
   }
 }
 
+void StackWalk::Add(const Site& site, const FrameCursor& cursor, bool interrupted) {
+  frames_.push_back(site.frame);
+  if (state_.walked != nullptr) state_.walked->push_back({cursor, interrupted, site.is_generated});
+}
+
 CutReason StackWalk::Run() {
   if (code_.SiteAt(cursor_.pc) != nullptr) FetchSitesAhead();
   while (frames_.size() < kMaxWalkedFrames) {
     const Site* const found = code_.SiteAt(LookupAddress());
     if (found == nullptr) return CutReason::kNotCode;
     const Site site = *found;
-    frames_.push_back(site.frame);
+    Add(site, cursor_, interrupted_);
     if (site.compact.kind == RuleKind::kRoot) {
       if (site.is_entry_point) entry_sp_ = cursor_.sp;
       return CutReason::kNotCut;
     }
     if (!Step(site)) {
-      const bool whole = (site.rule == nullptr && site.starts_thread) || ContinueOnKernelChain(site);
+      const bool whole = (site.rule == nullptr && site.starts_thread) ||
+                         (stepper_outcome_ == FrameStepper::Outcome::kNotMine && ContinueOnKernelChain(site));
       return whole ? CutReason::kNotCut : WhyStuckAt(site);
     }
     cursor_.pc &= return_address_mask_;
@@ -97,6 +106,8 @@ CutReason StackWalk::Run() {
 }
 
 CutReason StackWalk::WhyStuckAt(const Site& site) const {
+  if (stepper_outcome_ == FrameStepper::Outcome::kDumpEnded) return CutReason::kDumpEnded;
+  if (stepper_outcome_ == FrameStepper::Outcome::kStuck) return CutReason::kRuleFailed;
   // Where the step would have read the return address. The general rules are not worth a second evaluation.
   const CompactRule& rule = site.compact;
   const uint64_t end = state_.dump.start + state_.dump.bytes.size();
@@ -113,8 +124,11 @@ CutReason StackWalk::WhyStuckAt(const Site& site) const {
 // Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
 void StackWalk::CrossOrdinaryFrames() {
   const bool native = state_.dump.word_size == sizeof(void*) && !state_.dump.foreign_byte_order;
-  const auto cross = native ? CrossSome<true> : CrossSome<false>;
+  const auto cross = state_.walked != nullptr ? CrossSome<false, true>
+                     : native                 ? CrossSome<true>
+                                              : CrossSome<false>;
   CrossedFrames crossed;
+  crossed.walked = state_.walked;
   size_t count = 0;
   do {
     count = cross(code_.known_sites(), state_.dump, return_address_mask_, cursor_, crossed);
@@ -176,6 +190,17 @@ void StackWalk::UpdateRegisters() {
 }
 
 bool StackWalk::StepWithoutRule(const Site& site) {
+  if (state_.stepper != nullptr) {
+    FrameCursor caller;
+    stepper_outcome_ = state_.stepper->Step(state_.walked->back(), registers_, state_.dump, caller);
+    if (stepper_outcome_ == FrameStepper::Outcome::kStepped) {
+      const bool moves_out = caller.IsFurtherOutThan(cursor_);
+      stepper_outcome_ = moves_out ? FrameStepper::Outcome::kNotMine : FrameStepper::Outcome::kStuck;
+      if (moves_out) MoveByFrameLayout(caller, /*sp_is_exact=*/true);
+      return moves_out;
+    }
+    if (stepper_outcome_ != FrameStepper::Outcome::kNotMine) return false;
+  }
   if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site)) return true;
   if (site.starts_thread) return false;
   FrameCursor caller = cursor_;
@@ -183,12 +208,17 @@ bool StackWalk::StepWithoutRule(const Site& site) {
       !FollowsCall(caller.pc & return_address_mask_)) {
     return false;
   }
+  MoveByFrameLayout(caller, architecture_.link_register == kNoRegister);
+  return true;
+}
+
+// With no rule, nothing says where the other registers were saved.
+void StackWalk::MoveByFrameLayout(const FrameCursor& caller, bool sp_is_exact) {
   cursor_ = caller;
   interrupted_ = false;
-  sp_is_exact_ = architecture_.link_register == kNoRegister;
+  sp_is_exact_ = sp_is_exact;
   skipped_rules_.clear();
   registers_.KeepOnly(0);
-  return true;
 }
 
 // A leaf that has not set up a frame would hide its caller from the frame pointer.
@@ -243,13 +273,14 @@ bool StackWalk::ContinueOnKernelChain(const Site& last) {
     const Site site = *code_.SiteAt(return_address - 1);
     const bool ends = site.starts_thread || site.compact.kind == RuleKind::kRoot;
     if (!ends && !keeps_record(site)) return false;
-    frames_.push_back(site.frame);
+    Add(site, {.pc = return_address}, /*interrupted=*/false);
     if (ends) return true;
   }
   return false;
 }
 
-CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames) {
+CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames,
+                    std::vector<WalkedFrame>* walked) {
   bool reached_start = false;
   // Without its binary, there is no telling whether a thread starts in the outermost frame.
   bool can_tell = true;
@@ -257,6 +288,7 @@ CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vect
     const Site* const site = code.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
     if (site == nullptr) break;
     frames.push_back(site->frame);
+    if (walked != nullptr) walked->push_back({{.pc = chain[depth]}, depth == 0, site->is_generated});
     reached_start = reached_start || site->starts_thread || site->is_main;
     if (depth == 0) {
       const KnownSites sites = code.known_sites();

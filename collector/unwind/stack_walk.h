@@ -12,6 +12,34 @@ namespace ptop {
 
 enum class UnwinderChoice { kRuleCache, kLibunwind };
 
+// Where a walk found a frame.
+struct WalkedFrame {
+  // An address inside its instruction: a caller's pc is a return address, which may be the next function's.
+  uint64_t LookupAddress() const { return cursor.pc - (interrupted ? 0 : 1); }
+
+  FrameCursor cursor;        // The stack and frame pointers are zero where they are not known.
+  bool interrupted = false;  // It is the leaf, or a signal stopped it.
+  bool generated = false;    // Its code is in no file.
+};
+
+// Steps out of code that has no unwind data, for a runtime that knows its own frames.
+class FrameStepper {
+ public:
+  enum class Outcome {
+    kNotMine,  // The walk tries the frame pointer.
+    kStepped,  // `caller` has the return address, and the caller's stack and frame pointers.
+    kStuck,
+    kDumpEnded,
+  };
+
+  virtual ~FrameStepper() = default;
+  // It may correct `frame`, for RuntimeStack::frames. `registers` has more than the cursor only in the leaf.
+  virtual Outcome Step(WalkedFrame& /*frame*/, const Registers& /*registers*/, const StackDump& /*dump*/,
+                       FrameCursor& /*caller*/) {
+    return Outcome::kNotMine;
+  }
+};
+
 // A sample's user state.
 struct UserState {
   const Architecture& architecture;
@@ -19,6 +47,9 @@ struct UserState {
   StackDump dump;
   // The kernel's own walk of the frame pointers, from the sampled instruction on. May be empty.
   std::span<const uint64_t> kernel_chain;
+  // For a process with a runtime. The second gets an entry for each frame.
+  FrameStepper* stepper = nullptr;
+  std::vector<WalkedFrame>* walked = nullptr;
 };
 
 // Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by the frame
@@ -46,6 +77,8 @@ class StackWalk {
   LibunwindOutcome StepByLibunwind(const FrameRule& rule);
   CutReason WhyStuckAt(const Site& site) const;
   bool StepWithoutRule(const Site& site);
+  void MoveByFrameLayout(const FrameCursor& caller, bool sp_is_exact);
+  void Add(const Site& site, const FrameCursor& cursor, bool interrupted);
   bool StepOutOfFramelessLeaf(const Site& site);
   bool FollowsCall(uint64_t return_address);
   void UpdateRegisters();
@@ -65,11 +98,13 @@ class StackWalk {
   bool interrupted_ = true;
   bool sp_is_exact_ = true;
   size_t libunwind_steps_ = 0;
+  FrameStepper::Outcome stepper_outcome_ = FrameStepper::Outcome::kNotMine;
   std::optional<uint64_t> entry_sp_;
 };
 
 // Appends the frames of a chain that was walked before it got here, up to the first address that is not code.
 // It counts as cut only if it can be told to stop short of the thread's root.
-CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames);
+CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vector<FrameId>& frames,
+                    std::vector<WalkedFrame>* walked = nullptr);
 
 }  // namespace ptop

@@ -32,9 +32,13 @@ StatusOr<std::vector<std::string>> ReadSourceLines(BinaryFiles& files, const std
   if (!path.starts_with('/'))
     return Failure("the debug info names {}, but not the directory that it was built in", path);
   ASSIGN_OR_RETURN(const std::shared_ptr<TargetFile> file, OpenSourceFile(files, path));
-  if (file->facts().size > kMostSourceBytes)
+  return LinesOfSource(*file, path);
+}
+
+StatusOr<std::vector<std::string>> LinesOfSource(const TargetFile& file, const std::string& path) {
+  if (file.facts().size > kMostSourceBytes)
     return Failure("{} is larger than the limit of {} MiB", path, kMostSourceBytes >> 20);
-  const StatusOr<std::string> text = file->ReadText(0, file->facts().size);
+  const StatusOr<std::string> text = file.ReadText(0, file.facts().size);
   if (!text.ok()) return Failure("cannot read {}: {}", path, MessageOf(text.status()));
   if (std::count(text->begin(), text->end(), '\n') > kMostSourceLines)
     return Failure("{} is longer than the limit of {} lines", path, kMostSourceLines);

@@ -12,4 +12,7 @@ namespace ptop {
 // info chose the path, so a file that they could not read is refused.
 StatusOr<std::vector<std::string>> ReadSourceLines(BinaryFiles& files, const std::string& path);
 
+// `path` is for messages.
+StatusOr<std::vector<std::string>> LinesOfSource(const TargetFile& file, const std::string& path);
+
 }  // namespace ptop

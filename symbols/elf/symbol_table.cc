@@ -157,16 +157,15 @@ size_t SymbolTable::memory_bytes() const {
   return bytes;
 }
 
-std::optional<ElfAddress> FindSymbolByName(const SymbolTable::Origin& source, std::string_view name) {
+void VisitSymbolsOf(const SymbolTable::Origin& source, std::string_view prefix, const SymbolVisitor& visit) {
   const ElfSection* table = source.elf->SectionOfType(source.section_type);
   const auto image = table ? SectionImage::Loaded(source.elf, {table, source.elf->LinkOf(*table)}) : nullptr;
   Elf_Data* data = image ? image->data(0) : nullptr;
   GElf_Sym symbol;
   for (int index = 0; gelf_getsym(data, index, &symbol); ++index) {
-    if (symbol.st_shndx != SHN_UNDEF && image->LoadString(1, symbol.st_name) == name)
-      return ElfAddress{symbol.st_value};
+    const std::string_view name = symbol.st_shndx == SHN_UNDEF ? "" : image->LoadString(1, symbol.st_name);
+    if (!name.empty() && name.starts_with(prefix)) visit(name, {{symbol.st_value}, symbol.st_size});
   }
-  return std::nullopt;
 }
 
 }  // namespace ptop

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -71,6 +72,8 @@ class SymbolTable {
   std::vector<Mapping> mappings_;
 };
 
-std::optional<ElfAddress> FindSymbolByName(const SymbolTable::Origin& source, std::string_view name);
+// Those of any type that it defines, and whose names start so.
+using SymbolVisitor = std::function<void(std::string_view name, AddressRange range)>;
+void VisitSymbolsOf(const SymbolTable::Origin& source, std::string_view prefix, const SymbolVisitor& visit);
 
 }  // namespace ptop

@@ -1,0 +1,141 @@
+#include "collector/runtimes/process_runtime.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "collector/proc/sample_clock.h"
+#include "collector/proc/task_status.h"
+#include "collector/runtimes/copy/list_reader.h"
+#include "collector/runtimes/source_inspector.h"
+
+namespace ptop {
+namespace {
+
+constexpr int64_t kReadsForEachSample = 100;
+// A thread has moved on to other work by then.
+constexpr uint64_t kOldestSampleToCopyLate = 5 * kNanosPerMilli;
+constexpr size_t kMostKnownThreads = 4096;
+
+class MappedImage final : public RuntimeImage {
+ public:
+  MappedImage(Binary& binary, const Mapping& mapping, ElfAddress start)
+      : binary_(binary), mapping_(mapping), bias_(mapping.start.value - start.value) {}
+
+  std::optional<ProcessRange> Symbol(std::string_view name) override {
+    std::optional<ProcessRange> found;
+    VisitSymbols(name, [&](std::string_view other, ProcessRange range) {
+      if (other == name) found = range;
+    });
+    return found;
+  }
+  void VisitSymbols(std::string_view prefix,
+                    const std::function<void(std::string_view, ProcessRange)>& visit) override {
+    binary_.VisitExportedSymbols(prefix, [&](std::string_view name, AddressRange range) {
+      visit(name, {range.start.value + bias_, range.size});
+    });
+  }
+  std::string BytesAt(uint64_t address, size_t size) override {
+    return binary_.CodeAt({address - bias_}, size);
+  }
+  ProcessRange code() const override { return {mapping_.start.value, mapping_.end - mapping_.start}; }
+  std::string_view path() const override { return mapping_.file->path; }
+
+ private:
+  Binary& binary_;
+  const Mapping& mapping_;
+  const uint64_t bias_;
+};
+
+// It goes by the middle, as the first and last pages may be shared with other segments.
+std::optional<ElfAddress> LinkedStartOf(const Binary& binary, const Mapping& mapping) {
+  const uint64_t middle = (mapping.end - mapping.start) / 2;
+  const std::optional<ElfAddress> linked = binary.AddressOf(mapping.offset + middle);
+  return linked ? std::optional(*linked - middle) : std::nullopt;
+}
+
+}  // namespace
+
+void ProcessRuntime::Refuse(const Process& process, const std::string& why) {
+  state_ = State::kRefused;
+  note_ = fmt::format("the {} functions of {} are not shown: {}", kind_.language, process.name.text(), why);
+  runtime_.reset();
+  memory_ = {};
+}
+
+void ProcessRuntime::Examine(Process& process, ModuleCatalog& catalog) {
+  state_ = State::kAbsent;
+  FileModule* const file = catalog.ModuleOf(process, mapping_);
+  Binary* const binary = file != nullptr ? file->binary() : nullptr;
+  const std::optional<ElfAddress> start = binary != nullptr ? LinkedStartOf(*binary, mapping_) : std::nullopt;
+  if (!start) return;
+  if (binary->arch() != HostArch() || sizeof(void*) != 8)
+    return Refuse(process, "only 64-bit x86 and ARM are supported");
+
+  const int error = memory_.Open(process.proc_tid);
+  if (const std::optional<AddressSpaceMarks> marks = ReadAddressSpaceMarks(process.proc_tid))
+    key_ = {marks->start_stack, marks->start_code, marks->end_code};
+  MappedImage image(*binary, mapping_, *start);
+  StatusOr<std::unique_ptr<Runtime>> made = kind_.make(*this, image);
+  if (made.ok() && *made == nullptr) {
+    memory_ = {};
+  } else if (error == EACCES || error == EPERM) {
+    Refuse(process, "its memory may not be read; run ptop with sudo");
+  } else if (error != 0 || !key_) {
+    state_ = State::kGone;
+  } else if (!made.ok()) {
+    Refuse(process, MessageOf(made.status()));
+  } else {
+    runtime_ = *std::move(made);
+    origin_.sources = sources_ = MakeSourceInspector(process.proc_tid);
+    state_ = State::kStarting;
+  }
+}
+
+void ProcessRuntime::Advance(Process& process, ModuleCatalog& catalog, uint64_t time) {
+  if (state_ == State::kUnexamined) Examine(process, catalog);
+  if (state_ != State::kStarting || time < next_try_) return;
+  // One that never starts, such as a library that a program has merely loaded, is tried less and less often.
+  next_try_ = time + std::min(++tries_ * kNanosPerMilli, kNanosPerSecond);
+  const StatusOr<bool> started = runtime_->Start();
+  if (!started.ok()) return Refuse(process, MessageOf(started.status()));
+  if (*started) state_ = State::kRunning;
+}
+
+void ProcessRuntime::BeginSample(const SampleRecord& sample, bool is_instant) {
+  ++samples_;
+  sample_tid_ = sample.tid;
+  sample_time_ = is_instant ? sample.time : 0;
+  memory_.Earn(kReadsForEachSample);
+}
+
+bool ProcessRuntime::CopyAtEachSample(const CopyPlan& plan) {
+  plan_ = link_.SetPlan(key_.value_or(AddressSpaceKey{}), plan);
+  return plan_ != nullptr;
+}
+
+int ProcessRuntime::inner_tid() {
+  if (inner_tids_.size() > kMostKnownThreads) inner_tids_.clear();
+  const auto [inner, is_new] = inner_tids_.try_emplace(sample_tid_);
+  if (is_new) inner->second = ReadTaskStatus(sample_tid_).value_or(TaskStatus()).inner_tid;
+  return inner->second;
+}
+
+const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread_pointer) {
+  if (note_.empty()) {
+    const int error = link_.copier_error();
+    note_ = fmt::format(
+        "{} frames are read just after each sample, so short functions' shares are approximate: {}",
+        kind_.language,
+        error == EPERM || error == EACCES ? "run ptop with sudo for exact ones"
+                                          : "BPF cannot be used here: " + ErrnoText(error));
+  }
+  if (sample_time_ == 0) return nullptr;
+  copied_late_at_ = SampleClockNanos();
+  link_.SetWakeAtEachSample(true);
+  if (copied_late_at_ > sample_time_ + kOldestSampleToCopyLate) return nullptr;
+  late_lists_ = ReadLists(memory_, plan, thread_pointer, late_nodes_);
+  return &late_lists_;
+}
+
+}  // namespace ptop
