@@ -17,11 +17,13 @@ CpuTicks CpuTicks::Read(const std::vector<int>& cpus) {
     if (!line.starts_with("cpu")) break;
     const std::vector<std::string_view> words = Split(line, ' ');
     const int cpu = ParseInteger<int>(words[kName].substr(3)).value_or(-1);
-    if (cpus.empty() ? cpu >= 0 : std::find(cpus.begin(), cpus.end(), cpu) == cpus.end()) continue;
+    if (cpu < 0 || (!cpus.empty() && std::find(cpus.begin(), cpus.end(), cpu) == cpus.end())) continue;
+    ++ticks.cpus;
     for (size_t column = kUser; column < std::min<size_t>(words.size(), kColumns); ++column) {
       const uint64_t value = ParseInteger<uint64_t>(words[column]).value_or(0);
       ticks.all += value;
       if (column == kIdle || column == kIoWait) ticks.idle += value;
+      if (column == kSteal) ticks.stolen += value;
     }
   }
   return ticks;

@@ -10,7 +10,9 @@ namespace ptop {
 // CPU counts no cycles.
 struct CpuTicks {
   uint64_t idle = 0;
+  uint64_t stolen = 0;  // By a hypervisor.
   uint64_t all = 0;
+  uint64_t cpus = 0;  // How many were online.
 
   // Of all CPUs, if `cpus` is empty.
   static CpuTicks Read(const std::vector<int>& cpus);

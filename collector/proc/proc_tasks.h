@@ -19,6 +19,10 @@ struct TaskId {
 
 // With a leader that has exited, while others live.
 std::vector<TaskId> ThreadsOf(int pid);
+// Those that one thread started. Nothing if the kernel does not list them.
+std::optional<std::vector<int>> ChildrenOf(TaskId thread);
+// Of any of `roots`, which are left out, as are ptop itself and what it started. Parents come first.
+std::vector<int> DescendantsOf(const std::vector<int>& roots);
 bool IsThreadAlive(int tid);
 bool IsProcessAlive(int pid);
 // The effective user. It opens nothing.
