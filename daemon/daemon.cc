@@ -71,6 +71,7 @@ class Daemon {
     ASSIGN_OR_RETURN(std::unique_ptr<PullServer> pull, PullServer::Make(settings.pull, feed_, pull_.get()));
     LiveOptions live = settings.live;
     live.open_event = [this](const OpenRequest& request) { return helper_.Open(request); };
+    live.copier = [this](const CopierRequest& request) { return helper_.AskCopier(request); };
     ASSIGN_OR_RETURN(std::unique_ptr<LiveSource> source, Slicer::StartSource(std::move(live)));
 
     if (const Status ended = slicer_ ? slicer_->Finish() : OkStatus(); !ended.ok()) {

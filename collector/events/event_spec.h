@@ -36,6 +36,7 @@ struct EventSpec {
   bool leader_sampling = false;  // :S
   bool most_precise = false;     // :P
   bool asks_for_kernel = false;  // :k
+  int program_fd = -1;           // A BPF program to run at each sample. The descriptor belongs to another.
   bool names_guests = false;     // :G or :H
   bool per_cpu_only = false;     // Its PMU cannot follow a task.
 

@@ -213,7 +213,7 @@ class RunningLiveSource : public LiveSource {
     }
     store_.emplace(std::move(descriptions), options.store);
     resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
-                      sizer.QueueCapacity());
+                      sizer.QueueCapacity(), options.copier);
 
     const ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
                                           plan.attr(0).sample_freq < kDefaultFrequency};

@@ -9,6 +9,7 @@
 #include "collector/plan/event_opener.h"
 #include "collector/plan/sampling_options.h"
 #include "collector/resolve/resolver.h"
+#include "collector/runtimes/copy/copier_program.h"
 #include "hists/profile_source.h"
 
 namespace ptop {
@@ -22,6 +23,7 @@ struct LiveOptions {
   int command_input = -1;
   int command_output = -1;
   EventOpener open_event = OpenEventDirectly;
+  CopierPort copier = CopierProgram::DirectPort();
   EventDirectories event_directories;
   // What the rings may take together, and the queue while the resolver is behind. Both take less at low
   // rates. With very many CPUs the rings take more, rather than cut stacks.

@@ -15,6 +15,8 @@ namespace {
 // Ticks start fast, so that the resolver does its first reading before the first refresh waits for it.
 constexpr uint64_t kFirstTickNanos = 20 * kNanosPerMilli;
 constexpr uint64_t kSteadyTickNanos = 500 * kNanosPerMilli;
+// A runtime takes a few milliseconds to start, and cannot be read before.
+constexpr uint64_t kRuntimeStartNanos = 3 * kNanosPerMilli;
 constexpr uint64_t kSurveyNanos = 900 * kNanosPerMilli;
 constexpr uint64_t kCoverageCheckNanos = 40 * kNanosPerMilli;
 constexpr size_t kWorthWakingBytes = 512 << 10;
@@ -41,6 +43,7 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
   if (plan.default_rate && settings.starts_lowered)
     notes_[Topic::kRate] = LoweredRateNote(plan.attr(0).sample_freq);
   target_events_->rings().Watch(wake_.get());
+  target_events_->rings().Watch(resolver_.runtime_link().wake_fd());
   for (const int fd : exits_.descriptors()) target_events_->rings().Watch(fd);
   // A command has not run yet, and all that it does will be recorded.
   const bool launched = target_events_->scope().kind == Scope::Kind::kCommand;
@@ -77,6 +80,11 @@ void ReaderThread::Run() {
     now = NowNanos();
     ReadAndPass(now);
     CheckCoverage(now);
+    if (called && resolver_.runtime_link().TakeWake()) {
+      target_events_->ServeRuntimes();
+      tick_nanos_ = kRuntimeStartNanos;
+      next_tick_ = std::min(next_tick_, now + tick_nanos_);
+    }
     // A report does a tick's work for the resolver, so one that is nearly due comes now.
     const bool ticks = now + (called ? tick_nanos_ / 2 : 0) >= next_tick_;
     if (called || ticks) ending = exits_.Ending();
@@ -109,7 +117,8 @@ void ReaderThread::ReadAndPass(uint64_t now) {
     ignore_task_wakeups_until_ = now + settings_.mapping_delay_nanos;
   // The resolver is far behind, and full rings wake nobody.
   if (!pass.complete) ignore_task_wakeups_until_ = now + 5 * kNanosPerMilli;
-  if (pass.saw_mappings || resolver_.queue().unpublished() >= kWorthWakingBytes || !pass.complete)
+  if (pass.saw_mappings || resolver_.queue().unpublished() >= kWorthWakingBytes || !pass.complete ||
+      target_events_->wakes_at_each_sample())
     resolver_.queue().Publish();
 }
 
@@ -122,13 +131,19 @@ void ReaderThread::ReadEverything() {
 
 void ReaderThread::Tick(uint64_t now) {
   next_tick_ = now + tick_nanos_;
-  tick_nanos_ = std::min(tick_nanos_ * 2, kSteadyTickNanos);
+  // What a runtime's sample points to must be read before it is freed or moved.
+  const uint64_t steady = resolver_.runtime_link().has_runtimes()
+                              ? std::clamp(50 * target_events_->plan().NanosPerSample(), 50 * kNanosPerMilli,
+                                           250 * kNanosPerMilli)
+                              : kSteadyTickNanos;
+  tick_nanos_ = std::min(tick_nanos_ * 2, steady);
   if (now >= next_survey_) {
     next_survey_ = now + kSurveyNanos;
     NoteFailure(Topic::kCgroups, target_events_->FollowCgroups());
     NoteFailure(Topic::kCpus, target_events_->FollowCpus());
     NoteFailure(Topic::kProcesses, target_events_->FollowNewProcesses());
     LimitRate(now);
+    target_events_->ServeRuntimes();
   }
   resolver_.Tick();
 }

@@ -13,12 +13,18 @@ constexpr size_t kMostProcessesMetAtOnce = 128;
 }  // namespace
 
 ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_ptr<Measurement> measurement,
-                               const ResolveOptions& options, ProfileStore& store, size_t queue_capacity)
+                               const ResolveOptions& options, ProfileStore& store, size_t queue_capacity,
+                               CopierPort copier)
     : store_(store),
       queue_(queue_capacity),
       decoder_(std::move(events)),
+      runtime_link_(std::move(copier)),
       resolver_(options,
-                {.live = true, .arch = HostArch(), .this_machine = true, .stack_tops = &queue_.stack_tops()},
+                {.live = true,
+                 .arch = HostArch(),
+                 .this_machine = true,
+                 .stack_tops = &queue_.stack_tops(),
+                 .runtime_link = &runtime_link_},
                 store),
       measurement_(std::move(measurement)),
       ended_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {

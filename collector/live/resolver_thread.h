@@ -15,6 +15,7 @@
 #include "collector/measure/measurement.h"
 #include "collector/resolve/resolver.h"
 #include "collector/rings/record_queue.h"
+#include "collector/runtimes/runtime_link.h"
 
 namespace ptop {
 
@@ -37,7 +38,8 @@ struct SamplingReport {
 class ResolverThread {
  public:
   ResolverThread(std::vector<RecordedEvent> events, std::unique_ptr<Measurement> measurement,
-                 const ResolveOptions& options, ProfileStore& store, size_t queue_capacity);
+                 const ResolveOptions& options, ProfileStore& store, size_t queue_capacity,
+                 CopierPort copier = CopierProgram::DirectPort());
 
   // Resolver thread. Returns once the queue is closed.
   void Run();
@@ -45,6 +47,7 @@ class ResolverThread {
   // Reader thread.
 
   RecordQueue& queue() { return queue_; }
+  RuntimeLink& runtime_link() { return runtime_link_; }
   Measurement& measurement() { return *measurement_; }
   uint64_t idle_samples() const { return resolver_.idle_samples(); }
   void AddId(uint64_t id, size_t event);
@@ -75,6 +78,7 @@ class ResolverThread {
   ProfileStore& store_;
   RecordQueue queue_;
   RecordDecoder decoder_;
+  RuntimeLink runtime_link_;
   Resolver resolver_;
   const std::unique_ptr<Measurement> measurement_;
   std::atomic<uint64_t> ticks_ = 0;

@@ -134,6 +134,7 @@ Status TargetEvents::OpenCpu(int cpu) {
     RETURN_IF_ERROR(OpenOnCpu(tracking_, cpu));
     RETURN_IF_ERROR(OpenOnCpu(switches_, cpu));
   }
+  if (copy_outputs_) RETURN_IF_ERROR(OpenCopyOutput(cpu));
   if (samples_per_cpu_) RETURN_IF_ERROR(OpenOnCpu(sampling_, cpu));
   cpus_.insert(cpu);
   if (tracks_per_cpu_ || !task_cpus_.insert(cpu).second) return OkStatus();
@@ -234,6 +235,7 @@ void TargetEvents::ForgetIds(const std::vector<uint64_t>& ids) {
 
 void TargetEvents::Close(absl::FunctionRef<bool(const EventDescriptor&)> condition) {
   for (EventSet* events : {&sentinels_, &tracking_, &switches_}) events->CloseIf(condition);
+  if (copy_outputs_) copy_outputs_->CloseIf(condition);
   const std::vector<uint64_t> ids = sampling_.CloseIf(condition);
   if (ids.empty()) return;
   Read();
@@ -255,8 +257,18 @@ RecordReader::Pass TargetEvents::Read() {
 Status TargetEvents::SamplePerCpu(uint64_t frequency) {
   SamplingPlan plan = plan_;
   if (frequency != 0) plan.SetFrequency(frequency);
+  return ReopenPerCpu(std::move(plan));
+}
+
+Status TargetEvents::ReopenPerCpu(SamplingPlan plan) {
   EventSet next(plan.events, RingKind::kSamples, rings_, open_event_);
   for (const int cpu : cpus_) RETURN_IF_ERROR(OpenOnCpu(next, cpu));
+  samples_per_cpu_ = true;
+  ReplaceSampling(std::move(next), std::move(plan));
+  return OkStatus();
+}
+
+void TargetEvents::ReplaceSampling(EventSet next, SamplingPlan plan) {
   next.SetEnabled(sampling_.enabled());
   // Both run now. In each ring, the old ones count up to where this read ends, and the new ones after it.
   Read();
@@ -265,10 +277,9 @@ Status TargetEvents::SamplePerCpu(uint64_t frequency) {
   for (size_t event = 0; event < totals.size(); ++event) lost_by_earlier_events_[event] += totals[event].lost;
   sampling_ = std::move(next);
   plan_ = std::move(plan);
-  samples_per_cpu_ = true;
-  followed_.ScreenSamples();
+  if (samples_per_cpu_) followed_.ScreenSamples();
+  reader_.ForgetTwins();
   RegisterNewIds();
-  return OkStatus();
 }
 
 // Going offline stops a CPU's events for good, even if it is back by the time that we look.

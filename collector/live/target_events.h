@@ -40,6 +40,10 @@ class TargetEvents {
   Status SamplePerCpu(uint64_t frequency = 0);
   // Or why not.
   Status CanSamplePerCpu() const;
+  // Opens the sampling events again, if what the runtimes ask of them has changed.
+  void ServeRuntimes();
+  bool wakes_at_each_sample() const { return plan_.attr(0).wakeup_events == 1; }
+
   // These cost more than a Read. FollowCpus opens again what FollowCgroups closes.
   Status FollowCgroups();
   Status FollowCpus();
@@ -72,6 +76,11 @@ class TargetEvents {
   Status OpenTasksUnderChurn(std::vector<TaskId> tasks);
   Status OpenTask(TaskId task, const std::set<int>& cpus);
   Status Explain(const OpenFailure& failure, int tid) const;
+  Status OpenCopyOutput(int cpu);
+  Status ReopenPerCpu(SamplingPlan plan);
+  Status ReopenPerTask(SamplingPlan plan);
+  // `next` is open, and takes over.
+  void ReplaceSampling(EventSet next, SamplingPlan plan);
   void RegisterNewIds();
   void Close(absl::FunctionRef<bool(const EventDescriptor&)> condition);
   void ForgetIds(const std::vector<uint64_t>& ids);
@@ -93,6 +102,9 @@ class TargetEvents {
   EventSet tracking_;
   // One on each CPU, if we may. They report what belongs to no task, and stop when their CPU goes offline.
   EventSet sentinels_;
+  // One on each CPU once the BPF program is in use, through which it writes into that CPU's ring of samples.
+  std::optional<EventSet> copy_outputs_;
+  RuntimeLink::Demands served_;
   bool samples_per_cpu_ = false;
   bool tracks_per_cpu_ = false;
   std::set<int> cpus_;       // Those whose per-CPU events are open.

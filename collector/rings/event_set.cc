@@ -42,6 +42,9 @@ OpenFailure EventSet::OpenOnce(const EventPlace& place, std::vector<EventDescrip
       const int error = OpenEncoding(encoding, leader_fd, descriptor);
       if (error == ENOENT && !covers) continue;
       if (error != 0) return {error, event.name};
+      // Before it is enabled: tasks that have already inherited an event do not get its program.
+      if (event.program_fd >= 0 && ioctl(descriptor.fd.get(), PERF_EVENT_IOC_SET_BPF, event.program_fd) != 0)
+        return {errno, event.name};
       if (descriptor.leads) leader_fd = descriptor.fd.get();
       opened.push_back(std::move(descriptor));
       break;

@@ -12,16 +12,23 @@ namespace {
 // Of the next record: its fields, and the top of its stack.
 constexpr size_t kReadAheadBytes = 1024;
 
-class LeafOnlySink : public ForwardingSink {
+// Applies to one sample what the reader decided or found about it.
+class AmendingSink : public ForwardingSink {
  public:
   using ForwardingSink::ForwardingSink;
 
   void OnSample(const SampleRecord& sample) override {
-    SampleRecord leaf = sample;
-    leaf.callchain = {};
-    leaf.user_registers = {};
-    ForwardingSink::OnSample(leaf);
+    SampleRecord amended = sample;
+    if (leaf_only) {
+      amended.callchain = {};
+      amended.user_registers = {};
+    }
+    amended.copied = copied;
+    ForwardingSink::OnSample(amended);
   }
+
+  bool leaf_only = false;
+  std::vector<std::byte> copied;
 };
 
 }  // namespace
@@ -31,6 +38,13 @@ std::byte* RecordQueue::Append(size_t size, StackPortion portion) {
   std::byte* room = blocks_.Append(sizeof entry + size);
   std::memcpy(room, &entry, sizeof entry);
   return room + sizeof entry;
+}
+
+void RecordQueue::AppendCopied(std::span<const uint64_t> words) {
+  const Entry entry{.record_bytes = static_cast<uint32_t>(words.size_bytes()), .is_copied = true};
+  std::byte* room = blocks_.Append(sizeof entry + words.size_bytes());
+  std::memcpy(room, &entry, sizeof entry);
+  std::memcpy(room + sizeof entry, words.data(), words.size_bytes());
 }
 
 void RecordQueue::Post(std::function<void()> call) {
@@ -50,7 +64,7 @@ void RecordQueue::RunNextCall() {
 }
 
 void RecordQueue::Consume(RecordDecoder& decoder, RecordSink& sink) {
-  LeafOnlySink leaf_only(sink);
+  AmendingSink amending(sink);
   for (Bytes rest = blocks_.Take(); !rest.empty(); rest = rest.empty() ? blocks_.Take() : rest) {
     Entry entry;
     std::memcpy(&entry, rest.data(), sizeof entry);
@@ -62,8 +76,14 @@ void RecordQueue::Consume(RecordDecoder& decoder, RecordSink& sink) {
       RunNextCall();
       continue;
     }
-    RecordSink& taker = entry.portion == StackPortion::kLeafOnly ? leaf_only : sink;
+    if (entry.is_copied) {
+      amending.copied.assign(record.begin(), record.end());
+      continue;
+    }
+    amending.leaf_only = entry.portion == StackPortion::kLeafOnly;
+    RecordSink& taker = amending.leaf_only || !amending.copied.empty() ? amending : sink;
     const Status status = decoder.Decode(record, taker, entry.portion != StackPortion::kWhole);
+    amending.copied.clear();
     if (!status.ok()) Log(LogLevel::kDebug, "skipped a record: {}", MessageOf(status));
   }
 }

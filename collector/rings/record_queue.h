@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <span>
 
 #include "base/block_queue.h"
 #include "collector/records/record_decoder.h"
@@ -12,7 +13,7 @@
 namespace ptop {
 
 // What is left of a sample's stack.
-enum class StackPortion : uint32_t { kWhole, kTrimmed, kLeafOnly };
+enum class StackPortion : uint16_t { kWhole, kTrimmed, kLeafOnly };
 
 // From the reader thread to the resolver thread: raw records, and calls that must run in order with them.
 // Samples stop at `capacity` bytes, and other records a quarter beyond it.
@@ -24,6 +25,8 @@ class RecordQueue {
 
   // Room for a record, whose size is a multiple of eight.
   std::byte* Append(size_t size, StackPortion portion = StackPortion::kWhole);
+  // What the BPF program copied for the sample that is appended next.
+  void AppendCopied(std::span<const uint64_t> words);
   void Post(std::function<void()> call);
   void Publish() { blocks_.Publish(); }
   void Close() { blocks_.Close(); }
@@ -38,9 +41,10 @@ class RecordQueue {
 
  private:
   // An entry with no record stands for the next call.
-  struct Entry {
+  struct alignas(8) Entry {
     uint32_t record_bytes;
     StackPortion portion;
+    bool is_copied = false;
   };
 
   void RunNextCall();

@@ -54,6 +54,9 @@ bool RecordReader::Admits(const RingRecord& record, size_t event) {
 
 void RecordReader::OnSample(const RingRecord& record) {
   const auto found = event_by_id_.find(record.id);
+  if (found == event_by_id_.end() && copy_ids_.contains(record.id)) return KeepCopy(record);
+  const bool has_copy = record.ring < copies_.size() &&
+                        std::exchange(copies_[record.ring].tid, -1) == record.tid && record.tid != -1;
   if (found == event_by_id_.end() || !Admits(record, found->second)) return;
   ReadTally& tally = tallies_[found->second];
   ++tally.admitted;
@@ -62,20 +65,35 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (queue_.FullerThan(kDropSamplesAt)) {
     ++tally.dropped;
   } else {
-    QueueSample(record, found->second);
+    QueueSample(record, found->second, has_copy);
   }
 }
 
-void RecordReader::QueueSample(const RingRecord& record, size_t event) {
+void RecordReader::KeepCopy(const RingRecord& record) {
+  ByteReader body(record.bytes.subspan(sizeof record.header));
+  body.Take(std::popcount(kLiveSampleType), sizeof(uint64_t));
+  const Bytes raw = body.Take(body.U32() / sizeof(uint64_t), sizeof(uint64_t));
+  if (raw.empty()) return;
+  if (record.ring >= copies_.size()) copies_.resize(record.ring + 1);
+  WaitingCopy& copy = copies_[record.ring];
+  copy.tid = record.tid;
+  copy.words.resize(raw.size() / sizeof(uint64_t));
+  std::memcpy(copy.words.data(), raw.data(), raw.size());
+}
+
+void RecordReader::QueueSample(const RingRecord& record, size_t event, bool has_copy) {
   const perf_event_attr& attr = attrs_[event];
   const bool leaf_only = (attr.sample_type & PERF_SAMPLE_CALLCHAIN) && queue_.FullerThan(kKeepLeavesAt);
   StackPortion portion = leaf_only ? StackPortion::kLeafOnly : StackPortion::kWhole;
-  if (!(attr.sample_type & PERF_SAMPLE_STACK_USER)) return QueueWhole(record.bytes, portion);
+  const bool has_dump = (attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+  if (!has_dump && !has_copy) return QueueWhole(record.bytes, portion);
   RawSample sample;
   if (!ParseSample(record.bytes, attr, sample)) {
     ++tallies_[event].dropped;
     return;
   }
+  if (has_copy) queue_.AppendCopied(copies_[record.ring].words);
+  if (!has_dump) return QueueWhole(record.bytes, portion);
   const uint64_t unused =
       queue_.stack_tops().UnusedBytes(record.pid, StackPointerOf(sample, attr) + sample.stack.size());
   size_t stack_limit = leaf_only ? 0 : sample.stack.size() - (unused < sample.stack.size() ? unused : 0);
@@ -93,6 +111,7 @@ void RecordReader::OnLost(const RingRecord& record) {
   const uint64_t count = body.U64();
   lost_records_[static_cast<size_t>(record.kind)] += count;
   if (record.kind != RingKind::kSamples) return;
+  if (record.ring < copies_.size()) copies_[record.ring].tid = -1;  // Its sample may be among them.
   loss_reported_ = true;
   tallies_[found == event_by_id_.end() ? 0 : found->second].reported_lost += count;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
 #include <functional>
@@ -39,8 +40,12 @@ class RecordReader {
   // Samples with any other id are not ours, or not yet.
   void AddId(uint64_t id, size_t event) { event_by_id_[id] = event; }
   void RemoveId(uint64_t id) { event_by_id_.erase(id); }
+  // Of an event through which the BPF program writes, with kLiveSampleType and raw data.
+  void AddCopyId(uint64_t id) { copy_ids_.insert(id); }
   void SetFilter(std::function<bool(const RingRecord&)> admits) { admits_ = std::move(admits); }
   void ExpectTwins() { expect_twins_ = true; }
+  // When the events that it chose among have been replaced.
+  void ForgetTwins() { twins_ = {}; }
 
   Pass Read();
 
@@ -55,7 +60,8 @@ class RecordReader {
  private:
   bool Admits(const RingRecord& record, size_t event);
   void OnSample(const RingRecord& record);
-  void QueueSample(const RingRecord& record, size_t event);
+  void QueueSample(const RingRecord& record, size_t event, bool has_copy);
+  void KeepCopy(const RingRecord& record);
   void OnLost(const RingRecord& record);
   void OnSideBand(const RingRecord& record, Pass& pass);
   void QueueWhole(Bytes record, StackPortion portion = StackPortion::kWhole);
@@ -66,6 +72,13 @@ class RecordReader {
   RingMerger merger_;
   absl::flat_hash_map<uint64_t, size_t> event_by_id_;
   std::function<bool(const RingRecord&)> admits_;
+  // The program's record comes just before its sample, in the same ring, and waits here for it.
+  struct WaitingCopy {
+    int32_t tid = -1;
+    std::vector<uint64_t> words;
+  };
+  absl::flat_hash_set<uint64_t> copy_ids_;
+  std::vector<WaitingCopy> copies_;  // By ring.
   TwinFilter twins_;
   bool expect_twins_ = false;
   bool loss_reported_ = false;

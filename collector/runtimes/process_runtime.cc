@@ -127,8 +127,8 @@ const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread
     note_ = fmt::format(
         "{} frames are read just after each sample, so short functions' shares are approximate: {}",
         kind_.language,
-        error == EPERM || error == EACCES ? "run ptop with sudo for exact ones"
-                                          : "BPF cannot be used here: " + ErrnoText(error));
+        error == EPERM ? "run ptop with sudo for exact ones"
+                       : "BPF cannot be used here: " + ErrnoText(error));
   }
   if (sample_time_ == 0) return nullptr;
   copied_late_at_ = SampleClockNanos();

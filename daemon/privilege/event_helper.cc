@@ -28,25 +28,43 @@ int OpenForDaemon(OpenRequest request, const std::array<UniqueFd, kMaxPassedFds>
   return MayOpen(request) ? OpenEventDirectly(request) : -EPERM;
 }
 
-[[noreturn]] void RunEventHelper(int socket) {
+int AskCopierForDaemon(CopierProgram& copier, CopierRequest request,
+                       const std::array<UniqueFd, kMaxPassedFds>& passed) {
+  request.event_fd = passed[0].get();
+  return copier.Serve(request);
+}
+
+}  // namespace
+
+struct EventHelper::Request {
+  // The answer to these is a descriptor.
+  bool gives_descriptor() const { return is_for_copier == 0 || copier.kind == CopierRequest::Kind::kLoad; }
+
+  uint64_t is_for_copier = 0;
+  OpenRequest open;
+  CopierRequest copier;
+};
+
+void EventHelper::Serve(int socket) {
   prctl(PR_SET_NAME, "ptop-helper");
   // A terminal and systemd signal both processes, and the daemon may need this one until it ends.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) signal(number, SIG_IGN);
   for (const int fd : NumberedEntries("/proc/self/fd")) {
     if (fd != socket) close(fd);
   }
-  if (!KeepOnlyCapabilities({CAP_SYS_ADMIN, CAP_PERFMON}).ok()) _exit(1);
+  if (!KeepOnlyCapabilities({CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF}).ok()) _exit(1);
+  CopierProgram copier;
   while (true) {
-    OpenRequest request;
+    Request request;
     std::array<UniqueFd, kMaxPassedFds> passed;
     if (!ReceiveWithFds(socket, BytesOfObject(request), passed)) _exit(0);
-    const int result = OpenForDaemon(request, passed);
-    const UniqueFd event(result);
-    if (!SendWithFds(socket, BytesOfObject(result), {&result, 1})) _exit(0);
+    const int result = request.is_for_copier != 0 ? AskCopierForDaemon(copier, request.copier, passed)
+                                                  : OpenForDaemon(request.open, passed);
+    const int fd = request.gives_descriptor() ? result : -1;
+    const UniqueFd given(fd);
+    if (!SendWithFds(socket, BytesOfObject(result), {&fd, 1})) _exit(0);
   }
 }
-
-}  // namespace
 
 StatusOr<std::unique_ptr<EventHelper>> EventHelper::Start() {
   std::array<int, 2> ends{};
@@ -57,7 +75,7 @@ StatusOr<std::unique_ptr<EventHelper>> EventHelper::Start() {
   const UniqueFd theirs(ends[1]);
   const pid_t pid = fork();
   if (pid < 0) return Failure("cannot start the helper: {}", ErrnoText(errno));
-  if (pid == 0) RunEventHelper(theirs.get());
+  if (pid == 0) Serve(theirs.get());
   return std::unique_ptr<EventHelper>(new EventHelper(std::move(ours), pid));
 }
 
@@ -67,13 +85,20 @@ EventHelper::~EventHelper() {
 }
 
 int EventHelper::Open(const OpenRequest& request) {
+  return Ask({.open = request}, {request.group_fd, request.cgroup_fd});
+}
+
+int EventHelper::AskCopier(const CopierRequest& request) {
+  return Ask({.is_for_copier = 1, .copier = request}, {request.event_fd, -1});
+}
+
+int EventHelper::Ask(const Request& request, std::array<int, 2> fds) {
   int result = 0;
   UniqueFd event;
   const std::lock_guard lock(mutex_);
-  if (!SendWithFds(fd(), BytesOfObject(request), std::array{request.group_fd, request.cgroup_fd}))
-    return -errno;
+  if (!SendWithFds(fd(), BytesOfObject(request), fds)) return -errno;
   if (!ReceiveWithFds(fd(), BytesOfObject(result), {&event, 1})) return -EPIPE;
-  if (result < 0) return result;
+  if (result < 0 || !request.gives_descriptor()) return result;
   return event.valid() ? event.Release() : -EMFILE;
 }
 

@@ -26,7 +26,11 @@ bool IsProbeType(uint32_t type) {
 bool MayOpen(const OpenRequest& request) {
   const perf_event_attr& attr = request.attr;
   // With a larger size the kernel would read past the attribute.
-  if (attr.size > sizeof attr || (attr.sample_type & ~kAllowedSampleFields) != 0) return false;
+  if (attr.size > sizeof attr) return false;
+  // Raw data would open up tracepoints. This event has only what ptop's own program writes.
+  const bool is_copy_output = attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_BPF_OUTPUT;
+  if ((attr.sample_type & ~kAllowedSampleFields) != (is_copy_output ? uint64_t{PERF_SAMPLE_RAW} : 0))
+    return false;
   if (attr.sigtrap || attr.aux_output || attr.text_poke) return false;
   return attr.type != PERF_TYPE_BREAKPOINT && (attr.type < PERF_TYPE_MAX || !IsProbeType(attr.type));
 }

@@ -4,11 +4,15 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <span>
 #include <string_view>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace ptop {
 
@@ -19,9 +23,13 @@ namespace {
 
 int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
   if (level != LIBBPF_WARN) return 0;
-  char text[2048];
-  std::vsnprintf(text, sizeof text, format, arguments);
-  Log(LogLevel::kDebug, "{}", text);
+  char* text = nullptr;
+  if (vasprintf(&text, format, arguments) < 0) return 0;
+  // The verifier gives its reason last.
+  const std::vector<std::string_view> lines = Split(text, '\n');
+  for (const std::string_view line : std::span(lines).last(std::min<size_t>(lines.size(), 20)))
+    Log(LogLevel::kDebug, "{}", line);
+  std::free(text);
   return 0;
 }
 

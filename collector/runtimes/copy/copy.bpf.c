@@ -140,12 +140,11 @@ SECTION("perf_event") int copy_frames(struct bpf_perf_event_data* context) {
     work->header.counts[index] = work->count - before;
     work->header.ended[index] = work->next == 0;
   }
-  unsigned long long count = work->count;
-  __asm__ volatile("" : "+r"(count));
+  unsigned long long size = sizeof work->header + work->count * sizeof(struct CopiedNode);
+  __asm__ volatile("" : "+r"(size));
   const unsigned long kThisCpu = 0xffffffff;
-  if (count <= kCopiedNodes)
-    perf_event_output(context, &outputs, kThisCpu, &work->header,
-                      sizeof work->header + count * sizeof(struct CopiedNode));
+  if (size <= sizeof work->header + sizeof work->nodes)
+    perf_event_output(context, &outputs, kThisCpu, &work->header, size);
   return 1;
 }
 
