@@ -116,10 +116,10 @@ class AttachCommand : public Command {
                                                  : UsageError("--until and --baseline need --since");
     }
     const absl::Time now = absl::Now();
-    const absl::TimeZone zone = absl::LocalTimeZone();
-    ASSIGN_OR_RETURN(window_, ParseWindow(since_, until_, now, zone));
+
+    ASSIGN_OR_RETURN(window_, ParseWindow(since_, until_, now));
     if (baseline_.empty()) return OkStatus();
-    ASSIGN_OR_RETURN(const absl::Time time, ParseMoment(baseline_, now, zone));
+    ASSIGN_OR_RETURN(const absl::Time time, ParseMoment(baseline_, now));
     const int64_t begin = absl::ToUnixNanos(time);
     if (begin >= window_->begin_epoch_nanos) {
       return UsageError("--baseline {} must begin before --since {}", baseline_, since_);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "cli/merged_source.h"
 #include "cli/options/perf_config.h"
 #include "cli/options/sampling_options.h"
 
@@ -44,8 +45,9 @@ Status FileCommand::ReadConfig(const Arguments& arguments) {
 
 StatusOr<InputFile> FileCommand::OpenInput(const std::string& path) const {
   ASSIGN_OR_RETURN(InputFile input, InputFile::Open(path, force_));
-  if (AreOneFile(path == "-" ? "/dev/stdin" : input.name(), settings_.output_path)) {
-    return UsageError("-o would replace {}, which is the input", settings_.output_path);
+  for (const std::string& output : settings_.output_paths) {
+    if (AreOneFile(path == "-" ? "/dev/stdin" : input.name(), output))
+      return UsageError("-o would replace {}, which is the input", output);
   }
   return input;
 }
@@ -60,6 +62,20 @@ StatusOr<std::unique_ptr<ProfileSource>> FileCommand::Read(InputFile& input, con
   options.resolve.needs = plan.needs;
 
   return input.Read(std::move(options));
+}
+
+StatusOr<std::unique_ptr<ProfileSource>> FileCommand::ReadMerged(std::span<InputFile> inputs,
+                                                                 const ViewPlan& plan) const {
+  if (inputs.size() == 1) return Read(inputs.front(), plan);
+  ViewPlan of_part = plan;
+  of_part.store = MergedSource::OptionsOfPart(plan.store);
+  // Instructions can be counted in the sum only if its stacks have them.
+  of_part.needs.addresses |= plan.store.count_instructions;
+  std::vector<std::unique_ptr<ProfileSource>> parts;
+  for (InputFile& input : inputs) {
+    ASSIGN_OR_RETURN(parts.emplace_back(), Read(input, of_part));
+  }
+  return std::make_unique<MergedSource>(std::move(parts), plan.store);
 }
 
 }  // namespace ptop

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class FileCommand : public Command {
   StatusOr<InputFile> OpenInput(const std::string& path) const;
   SourceTraits TraitsOf(const InputFile& input) const;
   StatusOr<std::unique_ptr<ProfileSource>> Read(InputFile& input, const ViewPlan& plan) const;
+  StatusOr<std::unique_ptr<ProfileSource>> ReadMerged(std::span<InputFile> inputs,
+                                                      const ViewPlan& plan) const;
 
   ViewSettings settings_{.dialect = Dialect::kReport};
 

@@ -87,7 +87,7 @@ class LiveCommand : public Command {
       Log(LogLevel::kWarning, "--children needs stacks: add -g");
     }
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
-    ASSIGN_OR_RETURN(const std::unique_ptr<LiveSource> source, Start(presenter->plan()));
+    ASSIGN_OR_RETURN(const std::unique_ptr<LiveSource> source, Start(*presenter));
 
     std::optional<int> exit_status;
     const auto stop = [&] {
@@ -115,11 +115,12 @@ class LiveCommand : public Command {
         .has_stacks = live_.sampling.stacks != StackCollection::kNone};
   }
 
-  StatusOr<std::unique_ptr<LiveSource>> Start(const ViewPlan& plan) {
+  StatusOr<std::unique_ptr<LiveSource>> Start(const Presenter& presenter) {
+    const ViewPlan& plan = presenter.plan();
     live_.store = plan.store;
     live_.resolve.needs = plan.needs;
     live_.sampling.spare_registers = plan.kind == ViewPlan::Kind::kTerminalView;
-    if (plan.uses_standard_output) live_.command_output = STDERR_FILENO;
+    if (presenter.uses_standard_output()) live_.command_output = STDERR_FILENO;
     // The keys are for the view.
     if (plan.kind == ViewPlan::Kind::kTerminalView && isatty(STDIN_FILENO))
       no_input_.Reset(open("/dev/null", O_RDONLY | O_CLOEXEC));

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "base/safe_text.h"
@@ -78,6 +79,8 @@ void WriteJsonRow(const Table& table, const Row& row, size_t event, std::span<co
   if (query.hierarchy) object.Count("depth", row.depth);
   object.Count("samples", WholeCount(table.FiguresOf(row, event).samples));
   object.Count("period", WholeCount(table.FiguresOf(row, event).period));
+  if (query.children)
+    object.Count("period_children", WholeCount(table.FiguresOf(row, event).children_period));
   const auto share = [&](Measure measure) {
     object.Decimal(MeasureName(measure), table.MeasureOf(row, measure, event));
   };
@@ -106,6 +109,8 @@ void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
   object.Text("name", SafeText(event.description.name));
   object.Text("unit", UnitName(event.description.unit));
   object.Decimal("seconds", event.seconds);
+  object.Count("total", WholeCount(event.period));
+  if (const std::optional<double> cpus = event.cpus()) object.Decimal("cpus", *cpus);
   object.Count("samples", counts.samples);
   object.Count("period", counts.period);
   object.Count("lost", counts.lost);

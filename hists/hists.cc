@@ -30,7 +30,7 @@ Hists::Hists(Names& names, const StoreOptions& options, const HistsLimits& limit
 void Hists::StartMainRows() {
   cached_rows_.clear();
   if (options_.query.keys.empty() && options_.keep_stacks) return;
-  for (RowRules& rules : TableRulesOf(options_.query, Matching::kExact))
+  for (RowRules& rules : TableRulesOf(options_.query, Matching::kAsShown))
     cached_rows_.push_back({.rows = std::make_unique<RowSet>(*names_, std::move(rules), 0), .is_main = true});
   SetLimits(limits_);
 }
@@ -47,6 +47,7 @@ void Hists::SetLimits(const HistsLimits& limits) {
 
 void Hists::add_entry_cb(const Entry& entry) {
   if (entry.context != (*names_)[last_context_]) last_context_ = names_->Intern(entry.context);
+  if (entry.context.pid != 0) busy_ += entry.weight;
   // The store's index comes into the cache while the rows are counted.
   const uint64_t identity = options_.keep_stacks ? store_.Expect(last_context_, entry.frames) : 0;
   for (const CachedRows& cached : cached_rows_) cached.rows->Add(last_context_, entry.frames, entry.weight);
@@ -78,17 +79,23 @@ void Hists::Add(const Profile::Event& event, NameCopier& copier, const HistsLimi
   const std::lock_guard lock(mutex_);
   SetLimits(limits);
   pending_counts_ += event.counts;
+  const double busy_before = busy_.pending.period;
   std::vector<FrameId> frames;
   for (const Profile::Stack& stack : event.stacks) {
     copier.Copy(event.FramesOf(stack), frames);
     last_context_ = copier.Copy(stack.context);
     add_entry_cb({(*names_)[last_context_], {frames}, (*names_)[frames.front()].address, WeightOf(stack)});
   }
+  // One window may hold profiles that were measured and older ones that were not.
+  const bool only_sampled = event.counts.cpu_nanos == 0 && event.description.unit == Unit::kCpuNanoseconds;
+  cpu_time_.pending.period +=
+      only_sampled ? busy_.pending.period - busy_before : static_cast<double>(event.counts.cpu_nanos);
 }
 
 void Hists::AddCounts(const EventCounts& counts) {
   const std::lock_guard lock(mutex_);
   counts_ += counts;
+  cpu_time_.pending.period += static_cast<double>(counts.cpu_nanos);
 }
 
 size_t Hists::WaitingBytes() const {
@@ -116,6 +123,8 @@ void Hists::EndInterval(double seconds, double decay) {
   for (CachedRows& cached : cached_rows_) cached.seconds_unasked += std::min(seconds, kUnaskedSeconds);
   store_.EndInterval(decay);
   instructions_.EndInterval(decay);
+  cpu_time_.EndInterval(decay);
+  busy_.EndInterval(decay);
   counts_ += std::exchange(pending_counts_, {});
 }
 
@@ -168,6 +177,12 @@ std::vector<InstructionHits> Hists::Hits(Window window, uint64_t function) const
   return instructions_.Of(*names_, function, window);
 }
 
+std::optional<double> Hists::CpuNanos(Window window, Unit unit) const {
+  const std::lock_guard lock(mutex_);
+  if (cpu_time_.total.period > 0) return cpu_time_.In(window).period;
+  return unit == Unit::kCpuNanoseconds ? std::optional(busy_.In(window).period) : std::nullopt;
+}
+
 EventCounts Hists::VisitStacks(const std::function<void(const StackStore&)>& visit) const {
   const std::lock_guard lock(mutex_);
   visit(store_);
@@ -180,6 +195,7 @@ void Hists::Drain(Profile::Event& event) {
   event.counts = std::exchange(counts_, {});
   event.counts += std::exchange(pending_counts_, {});
   instructions_ = {};
+  cpu_time_ = busy_ = {};
   StartMainRows();
   lock.unlock();
   std::move(drained).MoveTo(event);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,8 @@ class Hists {
   RowList List(const RowRules& rules, const Query& query, size_t heaviest);
   std::vector<float> TrendOf(const RowRules& rules, const Query& query, RowId row);
   std::vector<InstructionHits> Hits(Window window, uint64_t function) const;
+  // The CPU time that the target used: as measured, else as sampled if the event's `unit` is CPU time.
+  std::optional<double> CpuNanos(Window window, Unit unit) const;
   // Returns the counts that go with the stacks.
   EventCounts VisitStacks(const std::function<void(const StackStore&)>& visit) const;
   // Moves out the stacks and counts, pending ones too, and starts again.
@@ -79,6 +82,8 @@ class Hists {
   StackStore store_;
   InstructionCounts instructions_;
   EventCounts counts_, pending_counts_;
+  Tally cpu_time_;  // As the source or its profiles tell it. Its periods are nanoseconds.
+  Tally busy_;      // Of all samples but those of the idle task, which a recording keeps.
   ContextId last_context_{};
   std::atomic<size_t> row_bytes_ = 0;
 };

@@ -33,8 +33,10 @@ class Timeline {
   virtual ~Timeline() = default;
 
   virtual TimeRange Extent() = 0;
-  // The part that the store holds; nothing while it follows the present.
+  // The part that was asked for; nothing while it follows the present.
   virtual std::optional<TimeRange> Selection() = 0;
+  // The part that the store holds, if any. A selection grows to the edges of what is stored.
+  virtual std::optional<TimeRange> Held() { return Selection(); }
   virtual Status Select(std::optional<TimeRange> range) = 0;
   // Busy CPUs in equal steps across the range; nothing for a gap.
   virtual std::vector<std::optional<double>> Load(TimeRange range, size_t steps) = 0;

@@ -81,7 +81,7 @@ class ProfileStore {
                        const CallGraphStyle& style, const TreeVisitor& visit);
   // A row's share (Children in Children mode, else Self) over the last minute, oldest first.
   std::vector<float> Trend(size_t event, const Query& query, RowId row);
-  // By address. `function` is as in TreeRequest.
+  // By address. `function` is from Names::HashOf, since each of several namesakes has its own code.
   std::vector<InstructionHits> Hits(size_t event, Window window, uint64_t function);
   // The stacks that the query's filter keeps, in its window, with inlined frames if it asks for them.
   Profile Export(const Query& query);

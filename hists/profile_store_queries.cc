@@ -1,19 +1,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/clock.h"
 #include "hists/profile_store_state.h"
 #include "hists/trees/tree_paths.h"
 
 namespace ptop {
 namespace {
 
-// The value by name of the function that has this exact value.
-uint64_t FunctionValueByName(const Names& names, uint64_t exact) {
+// The value by name of the function that is shown with this value.
+uint64_t FunctionValueByName(const Names& names, const Query& query, uint64_t as_shown) {
   for (uint32_t index = 0; index < names.frame_count(); ++index) {
-    if (FunctionValue(names, names[FrameId{index}].function) == exact)
-      return KeyValue(names, {.kind = SortKey::Kind::kSymbol}, {.frame = FrameId{index}}, Matching::kByName);
+    if (FunctionValue(names, FrameId{index}, query) == as_shown)
+      return FunctionValue(names, FrameId{index}, query, Matching::kByName);
   }
-  return exact;
+  return as_shown;
 }
 
 // Whether the first rows of its table are those with the largest Children, or without that column, Self.
@@ -24,7 +25,7 @@ bool ShowsTheHeaviestRows(const Query& query) {
 
 // The stacks that count for the query, with inlining as it asks.
 void ExportStacks(const Hists& hists, const Names& names, const Query& query, Profile::Event& event) {
-  StackFilter reader(names, StackRulesOf(query, Matching::kExact));
+  StackFilter reader(names, StackRulesOf(query, Matching::kAsShown));
   StackStore kept;
   std::array<double, kCutReasons.size()> cuts{};
   event.counts = hists.VisitStacks([&](const StackStore& store) {
@@ -41,6 +42,9 @@ void ExportStacks(const Hists& hists, const Names& names, const Query& query, Pr
   const uint64_t samples = WholeCount(kept.whole().pending.samples);
   if (query.window == Window::kSinceStart)
     event.counts.filtered += event.counts.samples - std::min(event.counts.samples, samples);
+  // What a filter leaves could no longer tell it.
+  if (event.counts.cpu_nanos == 0)
+    event.counts.cpu_nanos = WholeCount(hists.CpuNanos(query.window, event.description.unit).value_or(0));
   event.counts.samples = samples;
   event.counts.period = WholeCount(kept.whole().pending.period);
   // A pruned stack may have lost its mark.
@@ -77,11 +81,13 @@ RowList ProfileStore::State::List(size_t event, const RowRules& rules, const Que
   list.event.index = event;
   list.event.description = events[event];
   list.event.seconds = SecondsIn(query.window);
+  if (const std::optional<double> nanos = hists[event]->CpuNanos(query.window, events[event].unit))
+    list.event.cpu_seconds = *nanos / kNanosPerSecond;
   return list;
 }
 
 Table ProfileStore::Snapshot(size_t event, const Query& query) {
-  const bool needs_debug_info = TableRulesOf(query, Matching::kExact).back().NeedsDebugInfo();
+  const bool needs_debug_info = TableRulesOf(query, Matching::kAsShown).back().NeedsDebugInfo();
   auto lock = state_->Lock(needs_debug_info);
   const std::vector<RowRules> levels = TableRulesOf(query, state_->matching());
   const std::vector<size_t> members = state_->EventsBeside(event, query);
@@ -118,9 +124,10 @@ void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeReque
   if (request.shape == TreeRequest::Shape::kCallees)
     request.style.direction = CallGraphStyle::Direction::kCallerFirst;
   const bool needs_debug_info = request.style.merge != CallGraphStyle::Merge::kFunction ||
-                                StackRulesOf(query, Matching::kExact).NeedsDebugInfo();
+                                StackRulesOf(query, Matching::kAsShown).NeedsDebugInfo();
   auto lock = Lock(needs_debug_info);
-  if (baseline && request.function != 0) request.function = FunctionValueByName(*names, request.function);
+  if (baseline && request.function != 0)
+    request.function = FunctionValueByName(*names, query, request.function);
   TreeBuilder builder(names, query, request.style, matching());
   TreePaths paths(query, StackRulesOf(query, matching()), request, rows, builder);
   hists[event]->VisitStacks(
@@ -133,8 +140,13 @@ void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeReque
       paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
     });
   }
+  const Unit unit = events[event].unit;
   lock.unlock();
-  for (size_t tree = 0; tree < paths.tree_count(); ++tree) visit(tree, builder.Build(paths.Of(tree)));
+  for (size_t index = 0; index < paths.tree_count(); ++index) {
+    CallTree tree = builder.Build(paths.Of(index));
+    if (query.amounts) tree.amount_unit = unit;
+    visit(index, std::move(tree));
+  }
 }
 
 CallTree ProfileStore::Tree(size_t event, const Query& query, const TreeRequest& request) {
@@ -176,7 +188,7 @@ std::vector<InstructionHits> ProfileStore::Hits(size_t event, Window window, uin
 }
 
 Profile ProfileStore::Export(const Query& query) {
-  const auto lock = state_->Lock(StackRulesOf(query, Matching::kExact).NeedsDebugInfo());
+  const auto lock = state_->Lock(StackRulesOf(query, Matching::kAsShown).NeedsDebugInfo());
   Profile profile = state_->EmptyProfile(query.window);
   for (size_t event = 0; event < profile.events.size(); ++event)
     ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);

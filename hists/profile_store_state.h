@@ -27,7 +27,7 @@ struct ProfileStore::State {
   HistsLimits LimitsFor(size_t event);
   void LookUpDebugInfoIfBlockingIsSafe(size_t event);
 
-  Matching matching() const { return baseline ? Matching::kByName : Matching::kExact; }
+  Matching matching() const { return baseline ? Matching::kByName : Matching::kAsShown; }
   double SecondsIn(Window window) const { return duration.In(window).period; }
   std::vector<size_t> EventsBeside(size_t event, const Query& query) const;
   RowList List(size_t event, const RowRules& rules, const Query& query, size_t heaviest = 0);

@@ -20,6 +20,9 @@ inline size_t RankingEvent(const Table& table) {
   return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
 }
 
+// How many rows, from `first` on, are callers that only pass their time on to the next row.
+size_t PassingCallers(const Table& table, size_t first);
+
 // `Command / Symbol`.
 inline std::string HierarchyTitle(const Query& query) {
   std::string title;

@@ -15,6 +15,7 @@ struct TextStyle {
   std::vector<size_t> column_widths;  // Zero for automatic.
   bool quiet = false;
   bool color = false;
+  bool cuts_long_tables = false;  // And says so, with how to get the rest.
 };
 
 // Every table of the source, in the shape of `perf report --stdio`.

@@ -54,6 +54,10 @@ Option::Setter StoreText(std::string& target) {
   };
 }
 
+Option::Setter AppendText(std::vector<std::string>& target) {
+  return [&target](std::string_view text) { return StoreText(target.emplace_back())(text); };
+}
+
 const Option* FindOption(const std::vector<OptionGroup>& groups, std::string_view name) {
   for (const OptionGroup& group : groups) {
     for (const Option& option : group.options) {

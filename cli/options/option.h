@@ -55,6 +55,7 @@ Option Ignored(char letter, std::string_view name, std::string_view value_name =
 Option Refused(char letter, std::string_view name, std::string_view advice = {});
 
 Option::Setter StoreText(std::string& target);
+Option::Setter AppendText(std::vector<std::string>& target);
 // `parse` gives a StatusOr.
 template <typename Target, typename Parser>
 Option::Setter Store(Target& target, Parser parse) {

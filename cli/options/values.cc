@@ -35,7 +35,12 @@ StatusOr<std::vector<std::string_view>> ListItems(std::string_view text, char se
 }
 
 Status AppendLinesOf(const std::string& path, std::vector<std::string>& names) {
-  ASSIGN_OR_RETURN(const std::string content, ReadFile(path));
+  ASSIGN_OR_RETURN(std::string content, ReadFile(path));
+  if (content.find('\0') != std::string::npos)
+    return UsageError("{} is not UTF-8 text; save it as that, with one name on each line", path);
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (content.starts_with(kByteOrderMark)) content.erase(0, kByteOrderMark.size());
+  std::replace(content.begin(), content.end(), '\r', '\n');
   const auto lines = ListItems(content, '\n');
   if (!lines.ok()) return UsageError("{} lists no names", path);
   names.insert(names.end(), lines->begin(), lines->end());

@@ -50,6 +50,7 @@ Option::Setter StorePercentLimit(ViewSettings& settings) {
   return [&settings](std::string_view text) -> Status {
     ASSIGN_OR_RETURN(const double limit, ParsePercent(text));
     settings.view.query.percent_limit = limit;
+    settings.has_percent_limit = true;
     // perf report hides smaller branches too; perf top does not.
     if (settings.dialect == Dialect::kReport) settings.call_graph.style.min_percent = limit;
     return OkStatus();
@@ -91,7 +92,8 @@ OptionGroup TableOptions(ViewSettings& settings) {
        SwitchInto(0, "show-cpu-utilization", "Add sys and usr columns", columns.show_cpu_utilization),
        SwitchInto(0, "hierarchy", "Nest the rows, one level for each sort key", query.hierarchy),
        SwitchInto(0, "mem-mode", "Rows are memory accesses, weighted by their cost", settings.memory_mode),
-       Valued('E', "entries", "N", "Print at most N rows; 0 for all", Store(settings.max_rows, ParseCount)),
+       Valued('E', "entries", "N", "Print at most N rows; 0 for all, however long the text",
+              Store(settings.max_rows, ParseCount)),
        Valued(0, "percent-limit", "PERCENT", "Hide smaller rows", StorePercentLimit(settings)),
        Valued(0, "group-sort-idx", "N", "The member of an event group that ranks the rows, from 0",
               Store(query.group_sort_index, ParseCount)),
@@ -161,8 +163,9 @@ OptionGroup OutputOptions(ViewSettings& settings) {
            SwitchInto(0, "tui", "Insist on the terminal view", settings.terminal_view),
            Valued(0, "format", "text|json|folded|pprof|html", "Print this format",
                   Store(settings.format, ParseOutputFormat)),
-           Valued('o', "output", "FILE", "Write to FILE; .json, .folded, .pb.gz and .html choose the format",
-                  StoreText(settings.output_path)),
+           Valued('o', "output", "FILE",
+                  "Write to FILE; .json, .folded, .pb.gz and .html choose the format. May be repeated",
+                  AppendText(settings.output_paths)),
            Valued(0, "folded-event", "NAME", "Which of several events the folded format holds",
                   StoreText(settings.folded_event)),
            SwitchInto('q', "quiet", "Print rows only, without the # lines", settings.text.quiet),
@@ -185,7 +188,7 @@ OptionGroup RefreshOptions(ViewSettings& settings) {
            Valued(0, "duration", "SECONDS", "Stop after this long; plain output is then one report",
                   Store(view.duration_seconds, ParseSeconds)),
            Valued(0, "iterations", "N", "Stop after N refreshes", Store(view.iterations, ParsePositive)),
-           Valued(0, "half-life", "SECONDS", "How fast old samples fade (10)",
+           Valued(0, "half-life", "SECONDS", "How fast old samples fade (10; for a command, never)",
                   Store(settings.half_life_seconds, ParseSeconds)),
            SwitchInto('z', "zero", "Start each refresh empty", settings.zero)}};
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/options/call_graph_spec.h"
 #include "cli/options/option.h"
@@ -29,16 +30,17 @@ struct ViewSettings {
   bool memory_mode = false;
   std::optional<bool> inline_frames;
   std::optional<int> max_rows;
+  bool has_percent_limit = false;  // Even one of zero.
   std::optional<double> time_slice_seconds;
   std::string annotated_symbol;
 
   bool zero = false;
-  double half_life_seconds = 10;
+  std::optional<double> half_life_seconds;
 
   std::optional<bool> terminal_view;
   bool terminal_view_by_default = true;
   std::optional<OutputFormat> format;
-  std::string output_path;
+  std::vector<std::string> output_paths;
   std::string folded_event;
   std::optional<bool> color;
   bool pager = true;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "cli/options/view_options.h"
@@ -16,13 +17,15 @@
 
 namespace ptop {
 
-// Shows any source in any view or format. Make it before the source: it opens the output, so that a bad path
+// Shows any source in any view or format. Make it before the source: it opens the outputs, so that a bad path
 // fails first, and its plan says what the source must collect. Main thread only.
 class Presenter {
  public:
   static StatusOr<std::unique_ptr<Presenter>> Open(const ViewSettings& settings, const SourceTraits& traits);
 
-  const ViewPlan& plan() const { return plan_; }
+  // That of the first output, which asks the source for what all of them need.
+  const ViewPlan& plan() const { return destinations_.front().plan; }
+  bool uses_standard_output() const;
 
   struct Extras {
     std::shared_ptr<const Profile> baseline;  // Given if and only if the traits said so.
@@ -38,21 +41,27 @@ class Presenter {
   bool interrupted() const { return signals_ && signals_->received(); }
 
  private:
-  explicit Presenter(ViewPlan plan) : plan_(std::move(plan)) {}
+  struct Destination {
+    ViewPlan plan;
+    std::unique_ptr<Output> output;
+    Status status;  // After a failure nothing more is written to it, but the others go on.
+  };
+
+  Presenter() = default;
 
   Status Follow(ProfileSource& source, const Extras& extras);
   bool WaitUntil(uint64_t nanos, const ProfileSource& source) const;
-  Status Print(ProfileSource& source, const Extras& extras);
+  // To every output, or with `last` false to those that take each refresh. False if all have failed.
+  bool Print(ProfileSource& source, const Extras& extras, bool last);
   void LogNewNotes(ProfileSource& source);
 
-  ViewPlan plan_;
-  std::unique_ptr<Output> output_;
+  std::vector<Destination> destinations_;
   std::optional<StopSignals> signals_;
   std::optional<HeldErrors> held_errors_;
   std::set<std::string> logged_topics_;
 };
 
-// -o's file, or standard output.
-StatusOr<std::unique_ptr<Output>> OpenOutput(const ViewSettings& settings, bool paged);
+// `path` is one of OutputPaths.
+StatusOr<std::unique_ptr<Output>> OpenOutput(const std::string& path, bool paged);
 
 }  // namespace ptop

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/environment.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
@@ -17,7 +18,9 @@ constexpr size_t kRowsWithoutTerminal = 50;
 // Nobody knows how long sampling will go on, and the machine has other work.
 constexpr size_t kLiveReportMemoryCap = kReportMemoryCap / 4;
 
-StatusOr<OutputFormat> FormatOfPath(const std::string& path) {
+StatusOr<OutputFormat> ChooseFormat(const ViewSettings& settings, const std::string& path) {
+  // Among several outputs, --format is for those whose names do not tell.
+  if (settings.format && settings.output_paths.size() < 2) return *settings.format;
   static constexpr std::array<std::pair<std::string_view, OutputFormat>, 6> kExtensions = {{
       {".json", OutputFormat::kJson},
       {".folded", OutputFormat::kFolded},
@@ -30,6 +33,7 @@ StatusOr<OutputFormat> FormatOfPath(const std::string& path) {
   for (const auto& [extension, format] : kExtensions) {
     if (name.ends_with(extension)) return format;
   }
+  if (settings.format) return *settings.format;
   if (name.ends_with(".data") || name.ends_with(".svg") || name.ends_with(".gz")) {
     return UsageError(
         "ptop has no format for {}: use .pb.gz for a profile that ptop report reads, .html for a flame "
@@ -45,7 +49,7 @@ bool IsTableFormat(OutputFormat format) {
 
 StatusOr<ViewPlan::Kind> ChooseViewKind(const ViewSettings& settings, const SourceTraits& traits,
                                         const Surroundings& surroundings, OutputFormat format) {
-  const bool plain = settings.format || !settings.output_path.empty() || !settings.annotated_symbol.empty();
+  const bool plain = settings.format || !settings.output_paths.empty() || !settings.annotated_symbol.empty();
   const bool possible =
       surroundings.terminal_height && surroundings.has_keyboard && surroundings.capable_terminal;
   if (settings.terminal_view.value_or(false)) {
@@ -60,7 +64,7 @@ StatusOr<ViewPlan::Kind> ChooseViewKind(const ViewSettings& settings, const Sour
 }
 
 Status CheckFormat(const ViewPlan& plan, const SourceTraits& traits, const Surroundings& surroundings) {
-  if (plan.format == OutputFormat::kPprof && plan.uses_standard_output && surroundings.terminal_height) {
+  if (plan.format == OutputFormat::kPprof && plan.path.empty() && surroundings.terminal_height) {
     return UsageError("a pprof profile is binary; write it to a file with -o FILE.pb.gz");
   }
   if (traits.has_baseline && (plan.format == OutputFormat::kPprof || plan.format == OutputFormat::kFolded)) {
@@ -86,6 +90,25 @@ std::string SortWords(const ViewSettings& settings, Mode mode) {
   return sort;
 }
 
+Window LiveWindow(const ViewSettings& settings, const SourceTraits& traits, ViewPlan::Kind kind) {
+  if (settings.zero) return Window::kLastInterval;
+  // Decay would weigh a command's last phase above its first.
+  const bool has_start = traits.span == SourceTraits::Span::kUntilExit ||
+                         (traits.has_past && kind == ViewPlan::Kind::kTerminalView);
+  return has_start && !settings.half_life_seconds ? Window::kSinceStart : Window::kDecayed;
+}
+
+// Only text that a person will read, and of which nothing says how much is wanted.
+bool CutsLongTables(const ViewSettings& settings, const ViewPlan& plan) {
+  const CallGraphStyle& graph = plan.text.call_graph;
+  const bool is_sized = settings.max_rows || settings.has_percent_limit || graph.print_limit != 0 ||
+                        graph.min_percent != CallGraphStyle().min_percent;
+  const bool for_programs = plan.text.quiet || !plan.text.field_separator.empty();
+  // A series of times would get holes.
+  return plan.kind == ViewPlan::Kind::kOneReport && !is_sized && !for_programs &&
+         !HasKey(plan.view.query.keys, SortKey::Kind::kTime);
+}
+
 Status PlanQuery(const ViewSettings& settings, const SourceTraits& traits, ViewPlan& plan) {
   ColumnChoices& columns = plan.view.columns;
   columns.mode = settings.memory_mode ? Mode::kMemory : traits.mode;
@@ -94,11 +117,15 @@ Status PlanQuery(const ViewSettings& settings, const SourceTraits& traits, ViewP
   columns.children = settings.children && shows_callers;
   columns.sort = SortWords(settings, columns.mode);
   Query& query = plan.view.query;
-  const bool undecayed =
+  const bool one_off =
       traits.span == SourceTraits::Span::kComplete || plan.kind == ViewPlan::Kind::kOneReport;
-  query.window = undecayed ? Window::kSinceStart : settings.zero ? Window::kLastInterval : Window::kDecayed;
-  query.full_paths |= settings.verbose && plan.format == OutputFormat::kText;
-  query.inline_frames = settings.inline_frames.value_or(undecayed && shows_callers);
+  query.window = one_off ? Window::kSinceStart : LiveWindow(settings, traits, plan.kind);
+  if (settings.verbose && plan.format == OutputFormat::kText) {
+    query.full_paths = true;
+    if (query.name_style == NameStyle::kPlain) query.name_style = NameStyle::kFull;
+  }
+  query.level_marks = plan.format != OutputFormat::kJson;
+  query.inline_frames = settings.inline_frames.value_or(one_off && shows_callers);
   if (plan.kind != ViewPlan::Kind::kTerminalView) {
     const bool refreshed_text =
         plan.kind == ViewPlan::Kind::kEachRefresh && plan.format == OutputFormat::kText;
@@ -126,39 +153,62 @@ CallGraphStyle PlanCallGraph(const CallGraphSpec& spec, const SourceTraits& trai
   return style;
 }
 
-void PlanCollection(const ViewSettings& settings, const SourceTraits& traits, ViewPlan& plan) {
+StatusOr<ViewPlan> PlanOutput(const ViewSettings& settings, const std::string& path,
+                              const SourceTraits& traits, const Surroundings& surroundings) {
+  ViewPlan plan{.path = path,
+                .view = settings.view,
+                .text = settings.text,
+                .annotated_symbol = settings.annotated_symbol,
+                .folded_event = settings.folded_event};
+  ASSIGN_OR_RETURN(plan.format, ChooseFormat(settings, path));
+  ASSIGN_OR_RETURN(plan.kind, ChooseViewKind(settings, traits, surroundings, plan.format));
+  RETURN_IF_ERROR(CheckFormat(plan, traits, surroundings));
+  const bool text_on_terminal = plan.format == OutputFormat::kText && plan.path.empty() &&
+                                surroundings.terminal_height && surroundings.capable_terminal;
+  if (text_on_terminal && plan.kind == ViewPlan::Kind::kEachRefresh && !settings.max_rows) {
+    plan.fit_height = surroundings.terminal_height;
+  }
+  RETURN_IF_ERROR(PlanQuery(settings, traits, plan));
+  plan.text.call_graph = plan.view.call_graph = PlanCallGraph(settings.call_graph, traits, plan);
+  plan.text.color = settings.color.value_or(text_on_terminal && surroundings.color_allowed);
+  plan.text.cuts_long_tables = CutsLongTables(settings, plan);
+  if (const std::optional<Account> caller = SudoCaller())
+    plan.view.save = {.user = caller->user, .group = caller->group};
+  return plan;
+}
+
+// Adds what one output needs.
+void PlanCollection(const ViewPlan& plan, const SourceTraits& traits, StoreOptions& store, Needs& needs) {
   const bool interactive = plan.kind == ViewPlan::Kind::kTerminalView;
   const CallGraphStyle& graph = plan.view.call_graph;
   const bool draws_graphs =
       plan.format == OutputFormat::kText && graph.drawing != CallGraphStyle::Drawing::kNone;
   const bool exports = !IsTableFormat(plan.format);
   const bool annotates = !plan.annotated_symbol.empty();
+  const bool has_table = !exports && !annotates;
+  // The first table is counted as samples arrive, and any other is made from the stacks.
+  const bool is_first_table = has_table && store.query.keys.empty();
+  const bool uses_stacks = interactive || draws_graphs || !is_first_table || traits.has_baseline;
 
-  StoreOptions& store = plan.store;
-  store.mode = plan.view.columns.mode;
-  if (!exports && !annotates) store.query = plan.view.query;  // The others have no table.
-  store.feeder_can_wait = traits.span == SourceTraits::Span::kComplete;
-  store.keep_stacks = interactive || draws_graphs || exports || annotates || traits.has_baseline;
-  store.count_instructions = interactive || annotates;
-  store.half_life_seconds = settings.half_life_seconds;
-  store.memory_cap = traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap
-                     : plan.kind == ViewPlan::Kind::kOneReport    ? kLiveReportMemoryCap
-                                                                  : kLiveMemoryCap;
+  store.mode = needs.mode = plan.view.columns.mode;
+  if (is_first_table) store.query = plan.view.query;
+  store.keep_stacks |= uses_stacks;
+  store.count_instructions |= interactive || annotates;
+  store.memory_cap =
+      std::max(store.memory_cap, traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap
+                                 : plan.kind == ViewPlan::Kind::kOneReport    ? kLiveReportMemoryCap
+                                                                              : kLiveMemoryCap);
 
-  Needs& needs = plan.needs;
-  needs.mode = store.mode;
-  needs.stacks = traits.has_stacks && (interactive || draws_graphs || exports);
-  needs.functions = store.keep_stacks;
+  needs.stacks |= traits.has_stacks && (interactive || draws_graphs || exports);
+  needs.functions |= uses_stacks;
   // The view of a file cannot go back for lines when they are asked for.
-  needs.call_sites = (plan.view.query.inline_frames && store.keep_stacks) ||
-                     (interactive && traits.span == SourceTraits::Span::kComplete) ||
-                     (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
-  needs.addresses = draws_graphs && graph.merge == CallGraphStyle::Merge::kAddress;
-  needs.threads = needs.cpus = interactive;
+  needs.call_sites |= (plan.view.query.inline_frames && uses_stacks) ||
+                      (interactive && traits.span == SourceTraits::Span::kComplete) ||
+                      (draws_graphs && graph.merge == CallGraphStyle::Merge::kSrcline);
+  needs.addresses |= draws_graphs && graph.merge == CallGraphStyle::Merge::kAddress;
+  needs.threads |= interactive;
+  needs.cpus |= interactive;
   AddNeeds(plan.view.query, needs);
-  if (settings.time_slice_seconds) {
-    needs.time_slice_nanos = static_cast<uint64_t>(*settings.time_slice_seconds * kNanosPerSecond);
-  }
 }
 
 }  // namespace
@@ -171,32 +221,36 @@ Surroundings Surroundings::OfThisProcess() {
           .color_allowed = EnvironmentVariable("NO_COLOR").empty()};
 }
 
-bool WritesToStandardOutput(const ViewSettings& settings) {
-  return settings.output_path.empty() || settings.output_path == "-" || settings.output_path == "/dev/stdout";
+std::vector<std::string> OutputPaths(const ViewSettings& settings) {
+  std::vector<std::string> paths;
+  for (const std::string& typed : settings.output_paths) {
+    const std::string path = typed == "-" || typed == "/dev/stdout" ? "" : typed;
+    if (std::find(paths.begin(), paths.end(), path) == paths.end()) paths.push_back(path);
+  }
+  if (paths.empty()) paths.emplace_back();
+  return paths;
 }
 
-StatusOr<ViewPlan> PlanView(const ViewSettings& settings, const SourceTraits& traits,
-                            const Surroundings& surroundings) {
-  ViewPlan plan{.uses_standard_output = WritesToStandardOutput(settings),
-                .view = settings.view,
-                .text = settings.text,
-                .annotated_symbol = settings.annotated_symbol,
-                .folded_event = settings.folded_event};
-  ASSIGN_OR_RETURN(plan.format, settings.format ? *settings.format : FormatOfPath(settings.output_path));
-  ASSIGN_OR_RETURN(plan.kind, ChooseViewKind(settings, traits, surroundings, plan.format));
-  RETURN_IF_ERROR(CheckFormat(plan, traits, surroundings));
-  const bool text_on_terminal = plan.format == OutputFormat::kText && plan.uses_standard_output &&
-                                surroundings.terminal_height && surroundings.capable_terminal;
-  if (text_on_terminal && plan.kind == ViewPlan::Kind::kEachRefresh && !settings.max_rows) {
-    plan.fit_height = surroundings.terminal_height;
+StatusOr<std::vector<ViewPlan>> PlanViews(const ViewSettings& settings, const SourceTraits& traits,
+                                          const Surroundings& surroundings) {
+  StoreOptions store{.keep_stacks = false,
+                     .count_instructions = false,
+                     .feeder_can_wait = traits.span == SourceTraits::Span::kComplete};
+  if (settings.half_life_seconds) store.half_life_seconds = *settings.half_life_seconds;
+  Needs needs{.functions = false, .threads = false, .cpus = false};
+  if (settings.time_slice_seconds) {
+    needs.time_slice_nanos = static_cast<uint64_t>(*settings.time_slice_seconds * kNanosPerSecond);
   }
-  RETURN_IF_ERROR(PlanQuery(settings, traits, plan));
-  plan.text.call_graph = plan.view.call_graph = PlanCallGraph(settings.call_graph, traits, plan);
-  plan.text.color = settings.color.value_or(text_on_terminal && surroundings.color_allowed);
-  PlanCollection(settings, traits, plan);
-  if (const std::optional<Account> caller = SudoCaller())
-    plan.view.save = {.user = caller->user, .group = caller->group};
-  return plan;
+  std::vector<ViewPlan> plans;
+  for (const std::string& path : OutputPaths(settings)) {
+    ASSIGN_OR_RETURN(plans.emplace_back(), PlanOutput(settings, path, traits, surroundings));
+    PlanCollection(plans.back(), traits, store, needs);
+  }
+  for (ViewPlan& plan : plans) {
+    plan.store = store;
+    plan.needs = needs;
+  }
+  return plans;
 }
 
 }  // namespace ptop

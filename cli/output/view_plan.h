@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "cli/options/view_options.h"
@@ -20,6 +21,7 @@ struct SourceTraits {
   Mode mode = Mode::kNormal;  // --mem-mode overrides it.
   bool has_stacks = false;
   bool has_baseline = false;
+  bool has_past = false;  // Its terminal view starts with recent history.
 };
 
 // What ptop's standard streams are.
@@ -32,26 +34,30 @@ struct Surroundings {
   static Surroundings OfThisProcess();
 };
 
-// The settings with every default settled.
+// The settings with every default settled, for one output.
 struct ViewPlan {
   enum class Kind { kTerminalView, kEachRefresh, kOneReport };
+
   Kind kind = Kind::kOneReport;
   OutputFormat format = OutputFormat::kText;
-  bool uses_standard_output = true;
+  std::string path;  // Empty for standard output.
+
   ViewOptions view;
   TextStyle text;
   std::optional<size_t> fit_height;  // Each table is cut to a terminal of this many lines.
   std::string annotated_symbol;
   std::string folded_event;
 
-  // For the source: no more than this output can use.
+  // For the source: no more than the outputs can use.
   StoreOptions store;
   Needs needs;
 };
 
-StatusOr<ViewPlan> PlanView(const ViewSettings& settings, const SourceTraits& traits,
-                            const Surroundings& surroundings);
+// One plan for each output, and at least one. They all ask the same of the source.
+StatusOr<std::vector<ViewPlan>> PlanViews(const ViewSettings& settings, const SourceTraits& traits,
+                                          const Surroundings& surroundings);
 
-bool WritesToStandardOutput(const ViewSettings& settings);
+// Those of -o, each once. Standard output is the empty path.
+std::vector<std::string> OutputPaths(const ViewSettings& settings);
 
 }  // namespace ptop

@@ -86,6 +86,7 @@ void CgroupFilter::Apply(Profile& profile) const {
     });
     event.counts.truncated = std::min(event.counts.truncated, event.counts.samples);
     event.counts.trimmed = std::min(event.counts.trimmed, event.counts.samples);
+    event.counts.cpu_nanos = event.counts.unsampled_nanos = 0;  // They were the whole target's.
   }
 }
 

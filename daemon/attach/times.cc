@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/local_time.h"
 #include "base/text.h"
 
 namespace ptop {
@@ -57,14 +58,20 @@ std::optional<absl::Time> ParseCivil(const std::string& text, std::string_view d
   return std::nullopt;
 }
 
-StatusOr<absl::Time> InZone(absl::Time civil, absl::TimeZone zone, std::string_view text) {
-  const absl::CivilSecond second = absl::ToCivilSecond(civil, absl::UTCTimeZone());
-  const absl::TimeZone::TimeInfo info = zone.At(second);
-  if (info.kind == absl::TimeZone::TimeInfo::UNIQUE)
-    return info.pre + (civil - absl::FromCivil(second, absl::UTCTimeZone()));
+absl::Time CivilOf(absl::Time time) { return time + LocalOffset(time); }
+
+absl::CivilDay LocalDayOf(absl::Time time) { return absl::ToCivilDay(CivilOf(time), absl::UTCTimeZone()); }
+
+StatusOr<absl::Time> FromLocalCivil(absl::Time civil, std::string_view text) {
+  // If the clocks change near it, one of these offsets is from before that and the other from after.
+  const absl::Time before = civil - LocalOffset(civil - absl::Hours(24));
+  const absl::Time after = civil - LocalOffset(civil + absl::Hours(24));
+  const bool was_before = CivilOf(before) == civil;
+  const bool was_after = CivilOf(after) == civil;
+  if (before == after || was_before != was_after) return was_before ? before : after;
   return UsageError("'{}' {} here, because the clocks changed; give its offset, as in {}", text,
-                    info.kind == absl::TimeZone::TimeInfo::REPEATED ? "happened twice" : "never happened",
-                    absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", info.pre, zone));
+                    was_before ? "happened twice" : "never happened",
+                    FormatLocalTime("%Y-%m-%dT%H:%M:%S%z", before));
 }
 
 std::optional<absl::Time> CivilOnDay(absl::CivilDay day, std::string_view time) {
@@ -72,11 +79,7 @@ std::optional<absl::Time> CivilOnDay(absl::CivilDay day, std::string_view time) 
                     "%E4Y-%m-%d", "");
 }
 
-absl::Time CivilOf(absl::Time time, absl::TimeZone zone) {
-  return absl::FromCivil(absl::ToCivilSecond(time, zone), absl::UTCTimeZone());
-}
-
-StatusOr<absl::Time> ParseAnyMoment(std::string_view text, absl::Time now, absl::TimeZone zone) {
+StatusOr<absl::Time> ParseAnyMoment(std::string_view text, absl::Time now) {
   const std::string normal = NormalTime(text);
   std::string_view age = normal;
   if (age.ends_with(" AGO")) age.remove_suffix(4);
@@ -87,17 +90,17 @@ StatusOr<absl::Time> ParseAnyMoment(std::string_view text, absl::Time now, absl:
       normal.starts_with('@') && absl::ParseDuration(normal.substr(1) + "s", &unix_time)) {
     return absl::UnixEpoch() + unix_time;
   }
-  const absl::CivilDay today = absl::ToCivilDay(now, zone);
+  const absl::CivilDay today = LocalDayOf(now);
   for (const auto& [word, day] : {std::pair(std::string_view("TODAY"), today), {"YESTERDAY", today - 1}}) {
     if (!normal.starts_with(word)) continue;
     if (const auto civil = CivilOnDay(day, Trim(normal.substr(word.size()))))
-      return InZone(*civil, zone, text);
+      return FromLocalCivil(*civil, text);
   }
   if (const std::optional<absl::Time> civil = CivilOnDay(today, normal); civil && !normal.empty()) {
-    return InZone(*civil > CivilOf(now, zone) ? *civil - absl::Hours(24) : *civil, zone, text);
+    return FromLocalCivil(*civil > CivilOf(now) ? *civil - absl::Hours(24) : *civil, text);
   }
   for (const char* date : {"%E4Y-%m-%d", "%E4Y%m%d", "%E4Y/%m/%d"}) {
-    if (const auto civil = ParseCivil(normal, date, "")) return InZone(*civil, zone, text);
+    if (const auto civil = ParseCivil(normal, date, "")) return FromLocalCivil(*civil, text);
     for (const char* offset : {" %Ez", " UTC"}) {
       if (const auto exact = ParseCivil(normal, date, offset)) return *exact;
     }
@@ -130,34 +133,31 @@ std::string DescribeAge(absl::Duration age) {
   return days > 0 && age == days * absl::Hours(24) ? fmt::format("{}d", days) : absl::FormatDuration(age);
 }
 
-StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now, absl::TimeZone zone) {
-  ASSIGN_OR_RETURN(const absl::Time time, ParseAnyMoment(text, now, zone));
+StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now) {
+  ASSIGN_OR_RETURN(const absl::Time time, ParseAnyMoment(text, now));
   // What nanoseconds since 1970 can hold, with room to add a window's length.
   return std::clamp(time, absl::UnixEpoch(), absl::FromUnixNanos(INT64_MAX / 2));
 }
 
-StatusOr<TimeRange> ParseWindow(std::string_view since, std::string_view until, absl::Time now,
-                                absl::TimeZone zone) {
-  ASSIGN_OR_RETURN(const absl::Time begin, ParseMoment(since, now, zone));
+StatusOr<TimeRange> ParseWindow(std::string_view since, std::string_view until, absl::Time now) {
+  ASSIGN_OR_RETURN(const absl::Time begin, ParseMoment(since, now));
   absl::Time end = now;
-  if (const auto civil = CivilOnDay(absl::ToCivilDay(begin, zone), NormalTime(until));
-      civil && !until.empty()) {
-    ASSIGN_OR_RETURN(end,
-                     InZone(*civil < CivilOf(begin, zone) ? *civil + absl::Hours(24) : *civil, zone, until));
+  if (const auto civil = CivilOnDay(LocalDayOf(begin), NormalTime(until)); civil && !until.empty()) {
+    ASSIGN_OR_RETURN(end, FromLocalCivil(*civil < CivilOf(begin) ? *civil + absl::Hours(24) : *civil, until));
   } else if (!until.empty()) {
-    ASSIGN_OR_RETURN(end, ParseMoment(until, now, zone));
+    ASSIGN_OR_RETURN(end, ParseMoment(until, now));
   }
   if (begin >= now) return UsageError("--since {} is not in the past", since);
   if (begin >= end) return UsageError("--since {} is not before --until {}", since, until);
   return TimeRange{absl::ToUnixNanos(begin), absl::ToUnixNanos(end)};
 }
 
-std::string DescribeRange(TimeRange range, absl::TimeZone zone) {
+std::string DescribeRange(TimeRange range) {
   const absl::Time begin = absl::FromUnixNanos(range.begin_epoch_nanos);
   const absl::Time end = absl::FromUnixNanos(range.end_epoch_nanos);
-  const bool one_day = absl::ToCivilDay(begin, zone) == absl::ToCivilDay(end, zone);
-  return fmt::format("{} to {}", absl::FormatTime("%Y-%m-%d %H:%M:%S", begin, zone),
-                     absl::FormatTime(one_day ? "%H:%M:%S" : "%Y-%m-%d %H:%M:%S", end, zone));
+  const bool one_day = LocalDayOf(begin) == LocalDayOf(end);
+  return fmt::format("{} to {}", FormatLocalTime("%Y-%m-%d %H:%M:%S", begin),
+                     FormatLocalTime(one_day ? "%H:%M:%S" : "%Y-%m-%d %H:%M:%S", end));
 }
 
 }  // namespace ptop

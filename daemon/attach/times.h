@@ -18,14 +18,13 @@ std::optional<absl::Duration> ParseAge(std::string_view text);
 std::string DescribeAge(absl::Duration age);
 
 // An age before `now`; `now`; `03:12`, the latest that has passed; `today` or `yesterday`, with or without a
-// time; ISO 8601, in `zone` unless it has an offset; or `@SECONDS` since 1970. An error is a usage error.
-StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now, absl::TimeZone zone);
+// time; ISO 8601, in local time unless it has an offset; or `@SECONDS` since 1970. An error is a usage error.
+StatusOr<absl::Time> ParseMoment(std::string_view text, absl::Time now);
 
 // --since and --until. A bare time of day for `until` is the first after `since`; with none it is `now`.
-StatusOr<TimeRange> ParseWindow(std::string_view since, std::string_view until, absl::Time now,
-                                absl::TimeZone zone);
+StatusOr<TimeRange> ParseWindow(std::string_view since, std::string_view until, absl::Time now);
 
 // `2027-01-02 03:12:00 to 03:22:00`.
-std::string DescribeRange(TimeRange range, absl::TimeZone zone = absl::LocalTimeZone());
+std::string DescribeRange(TimeRange range);
 
 }  // namespace ptop

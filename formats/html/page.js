@@ -74,6 +74,8 @@ class Page {
     byId('summary').textContent = [
       byId('event').hidden && event.name,
       extent(whole[SAMPLES], event.seconds),
+      `total ${periodText(stacks, whole[PERIOD])}`,
+      event.cpu_seconds > 0 && event.seconds > 0 && `${Number((event.cpu_seconds / event.seconds).toPrecision(3))} CPUs`,
       hasBaseline(stacks) && `against ${extent(whole[OLD_SAMPLES], event.old_seconds)}`,
       this.profile.started,
     ].filter(Boolean).join(' \u00b7 ');

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
+#include "base/local_time.h"
 #include "base/safe_text.h"
 #include "formats/html/page_functions.h"
 #include "formats/html/page_tree.h"
@@ -77,6 +78,7 @@ nlohmann::json PageEvent(const Profile& profile, const Profile::Event& event, co
        {"unit", UnitName(event.description.unit)},
        {"seconds", static_cast<double>(profile.duration_nanos) / kNanosPerSecond},
        {"old_seconds", old == nullptr ? 0 : static_cast<double>(baseline->duration_nanos) / kNanosPerSecond},
+       {"cpu_seconds", static_cast<double>(event.counts.cpu_nanos) / kNanosPerSecond},
        {"caveats", CaveatsOf(event.counts)},
        {"omitted", omitted},
        {"pruned", PrunedPageSamples(event)}});
@@ -90,8 +92,7 @@ std::string PageData(const Profile& profile, const PageOptions& options) {
   PageFunctions functions(compared, options.name_style);
   nlohmann::json page = {{"title", SafeText(options.title)}, {"compared", compared}};
   if (profile.start_epoch_nanos != 0) {
-    page["started"] =
-        absl::FormatTime("%F %T %Z", absl::FromUnixNanos(profile.start_epoch_nanos), absl::LocalTimeZone());
+    page["started"] = FormatLocalTime("%F %T %Z", absl::FromUnixNanos(profile.start_epoch_nanos));
   }
   nlohmann::json events;
   for (const Profile::Event& event : profile.events) {

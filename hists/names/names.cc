@@ -1,11 +1,14 @@
 #include "hists/names/names.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <memory_resource>
 #include <mutex>
 
 #include "base/hash.h"
+#include "base/safe_text.h"
 #include "hists/names/identity.h"
 
 namespace ptop {
@@ -148,6 +151,26 @@ void Names::SetInlineFrames(FrameId id, std::span<const FrameId> frames) {
 std::span<const FrameId> Names::InlineFrames(FrameId id) const {
   const std::span<const FrameId>* const source = frames_[IndexOf(id)].source;
   return source != nullptr ? *source : kNoInlineFrames;
+}
+
+uint64_t Names::HashOfName(FunctionId id, NameStyle style) const {
+  FunctionEntry& entry = functions_[IndexOf(id)];
+  if (style == NameStyle::kRaw && entry.function.symbol != StringId{}) return HashOf(entry.function.symbol);
+  std::atomic<uint64_t>& kept = style == NameStyle::kFull ? entry.full_name_hash : entry.plain_name_hash;
+  uint64_t hash = kept.load(std::memory_order_relaxed);
+  if (hash == 0) {
+    hash = HashText(FunctionName(*this, id, style));
+    kept.store(hash, std::memory_order_relaxed);
+  }
+  return hash;
+}
+
+std::string FunctionName(const Names& names, FunctionId function, NameStyle style) {
+  const Function& named = names[function];
+  if (named.symbol != StringId{}) return DisplayName(names[named.symbol], style);
+  const std::string module = SafeText(names[named.module].name);
+  const bool nowhere = named.start.value == 0 && named.size == 0;
+  return nowhere ? module : fmt::format("{}+{:#x}", module, named.start.value);
 }
 
 }  // namespace ptop

@@ -11,6 +11,7 @@
 
 #include "base/addresses.h"
 #include "base/cut_reason.h"
+#include "base/demangle.h"
 #include "base/stable_array.h"
 
 namespace ptop {
@@ -126,6 +127,8 @@ class Names {
   uint64_t HashOf(StringId id) const { return strings_[IndexOf(id)].hash; }
   uint64_t HashOf(FunctionId id) const { return functions_[IndexOf(id)].hash; }
   uint64_t HashOfName(ModuleId id) const { return modules_[IndexOf(id)].name_hash; }
+  // Of FunctionName. A name is demangled for this once, and only if a row asks.
+  uint64_t HashOfName(FunctionId id, NameStyle style) const;
 
   // Records what debug info says is at a frame's address: frames with lines, innermost first, of which all
   // but the last are inlined. Empty if it says nothing.
@@ -140,6 +143,7 @@ class Names {
   // Source files do not count: one program has thousands.
   size_t module_count() const { return modules_.size() - source_modules_; }
   size_t frame_count() const { return frames_.size(); }
+  size_t context_count() const { return contexts_.size(); }
   // Whether any frame is inlined, or may turn out to have inlined frames.
   bool may_have_inlined() const { return may_have_inlined_; }
   size_t bytes() const { return bytes_; }
@@ -157,6 +161,7 @@ class Names {
   struct FunctionEntry {
     Function function;
     uint64_t hash;
+    std::atomic<uint64_t> plain_name_hash, full_name_hash;  // Zero until they are asked for.
   };
   struct FrameEntry {
     Frame frame;
@@ -174,5 +179,8 @@ class Names {
   std::atomic<size_t> source_modules_ = 0;
   std::unique_ptr<Writer> writer_;
 };
+
+// Safe text: the demangled symbol, or MODULE+0xSTART.
+std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
 
 }  // namespace ptop

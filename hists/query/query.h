@@ -127,8 +127,13 @@ struct Query {
   double percent_limit = 0;
   size_t max_rows = 0;  // Zero for all.
   bool inline_frames = false;
+  bool amounts = false;  // The terminal view writes figures in their unit, rather than as shares.
+  // Rows that look the same are one row, so these also decide what a row is.
   NameStyle name_style = NameStyle::kPlain;
   bool full_paths = false;
+  bool level_marks = true;  // Whether the output writes `[k]` and its like before a symbol.
+  // The exception, for what needs a function's code: each build, overload and copy keeps its own row.
+  bool split_namesakes = false;
   std::string parent_pattern = "^sys_|^do_page_fault";
   std::string ignore_callees_pattern;
 

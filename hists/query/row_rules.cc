@@ -16,9 +16,9 @@ RowRules StackRulesOf(const Query& query, Matching matching) {
                        std::any_of(zooms.begin(), zooms.end(),
                                    [](const Zoom& zoom) { return zoom.key.kind == SortKey::Kind::kParent; });
   const bool guests = query.Shows(Measure::kGuestSystem) || query.Shows(Measure::kGuestUser);
-  return {.keys = DistinguishingKeys(query.keys, matching),
+  return {.keys = InFixedOrder(query.keys),
           .filter = query.filter,
-          .matching = matching,
+          .likeness = Likeness(query, matching),
           .inline_frames = query.inline_frames,
           .levels = guests || query.Shows(Measure::kSystem) || query.Shows(Measure::kUser),
           .guests = guests,
@@ -36,7 +36,7 @@ std::vector<RowRules> TableRulesOf(const Query& query, Matching matching) {
   rules.inline_frames &= rules.InliningChangesRows(query.children);
   std::vector<RowRules> levels(query.hierarchy ? std::max<size_t>(query.keys.size(), 1) : 1, rules);
   for (size_t depth = 0; depth + 1 < levels.size(); ++depth)
-    levels[depth].keys = DistinguishingKeys(std::span(query.keys).first(depth + 1), matching);
+    levels[depth].keys = InFixedOrder(std::span(query.keys).first(depth + 1));
   return levels;
 }
 

@@ -13,7 +13,7 @@ namespace ptop {
 struct RowRules {
   std::vector<SortKey> keys;
   Filter filter;
-  Matching matching = Matching::kExact;
+  Likeness likeness;
   bool inline_frames = false;
   bool levels = false;  // Self is split into system, user and guest parts.
   bool guests = false;

@@ -32,13 +32,14 @@ struct KeyCell {
   ContextId context_id;
   const Context& context;
   FrameId frame;  // The one that the key speaks of.
-  Matching matching = Matching::kExact;
-  NameStyle name_style = NameStyle::kPlain;
-  bool full_paths = false;
+  Likeness likeness;
 };
 
 uint64_t ModuleValue(const KeyCell& cell) {
-  if (cell.matching == Matching::kExact) return cell.names.HashOfName(cell.function().module);
+  if (cell.likeness.matching == Matching::kAsShown) {
+    const bool by_path = cell.likeness.full_paths && !cell.module().path.empty();
+    return by_path ? HashText(cell.module().path) : cell.names.HashOfName(cell.function().module);
+  }
   // Generated code's name has a thread id, and the kernel's differs between live and recorded.
   const Module& module = cell.module();
   if (module.kind == Module::Kind::kKernel || module.kind == Module::Kind::kGenerated)
@@ -47,18 +48,26 @@ uint64_t ModuleValue(const KeyCell& cell) {
 }
 
 uint64_t SymbolValue(const KeyCell& cell) {
-  if (cell.matching == Matching::kExact) return FunctionValue(cell.names, cell.names[cell.frame].function);
-  const Function& function = cell.function();
-  const std::string_view symbol = cell.names[function.symbol];
-  if (symbol.empty()) return Mix(ModuleValue(cell), function.start.value);
-  // Rust's symbols hold a hash that changes from build to build.
-  const bool rust =
-      symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.find("17h") != symbol.npos);
-  return Mix(rust ? HashText(DisplayName(symbol)) : cell.names.HashOf(function.symbol), function.inlined);
+  const FunctionId id = cell.names[cell.frame].function;
+  const Likeness& likeness = cell.likeness;
+  if (likeness.split_namesakes) return cell.names.HashOf(id);
+  const Function& function = cell.names[id];
+  const bool as_shown = likeness.matching == Matching::kAsShown;
+  if (!as_shown && function.symbol == StringId{}) return Mix(ModuleValue(cell), function.start.value);
+  const bool marked = as_shown && likeness.level_marks && function.level != Level::kUnknown;
+  return Mix(cell.names.HashOfName(id, likeness.name_style), marked ? function.level : Level::kUser,
+             function.inlined);
 }
 
-uint64_t AddressValue(const KeyCell& cell) {
-  return Mix(SymbolValue(cell), cell.names[cell.frame].address.value);
+uint64_t OffsetValue(const KeyCell& cell) {
+  const ElfAddress address = cell.names[cell.frame].address;
+  // An address of zero stands for the whole function.
+  return Mix(SymbolValue(cell), address.value == 0 ? 0 : address - cell.function().start + 1);
+}
+
+uint64_t FileValue(const KeyCell& cell) {
+  const StringId file = WithLine(cell.names, cell.frame).file;
+  return cell.likeness.full_paths ? cell.names.HashOf(file) : HashText(BaseName(cell.names[file]));
 }
 
 // A language's frame always has its file, but its line only where lines were collected.
@@ -68,9 +77,7 @@ bool HasLine(const KeyCell& cell) {
 }
 
 uint64_t LineValue(const KeyCell& cell) {
-  const Frame& frame = WithLine(cell.names, cell.frame);
-  if (HasLine(cell)) return Mix(cell.names.HashOf(frame.file), frame.line);
-  return Mix(SymbolValue(cell), frame.address.value == 0 ? 0 : frame.address - cell.function().start);
+  return HasLine(cell) ? Mix(FileValue(cell), WithLine(cell.names, cell.frame).line) : OffsetValue(cell);
 }
 
 std::string TextOr(const KeyCell& cell, StringId id, std::string_view otherwise = "[unknown]") {
@@ -78,7 +85,7 @@ std::string TextOr(const KeyCell& cell, StringId id, std::string_view otherwise 
 }
 
 std::string FunctionText(const KeyCell& cell) {
-  return FunctionName(cell.names, cell.names[cell.frame].function, cell.name_style);
+  return FunctionName(cell.names, cell.names[cell.frame].function, cell.likeness.name_style);
 }
 
 std::string SymbolWithOffset(const KeyCell& cell) {
@@ -91,7 +98,7 @@ std::string SymbolWithOffset(const KeyCell& cell) {
 
 std::string FileText(const KeyCell& cell) {
   const std::string_view file = cell.names[WithLine(cell.names, cell.frame).file];
-  return file.empty() ? "[unknown]" : SafeText(cell.full_paths ? file : BaseName(file));
+  return file.empty() ? "[unknown]" : SafeText(cell.likeness.full_paths ? file : BaseName(file));
 }
 
 std::string LineText(const KeyCell& cell) {
@@ -140,18 +147,18 @@ constexpr Aspect kOfComm{[](C c) { return c.names.HashOf(c.context.comm); },
 constexpr Aspect kOfCgroup{[](C c) { return c.names.HashOf(c.context.cgroup); },
     [](C c) { return TextOr(c, c.context.cgroup, "N/A"); }};
 constexpr Aspect kOfModule{ModuleValue,
-    [](C c) { return SafeText(c.full_paths && !c.module().path.empty() ? c.module().path : c.module().name); }};
+    [](C c) { return SafeText(c.likeness.full_paths && !c.module().path.empty() ? c.module().path : c.module().name); }};
 constexpr Aspect kOfSymbol{.value = SymbolValue,
     .text = [](C c) { return FunctionText(c) + (c.function().inlined ? " (inlined)" : ""); }, .has_level_mark = true};
-constexpr Aspect kOfParent{[](C c) { return c.names.HashOf(c.function().symbol); },
+constexpr Aspect kOfParent{[](C c) { return c.names.HashOfName(c.names[c.frame].function, c.likeness.name_style); },
     [](C c) { return c.frame == kUnknownFrame ? "[other]" : FunctionText(c); }};
 constexpr Aspect kOfLine{LineValue, LineText};
-constexpr Aspect kOfFile{[](C c) { return c.names.HashOf(WithLine(c.names, c.frame).file); }, FileText};
-constexpr Aspect kOfAddress{AddressValue,
+constexpr Aspect kOfFile{FileValue, FileText};
+constexpr Aspect kOfAddress{[](C c) { return c.names[c.frame].address.value; },
     [](C c) { return c.names[c.frame].address.value == 0 ? kNotCollected : fmt::format("{:#x}", c.names[c.frame].address.value); },
-    Aspect::kAscending, [](C c) { return c.names[c.frame].address.value; }};
-constexpr Aspect kOfOffset{AddressValue, SymbolWithOffset};
-constexpr Aspect kOfData{.value = AddressValue, .text = DataText, .has_level_mark = true};
+    Aspect::kAscending};
+constexpr Aspect kOfOffset{OffsetValue, SymbolWithOffset};
+constexpr Aspect kOfData{.value = OffsetValue, .text = DataText, .has_level_mark = true};
 constexpr Aspect kOfTime{[](C c) { return c.context.time_slice.value_or(UINT64_MAX); },
     [](C c) {
       const std::optional<uint64_t> nanos = c.context.time_slice;
@@ -254,9 +261,8 @@ constexpr std::array<std::string_view, 8> kMeasureTitles{"Overhead",  "Children"
 const KeyDescriptor& DescriptorOf(SortKey::Kind kind) { return kKeys[IndexOf(kind)]; }
 bool Suits(const KeyDescriptor& key, Mode mode) { return key.mode == Mode::kNormal || key.mode == mode; }
 
-KeyCell CellOf(const Names& names, const SortKey& key, const Subject& subject,
-               Matching matching = Matching::kExact) {
-  return {names, key, subject.context, names[subject.context], FrameFor(names, key.kind, subject), matching};
+KeyCell CellOf(const Names& names, const SortKey& key, const Subject& subject, const Likeness& likeness) {
+  return {names, key, subject.context, names[subject.context], FrameFor(names, key.kind, subject), likeness};
 }
 
 // What people type who go by a column's title, or by the short form of another key.
@@ -347,55 +353,49 @@ const Frame& WithLine(const Names& names, FrameId frame) {
   return names[inlined.empty() ? frame : inlined.front()];
 }
 
-std::string FunctionName(const Names& names, FunctionId function, NameStyle style) {
-  const Function& named = names[function];
-  if (named.symbol != StringId{}) return DisplayName(names[named.symbol], style);
-  const std::string module = SafeText(names[named.module].name);
-  const bool nowhere = named.start.value == 0 && named.size == 0;
-  return nowhere ? module : fmt::format("{}+{:#x}", module, named.start.value);
-}
-
-uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject, Matching matching) {
-  return DescriptorOf(key.kind).aspect.value(CellOf(names, key, subject, matching));
+uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject, const Likeness& likeness) {
+  return DescriptorOf(key.kind).aspect.value(CellOf(names, key, subject, likeness));
 }
 
 std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Subject& subject) {
   const Aspect& aspect = DescriptorOf(key.kind).aspect;
   if (aspect.order == Aspect::kByText) return std::nullopt;
-  const uint64_t number = aspect.number(CellOf(names, key, subject));
+  const uint64_t number = aspect.number(CellOf(names, key, subject, {}));
   return aspect.order == Aspect::kAscending ? number : ~number;
 }
 
 std::string KeyText(const Names& names, const SortKey& key, const Subject& subject, const Query& query) {
-  KeyCell cell = CellOf(names, key, subject);
-  cell.name_style = query.name_style;
-  cell.full_paths = query.full_paths;
-  return DescriptorOf(key.kind).aspect.text(cell);
+  return DescriptorOf(key.kind).aspect.text(CellOf(names, key, subject, Likeness(query)));
 }
 
-std::vector<SortKey> DistinguishingKeys(std::span<const SortKey> keys, Matching matching) {
+uint64_t FunctionValue(const Names& names, FrameId frame, const Query& query, Matching matching) {
+  const Likeness likeness(query, matching);
+  const uint64_t name = KeyValue(names, {.kind = kSymbol}, {.frame = frame}, likeness);
+  return HasKey(query.keys, kDso) ? Mix(name, KeyValue(names, {.kind = kDso}, {.frame = frame}, likeness))
+                                  : name;
+}
+
+std::vector<SortKey> InFixedOrder(std::span<const SortKey> keys) {
   std::vector<SortKey> kept(keys.begin(), keys.end());
-  if (matching == Matching::kExact && HasKey(keys, kSymbol))
-    std::erase_if(kept, [](const SortKey& key) { return key.kind == kDso || key.kind == kDsoSize; });
   std::stable_sort(kept.begin(), kept.end(),
                    [](const SortKey& a, const SortKey& b) { return a.kind < b.kind; });
   return kept;
 }
 
 uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
-                    Matching matching) {
+                    const Likeness& likeness) {
   uint64_t part = 0;
   for (const SortKey& key : keys) {
-    if (!IsFrameKey(key.kind)) part = Mix(part, key.kind, KeyValue(names, key, subject, matching));
+    if (!IsFrameKey(key.kind)) part = Mix(part, key.kind, KeyValue(names, key, subject, likeness));
   }
   return part;
 }
 
-RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject, Matching matching,
-              uint64_t sample_part) {
+RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
+              const Likeness& likeness, uint64_t sample_part) {
   uint64_t id = sample_part;
   for (const SortKey& key : keys) {
-    if (IsFrameKey(key.kind)) id = Mix(id, key.kind, KeyValue(names, key, subject, matching));
+    if (IsFrameKey(key.kind)) id = Mix(id, key.kind, KeyValue(names, key, subject, likeness));
   }
   return RowId{id};
 }

@@ -23,8 +23,27 @@ struct Subject {
 // A hash of a row's key values, so it is the same at every refresh and for every event.
 enum class RowId : uint64_t {};
 
-// What makes two functions the same. By name, those of two builds are.
-enum class Matching : uint8_t { kExact, kByName };
+// With a baseline rows match kByName, which overlooks what differs between two runs of one program, such as
+// the thread id in the name of generated code.
+enum class Matching : uint8_t { kAsShown, kByName };
+
+// What makes two cells the same: the part of a query that says how they are written.
+struct Likeness {
+  Likeness() = default;
+  explicit Likeness(const Query& query, Matching how = Matching::kAsShown)
+      : matching(how),
+        name_style(query.name_style),
+        full_paths(query.full_paths),
+        level_marks(query.level_marks),
+        split_namesakes(query.split_namesakes) {}
+  bool operator==(const Likeness&) const = default;
+
+  Matching matching = Matching::kAsShown;
+  NameStyle name_style = NameStyle::kPlain;
+  bool full_paths = false;
+  bool level_marks = true;
+  bool split_namesakes = false;
+};
 
 // One word of --sort or --fields, in any letter case. As in perf, the start of a name will do.
 StatusOr<std::variant<Measure, SortKey>> ParseColumnName(std::string_view word, Mode mode);
@@ -46,28 +65,26 @@ Level LevelOf(const Names& names, ContextId context, FrameId frame);
 const Frame& WithLine(const Names& names, FrameId frame);
 
 // Equal for subjects that share a row, in any Names.
-uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject,
-                  Matching matching = Matching::kExact);
+uint64_t KeyValue(const Names& names, const SortKey& key, const Subject& subject, const Likeness& likeness);
 // For a key that ranks by number, a number that is smaller for the rows that come first.
 std::optional<uint64_t> KeyRank(const Names& names, const SortKey& key, const Subject& subject);
-// Table::ValueOf for the symbol key.
-inline uint64_t FunctionValue(const Names& names, FunctionId function) { return names.HashOf(function); }
-// Safe text: the demangled symbol, or MODULE+0xSTART.
-std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
+// Equal for the frames that the query shows as one function: by name, and by module if that is a key.
+uint64_t FunctionValue(const Names& names, FrameId frame, const Query& query,
+                       Matching matching = Matching::kAsShown);
 // Safe text.
 std::string KeyText(const Names& names, const SortKey& key, const Subject& subject, const Query& query);
 
-// The keys that tell rows apart, in a fixed order: tables that differ only in the others have the same rows.
-std::vector<SortKey> DistinguishingKeys(std::span<const SortKey> keys, Matching matching);
+// Tables that differ only in the order of their keys have the same rows.
+std::vector<SortKey> InFixedOrder(std::span<const SortKey> keys);
 
 // A row's id has two parts, so that a sample's is worked out once for all its frames.
 uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
-                    Matching matching);
-RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject, Matching matching,
-              uint64_t sample_part);
+                    const Likeness& likeness);
+RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
+              const Likeness& likeness, uint64_t sample_part);
 inline RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
-                     Matching matching) {
-  return RowIdOf(names, keys, subject, matching, SamplePart(names, keys, subject, matching));
+                     const Likeness& likeness) {
+  return RowIdOf(names, keys, subject, likeness, SamplePart(names, keys, subject, likeness));
 }
 
 }  // namespace ptop

@@ -20,11 +20,9 @@ bool Allows(const std::vector<Item>& keep_list, const Value& value) {
 }
 
 bool AllowsModule(const std::vector<std::string>& dsos, const Module& module) {
-  const auto is_kernel = [](std::string_view name) {
-    return name == "[kernel]" || name == "[kernel.kallsyms]";
-  };
-  return Allows(dsos, module.name) || IsListed(dsos, module.path) ||
-         (module.kind == Module::Kind::kKernel && std::any_of(dsos.begin(), dsos.end(), is_kernel));
+  if (dsos.empty()) return true;
+  const std::vector<std::string_view> names = NamesInFilters(module);
+  return std::any_of(names.begin(), names.end(), [&](std::string_view name) { return IsListed(dsos, name); });
 }
 
 bool HidesLevel(const Filter& filter, Level level) {
@@ -32,6 +30,12 @@ bool HidesLevel(const Filter& filter, Level level) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> NamesInFilters(const Module& module) {
+  if (module.kind == Module::Kind::kKernel)
+    return {module.name, module.path, "[kernel]", "[kernel.kallsyms]"};
+  return {module.name, module.path};
+}
 
 StackFilter::StackFilter(const Names& names, RowRules rules)
     : names_(names),
@@ -41,7 +45,8 @@ StackFilter::StackFilter(const Names& names, RowRules rules)
       filters_frames_(!rules_.filter.dsos.empty() || !rules_.filter.symbols.empty() ||
                       !rules_.filter.symbol_substring.empty() || rules_.filter.hide_unresolved ||
                       rules_.filter.hide_user || rules_.filter.hide_kernel),
-      has_line_key_(rules_.HasLineKey()) {}
+      has_line_key_(rules_.HasLineKey()),
+      symbols_(rules_.filter.symbols.begin(), rules_.filter.symbols.end()) {}
 
 bool StackFilter::IsReady(ContextId context, std::span<const FrameId> frames) {
   if (!(rules_.inline_frames || has_line_key_) || !names_.may_have_inlined()) return true;
@@ -114,7 +119,11 @@ FilteredStack::Verdict StackFilter::Judge(const Subject& subject) {
   }
   if (!rules_.guests && (context.level == Level::kGuestUser || context.level == Level::kGuestKernel))
     return FilteredStack::Verdict::kGuest;
-  const auto inside = [&](const Zoom& zoom) { return KeyValue(names_, zoom.key, subject) == zoom.value; };
+  const auto inside = [&](const Zoom& zoom) {
+    Likeness as_shown = rules_.likeness;
+    as_shown.matching = Matching::kAsShown;
+    return KeyValue(names_, zoom.key, subject, as_shown) == zoom.value;
+  };
   const bool kept = Allows(filter.pids, context.pid) && Allows(filter.tids, context.tid) &&
                     Allows(filter.comms, names_[context.comm]) &&
                     !(filter.exclude_other && subject.parent == kUnknownFrame) &&
@@ -137,10 +146,11 @@ uint8_t StackFilter::FindTraits(FunctionId id) const {
                        !rules_.parent_pattern.empty() || !rules_.ignore_callees_pattern.empty();
   const std::string name = by_name ? FunctionName(names_, id) : "";
   const bool named = HasName(names_, function);
-  const bool shown = !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
-                     AllowsModule(filter.dsos, names_[function.module]) &&
-                     (Allows(filter.symbols, name) || IsListed(filter.symbols, names_[function.symbol])) &&
-                     ContainsSmartCase(name, filter.symbol_substring);
+  const bool shown =
+      !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
+      AllowsModule(filter.dsos, names_[function.module]) &&
+      (symbols_.empty() || symbols_.contains(name) || symbols_.contains(names_[function.symbol])) &&
+      ContainsSmartCase(name, filter.symbol_substring);
   return kKnown | (shown ? 0 : kHidden) |
          (named && !function.inlined && parent_.Matches(name) ? kIsParent : 0) |
          (named && ignore_callees_.Matches(name) ? kHidesCallees : 0);

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <set>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/pattern.h"
@@ -9,6 +13,9 @@
 #include "hists/query/sort_keys.h"
 
 namespace ptop {
+
+// What Filter::dsos may call a module.
+std::vector<std::string_view> NamesInFilters(const Module& module);
 
 // A stored stack as some rules see it.
 struct FilteredStack {
@@ -54,8 +61,9 @@ class StackFilter {
   const Pattern parent_, ignore_callees_;
   const bool filters_frames_;
   const bool has_line_key_;
-  std::vector<uint8_t> traits_;     // By function.
-  std::vector<uint8_t> is_ready_;   // By frame.
+  const std::set<std::string, std::less<>> symbols_;  // A list from a file may be long.
+  std::vector<uint8_t> traits_;                       // By function.
+  std::vector<uint8_t> is_ready_;                     // By frame.
   std::vector<FrameId> stand_ins_;  // By frame, where inlining leaves one frame in its place.
   std::vector<FrameId> inlined_;
 };

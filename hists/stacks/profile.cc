@@ -131,4 +131,17 @@ std::optional<size_t> MatchingEvent(const Profile& profile, size_t event,
   return std::nullopt;
 }
 
+bool AddNewEvents(const Profile& profile, std::vector<EventDescription>& events) {
+  const size_t before = events.size();
+  for (size_t i = 0; i < profile.events.size(); ++i) {
+    if (const std::optional<size_t> known = MatchingEvent(profile, i, events)) {
+      events[*known].has_stacks |= profile.events[i].description.has_stacks;
+      continue;
+    }
+    events.push_back(profile.events[i].description);
+    if (before != 0) events.back().group = -1;  // Its leader's place is no longer the same.
+  }
+  return events.size() != before;
+}
+
 }  // namespace ptop

@@ -74,4 +74,7 @@ std::vector<EventDescription> DescriptionsOf(const Profile& profile);
 std::optional<size_t> MatchingEvent(const Profile& profile, size_t event,
                                     std::span<const EventDescription> among);
 
+// Appends the profile's events that match none of `events`. Whether there was any.
+bool AddNewEvents(const Profile& profile, std::vector<EventDescription>& events);
+
 }  // namespace ptop

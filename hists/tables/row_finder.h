@@ -25,7 +25,7 @@ class RowFinder {
   // Before the frames of each stack.
   void Start(const Subject& subject) {
     subject_ = subject;
-    sample_part_ = SamplePart(names_, keys_, subject, reader_.rules().matching);
+    sample_part_ = SamplePart(names_, keys_, subject, reader_.rules().likeness);
     // A frame with no level of its own takes the sample's.
     tag_ = (by_level_ ? Mix(sample_part_, names_[subject.context].level) : sample_part_) | 1;
     answers_.resize(names_.frame_count());
@@ -38,7 +38,7 @@ class RowFinder {
     if (answer.tag != tag_) [[unlikely]] {
       subject_.frame = frame;
       answer = {tag_, reader_.Shows(frame)
-                          ? number(RowIdOf(names_, keys_, subject_, reader_.rules().matching, sample_part_),
+                          ? number(RowIdOf(names_, keys_, subject_, reader_.rules().likeness, sample_part_),
                                    subject_)
                           : kNoRow};
     }

@@ -42,7 +42,7 @@ uint32_t RowSet::NumberOf(RowId id, const Subject& subject) {
     if (counters_.size() == kRowsWorthReserving)
       counters_.reserve(std::min(max_bytes_, kMaxRowReserve) / BytesPerRow() + kRowsWorthReserving);
     counters_.push_back(
-        {.context = subject.context, .frame = subject.frame, .id = id, .parent = subject.parent});
+        {.context = subject.context, .id = id, .frame = subject.frame, .parent = subject.parent});
     if (rules().levels) levels_.emplace_back();
   }
   return place->second;
@@ -66,6 +66,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
   bool counted = false;
   bool pruned = false;
   uint32_t callers = 0;
+  FrameId caller = kUnknownFrame;
   finder_.Start(filtered.subject);
   // With no branch that depends on them, these cache misses overlap.
   for (const FrameId frame : filtered.frames) {
@@ -78,6 +79,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
     Counter& counter = counters_[row];
     counter.stamp = stamp;
     counter.callers = callers;
+    counter.caller = std::exchange(caller, *frame);
     counter.context = context;
     counter.children += added;
     counted = true;
@@ -198,7 +200,8 @@ RowList RowSet::List(const Query& query, size_t heaviest) const {
                          .frame = counter.frame,
                          .figures = static_cast<uint32_t>(list.figures.size()),
                          .parent = counter.parent,
-                         .callers = counter.shown_callers});
+                         .callers = counter.shown_callers,
+                         .caller = counter.caller});
     list.figures.push_back(FiguresOf(row, window));
   }
   const Weight& all = totals_.all.In(window);
@@ -220,7 +223,7 @@ void RowSet::Reassign(Counter& counter, const Subject& subject) {
   counter.context = subject.context;
   counter.frame = subject.frame;
   counter.parent = subject.parent;
-  counter.id = RowIdOf(names_, rules().keys, subject, rules().matching);
+  counter.id = RowIdOf(names_, rules().keys, subject, rules().likeness);
 }
 
 RowSet::Counter RowSet::PrunedCounter() {
@@ -288,6 +291,10 @@ std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) && 
                     {copier.Copy(counter.context), copier.Copy(counter.frame), copier.Copy(counter.parent)});
     // If nothing was refused, a new id means that the function was renamed.
     if (copier.refusals() != refusals && counter.id != old_id) moved->MergeIntoPrunedRow(counter, pruned);
+  }
+  for (Counter& counter : moved->counters_) {
+    const FunctionId calling = names_[counter.caller].function;
+    counter.caller = copier.HasCopied(calling) ? copier.Copy(counter.caller) : kUnknownFrame;
   }
   moved->Regroup();
   moved->waiting_ = waiting_.Translated(copier);

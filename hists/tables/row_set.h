@@ -52,10 +52,11 @@ class RowSet {
     uint32_t stamp = 0;    // Of the last stack that counted for it, so that recursion counts once.
     uint32_t callers = 0;  // How many frames stood above it in the last stack.
     ContextId context{};   // Of the last stack, so that a row shows its process's latest name.
-    FrameId frame{};
+    FrameId caller{};      // In the last stack.
     Tally children;
     Tally self;
     RowId id{};
+    FrameId frame{};
     FrameId parent{};
     uint32_t shown_callers = 0;  // As of the end of the last interval.
   };

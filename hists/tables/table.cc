@@ -1,9 +1,16 @@
 #include "hists/tables/table.h"
 
+#include <algorithm>
+
 #include "hists/query/sort_keys.h"
 #include "hists/tables/change.h"
 
 namespace ptop {
+
+bool Table::HasSamples() const {
+  return std::any_of(events.begin(), events.end(),
+                     [](const TableEvent& event) { return event.counts.samples > 0; });
+}
 
 double Table::MeasureOf(const Row& row, Measure measure, size_t event) const {
   const RowFigures& of = FiguresOf(row, event);
@@ -56,7 +63,7 @@ char Table::LevelMark(const Row& row, const SortKey& key) const {
 }
 
 uint64_t Table::ValueOf(const Row& row, const SortKey& key) const {
-  return KeyValue(*names, key, SubjectOf(row));
+  return KeyValue(*names, key, SubjectOf(row), Likeness(query));
 }
 
 }  // namespace ptop

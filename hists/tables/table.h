@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,7 @@ struct Row {
   uint32_t figures = 0;  // Where its figures start, one for each event.
   FrameId parent{};      // For the parent key.
   uint32_t callers = 0;  // How many stood above it in its latest stack.
+  FrameId caller{};      // The nearest of them that has a row.
 };
 
 inline Subject SubjectOf(const Row& row) { return {row.context, row.frame, row.parent}; }
@@ -51,8 +53,14 @@ struct TableEvent {
   double period = 0;        // What shares are taken of.
   double pruned_share = 0;  // Percent of the period whose stacks lost frames to the memory cap.
   bool children_is_lower_bound = false;
-  double guest_share = 0;  // Percent of the period that has no rows for want of a guest field.
-  double seconds = 0;      // How long the window is; zero if that is not known.
+  double guest_share = 0;             // Percent of the period that has no rows for want of a guest field.
+  double seconds = 0;                 // How long the window is; zero if that is not known.
+  std::optional<double> cpu_seconds;  // What the target used in the window, whatever the filters keep.
+
+  // How many CPUs the target kept busy, on average.
+  std::optional<double> cpus() const {
+    return cpu_seconds && seconds > 0 ? std::optional(*cpu_seconds / seconds) : std::nullopt;
+  }
 };
 
 // The ranked rows of one event or group at one moment. It needs no lock.
@@ -69,6 +77,8 @@ struct Table {
   double self_weight_sum = 0, children_weight_sum = 0;  // Of all rows; see change.h.
 
   const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
+  // Since the start, whatever the window and the filters.
+  bool HasSamples() const;
   // A percentage, or a count for kSamples and kPeriod.
   double MeasureOf(const Row& row, Measure measure, size_t event = 0) const;
   // With a baseline; `measure` is kOverhead or kChildren.

@@ -37,6 +37,7 @@ uint32_t TableBuilder::Place(size_t depth, Row row, NameCopier* copier) {
     row.context = copier->Copy(row.context);
     row.frame = copier->Copy(row.frame);
     row.parent = copier->Copy(row.parent);
+    row.caller = {};
   }
   row.depth = depth;
   row.figures = place->second;
@@ -99,12 +100,12 @@ void TableBuilder::SumBonferroniWeights() {
 
 void TableBuilder::Nest() {
   const Query& query = table_.query;
-  const Matching matching = table_.has_baseline ? Matching::kByName : Matching::kExact;
+  const Likeness likeness(query, table_.has_baseline ? Matching::kByName : Matching::kAsShown);
   std::vector<absl::flat_hash_map<RowId, std::vector<Row>>> below(levels_.size());
   for (size_t depth = 1; depth < levels_.size(); ++depth) {
-    const std::vector<SortKey> outer = DistinguishingKeys(std::span(query.keys).first(depth), matching);
+    const std::vector<SortKey> outer = InFixedOrder(std::span(query.keys).first(depth));
     for (const Row& row : levels_[depth].rows)
-      below[depth - 1][RowIdOf(*table_.names, outer, SubjectOf(row), matching)].push_back(row);
+      below[depth - 1][RowIdOf(*table_.names, outer, SubjectOf(row), likeness)].push_back(row);
   }
   std::vector<Row> to_list(levels_.front().rows.rbegin(), levels_.front().rows.rend());
   while (!to_list.empty() && (query.max_rows == 0 || table_.rows.size() < query.max_rows)) {

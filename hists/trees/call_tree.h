@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,9 @@ struct CallTree {
   };
 
   std::shared_ptr<const Names> names;
-  std::vector<Node> nodes;  // The first is the top: it has no frame, and holds everything.
-  double total_period = 0;  // What the query's shares are taken of.
+  std::vector<Node> nodes;          // The first is the top: it has no frame, and holds everything.
+  double total_period = 0;          // What the query's shares are taken of.
+  std::optional<Unit> amount_unit;  // Set if the query asks for amounts.
   // For labels.
   NameStyle name_style = NameStyle::kPlain;
   CallGraphStyle::Merge merge = CallGraphStyle::Merge::kFunction;
@@ -45,7 +47,7 @@ struct TreeRequest {
   Shape shape = Shape::kWhole;
   CallGraphStyle style;  // Branches under its min_percent are left out.
   RowId row{};
-  uint64_t function = 0;  // Table::ValueOf for the symbol key, or FunctionValue().
+  uint64_t function = 0;  // From FunctionValue().
 };
 
 }  // namespace ptop

@@ -22,11 +22,9 @@ TreeBuilder::TreeBuilder(std::shared_ptr<Names> names, const Query& query, const
                          Matching matching)
     : names_(std::move(names)),
       style_(style),
-      name_style_(query.name_style),
-      matching_(matching),
+      likeness_(query, matching),
       keys_{{.kind = SortKey::Kind::kSymbol}} {
-  if (matching == Matching::kByName && HasKey(query.keys, SortKey::Kind::kDso))
-    keys_.push_back({.kind = SortKey::Kind::kDso});
+  if (HasKey(query.keys, SortKey::Kind::kDso)) keys_.push_back({.kind = SortKey::Kind::kDso});
   if (style.merge == CallGraphStyle::Merge::kAddress) keys_.push_back({.kind = SortKey::Kind::kAddress});
   if (style.merge == CallGraphStyle::Merge::kSrcline) keys_.push_back({.kind = SortKey::Kind::kSrcline});
 }
@@ -46,7 +44,7 @@ uint32_t TreeBuilder::KindOf(uint32_t step) {
   const bool in_baseline = step >= first_baseline_step_;
   const FrameId frame{step - (in_baseline ? first_baseline_step_ : kFirstStep)};
   const RowId value =
-      RowIdOf(in_baseline ? *baseline_names_ : *names_, keys_, {.frame = frame}, matching_, 0);
+      RowIdOf(in_baseline ? *baseline_names_ : *names_, keys_, {.frame = frame}, likeness_, 0);
   const auto [place, added] = kind_of_value_.try_emplace(static_cast<uint64_t>(value), kinds_.size());
   if (added) kinds_.push_back({place->first, in_baseline ? from_baseline_->Copy(frame) : frame});
   return place->second;
@@ -190,7 +188,7 @@ CallTree TreeBuilder::Build(std::span<const Path> paths) {
   min_percent_ = kept > 0 && !fractal ? std::min(style_.min_percent, kept) : style_.min_percent;
   CallTree tree{.names = names_,
                 .total_period = present_.whole.period,
-                .name_style = name_style_,
+                .name_style = likeness_.name_style,
                 .merge = style_.merge};
   tree.nodes.push_back({.period = present.period, .samples = present.samples});
   while (!tasks.empty()) {

@@ -74,8 +74,7 @@ class TreeBuilder {
 
   const std::shared_ptr<Names> names_;
   const CallGraphStyle style_;
-  const NameStyle name_style_;
-  const Matching matching_;
+  const Likeness likeness_;
   std::vector<SortKey> keys_;
 
   std::shared_ptr<const Names> baseline_names_;

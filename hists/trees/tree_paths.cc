@@ -18,7 +18,7 @@ class TreePaths::Pass {
         reader_(names, owner.rules_),
         caller_first_(owner.request_.style.direction == CallGraphStyle::Direction::kCallerFirst),
         last_stack_(owner.paths_.size(), UINT32_MAX) {
-    for (RowRules& level : TableRulesOf(owner.query_, owner.rules_.matching))
+    for (RowRules& level : TableRulesOf(owner.query_, owner.rules_.likeness.matching))
       finders_.emplace_back(names, reader_, std::move(level.keys));
   }
 
@@ -72,8 +72,8 @@ class TreePaths::Pass {
     for (size_t step = 0; step < filtered_.frames.size(); ++step) {
       std::optional<bool>& is_function = is_function_[IndexOf(FrameAt(step))];
       if (!is_function) {
-        is_function = KeyValue(names_, {.kind = SortKey::Kind::kSymbol}, {.frame = FrameAt(step)},
-                               owner_.rules_.matching) == owner_.request_.function;
+        is_function = FunctionValue(names_, FrameAt(step), owner_.query_, owner_.rules_.likeness.matching) ==
+                      owner_.request_.function;
       }
       if (*is_function) return AddPath(0, step);
     }

@@ -21,6 +21,16 @@ TEST(Values, AreReadAsPeopleTypeThem) {
               testing::ElementsAre("a", "f<b, c>", "d"));
 }
 
+TEST(Values, AListIsReadAsEditorsSaveIt) {
+  const TempDir folder;
+  for (const char* list : {"work\rmain\r", "\xef\xbb\xbfwork\r\nmain", "\n work\t\n\nmain \n"})
+    EXPECT_THAT(*ParseNames("file://" + folder.Write("list", list)), testing::ElementsAre("work", "main"))
+        << list;
+  const std::string wide("\xff\xfew\0\n\0", 6);
+  EXPECT_THAT(MessageOf(ParseNames("file://" + folder.Write("list", wide)).status()),
+              testing::HasSubstr("is not UTF-8"));
+}
+
 TEST(Values, OutOfRangeOrAmbiguousAreRefused) {
   for (const char* text : {"", "0", "-1", "nan", "inf", "1e99", "0,5", "2x"}) {
     EXPECT_TRUE(IsUsageError(ParseSeconds(text).status())) << text;

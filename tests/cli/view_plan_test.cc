@@ -11,7 +11,11 @@ class ViewPlanTest : public testing::Test {
   using Span = SourceTraits::Span;
 
   StatusOr<ViewPlan> Plan(Span span) const {
-    return PlanView(settings_, {.span = span, .has_stacks = true}, surroundings_);
+    ASSIGN_OR_RETURN(const std::vector<ViewPlan> plans, Plans(span));
+    return plans.front();
+  }
+  StatusOr<std::vector<ViewPlan>> Plans(Span span) const {
+    return PlanViews(settings_, {.span = span, .has_stacks = true}, surroundings_);
   }
 
   ViewSettings settings_;
@@ -26,7 +30,7 @@ TEST_F(ViewPlanTest, OnlyEndlessTablesDecay) {
   EXPECT_EQ(Plan(Span::kEndless)->view.query.window, Window::kLastInterval);
   EXPECT_EQ(Plan(Span::kUntilExit)->view.query.window, Window::kSinceStart);
   EXPECT_TRUE(Plan(Span::kUntilExit)->view.query.inline_frames);
-  settings_.output_path = "Profile.PB.GZ";
+  settings_.output_paths = {"Profile.PB.GZ"};
   EXPECT_EQ(Plan(Span::kEndless)->format, OutputFormat::kPprof);
   EXPECT_EQ(Plan(Span::kEndless)->kind, Kind::kOneReport);
   settings_.format = OutputFormat::kJson;
@@ -75,12 +79,12 @@ TEST_F(ViewPlanTest, UsesATerminalOnlyWhenNothingSaysOtherwise) {
   surroundings_.has_keyboard = false;
   EXPECT_EQ(Plan(Span::kEndless)->fit_height, 30U);
   EXPECT_TRUE(Plan(Span::kEndless)->text.color);
-  settings_.output_path = "table.txt";
+  settings_.output_paths = {"table.txt"};
   EXPECT_FALSE(Plan(Span::kEndless)->text.color);
   EXPECT_FALSE(Plan(Span::kEndless)->fit_height);
-  settings_.output_path = "perf.data";
+  settings_.output_paths = {"perf.data"};
   EXPECT_TRUE(IsUsageError(Plan(Span::kEndless).status()));
-  settings_.output_path = "-";
+  settings_.output_paths = {"-"};
   settings_.format = OutputFormat::kPprof;
   EXPECT_TRUE(IsUsageError(Plan(Span::kEndless).status()));
 }
@@ -91,6 +95,42 @@ TEST_F(ViewPlanTest, ConfiguredSortKeysAreOnlyTheDefault) {
   EXPECT_EQ(Plan(Span::kComplete)->view.columns.sort, "dso,comm");
   settings_.view.columns.sort = "sym";
   EXPECT_EQ(Plan(Span::kComplete)->view.columns.sort, "sym");
+}
+
+TEST_F(ViewPlanTest, ACommandsViewCountsFromItsStart) {
+  surroundings_ = {.terminal_height = 30, .has_keyboard = true, .capable_terminal = true};
+  EXPECT_EQ(Plan(Span::kUntilExit)->kind, Kind::kTerminalView);
+  EXPECT_EQ(Plan(Span::kUntilExit)->view.query.window, Window::kSinceStart);
+  EXPECT_EQ(Plan(Span::kEndless)->view.query.window, Window::kDecayed);
+  settings_.half_life_seconds = 3;
+  EXPECT_EQ(Plan(Span::kUntilExit)->view.query.window, Window::kDecayed);
+}
+
+TEST_F(ViewPlanTest, SeveralOutputsCollectWhatAnyOfThemNeeds) {
+  settings_.children = false;
+  settings_.format = OutputFormat::kJson;
+  settings_.output_paths = {"-", "cpu.html", "/dev/stdout"};
+  const std::vector<ViewPlan> plans = Plans(Span::kEndless).value();
+  ASSERT_EQ(plans.size(), 2U);
+  EXPECT_EQ(std::pair(plans[0].format, plans[0].kind), std::pair(OutputFormat::kJson, Kind::kEachRefresh));
+  EXPECT_EQ(std::pair(plans[1].format, plans[1].kind), std::pair(OutputFormat::kHtml, Kind::kOneReport));
+  EXPECT_TRUE(plans[0].needs.stacks);
+  EXPECT_TRUE(plans[0].store.keep_stacks);
+}
+
+TEST_F(ViewPlanTest, OnlyTextOfNoStatedSizeIsCut) {
+  const auto cuts_with = [this](const auto& change) {
+    settings_ = {};
+    change();
+    return Plan(Span::kComplete)->text.cuts_long_tables;
+  };
+  EXPECT_TRUE(cuts_with([] {}));
+  EXPECT_FALSE(cuts_with([this] { settings_.max_rows = 0; }));
+  EXPECT_FALSE(cuts_with([this] { settings_.has_percent_limit = true; }));
+  EXPECT_FALSE(cuts_with([this] { settings_.call_graph.style.min_percent = 0.1; }));
+  EXPECT_FALSE(cuts_with([this] { settings_.text.quiet = true; }));
+  EXPECT_FALSE(cuts_with([this] { settings_.text.field_separator = ","; }));
+  EXPECT_FALSE(cuts_with([this] { settings_.view.columns.sort = "time"; }));
 }
 
 }  // namespace

@@ -24,8 +24,9 @@ TEST(Json, HasCountsKeysAndShares) {
                               event["truncated"]}),
             (std::vector{3, 3000, 5, 4, 1}));
   EXPECT_EQ(event["rows"][0],
-            nlohmann::json::parse(R"({"dso": "demo", "symbol": "main", "samples": 1, "period": 1000,
-                                                       "overhead": 33.333333, "overhead_children": 100.0})"));
+            nlohmann::json::parse(
+                R"({"dso": "demo", "symbol": "main", "samples": 1, "period": 1000, "period_children": 3000,
+   "overhead": 33.333333, "overhead_children": 100.0})"));
   EXPECT_EQ(event["rows"][1]["symbol"], R"(say "\hi"\x0a\xff)");
 }
 
@@ -50,6 +51,21 @@ TEST(Json, HasChangesWithABaseline) {
   EXPECT_EQ(event["rows"][1]["overhead_baseline"], 100);
   EXPECT_EQ(event["rows"][1]["overhead_change"], -75);
   EXPECT_EQ(event["rows"][1]["overhead_significant"], true);
+}
+
+TEST(Json, HasTheTotalThatARefreshedTablesSharesAreOf) {
+  MadeUpSamples samples({.half_life_seconds = 1});
+  for (const char* function : {"old", "new"}) {
+    samples.Add(function, 100, {.period = 1'000'000});
+    samples.store().EndInterval(1);
+  }
+  const nlohmann::json event =
+      JsonEventsOf(samples.store().Snapshot(0, QueryOf({.sort = "sym"}, {.window = Window::kDecayed})))[0];
+  EXPECT_EQ(event["period"], 200'000'000);
+  EXPECT_EQ(event["total"], 150'000'000);
+  EXPECT_EQ(event["rows"][0]["period"], 100'000'000);
+  EXPECT_EQ(event["seconds"], 1.5);
+  EXPECT_EQ(event["cpus"], 0.1);
 }
 
 }  // namespace

@@ -255,7 +255,8 @@ TEST(Rows, HitsAreCountedByInstructionAndSurviveRenaming) {
   store.Compact([](const Module& /*module*/, const Function& /*function*/) { return "found"; });
   const Table table = samples.Ask();
   ASSERT_THAT(RowOrder(table), ElementsAre("found"));
-  const auto hits = store.Hits(0, Window::kSinceStart, table.ValueOf(table.rows[0], table.query.keys[0]));
+  const auto hits =
+      store.Hits(0, Window::kSinceStart, table.names->HashOf((*table.names)[table.rows[0].frame].function));
   ASSERT_EQ(hits.size(), 2U);
   EXPECT_EQ(hits[1].address, ElfAddress{0x108});
   EXPECT_EQ(hits[1].samples, 2);

@@ -79,6 +79,42 @@ TEST_F(FileCommands, ChooseTheFormatByExtension) {
   EXPECT_THAT(Lowercase(*ReadFile(folder_ / "out.html")), testing::StartsWith("<!doctype html>"));
 }
 
+TEST_F(FileCommands, EveryOutputIsWritten) {
+  ASSERT_EQ(Shell("for e in txt json folded html; do $ptop report -o alone.$e || exit; done").status, 0);
+  const Outcome outcome = Shell("$ptop report -o all.json -o /dev/full -o - -o all.folded -o all.html");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("/dev/full"));
+  EXPECT_EQ(outcome.out, *ReadFile(folder_ / "alone.txt"));
+  for (const std::string kind : {"json", "folded", "html"})
+    EXPECT_EQ(*ReadFile(folder_ / ("all." + kind)), ReadFile(folder_ / ("alone." + kind)).value_or(""))
+        << kind;
+  EXPECT_THAT(Shell("$ptop report -o out.json -o perf.data --format text").err,
+              testing::HasSubstr("would replace"));
+}
+
+TEST_F(FileCommands, InputsAreMerged) {
+  for (const char* start : {"$ptop report -i perf.data -i later.data", "$ptop report perf.data later.data",
+                            "$ptop report -o saved.pb.gz && $ptop report -i saved.pb.gz -i later.data"}) {
+    EXPECT_EQ(Shell(start + std::string(kRows) + " | sort").out, "10.00%,job2\n45.00%,job0\n45.00%,job1\n")
+        << start;
+  }
+  EXPECT_THAT(Shell("$ptop report perf.data later.data -s tid").out, testing::HasSubstr("101:job1"));
+  EXPECT_THAT(Shell("$ptop report perf.data saved.pb.gz -s tid").err,
+              testing::HasSubstr("saved.pb.gz has no threads"));
+}
+
+TEST_F(FileCommands, AFilterThatMatchesNothingSaysSo) {
+  for (const std::string format : {"text", "json", "folded"}) {
+    const auto warnings = [&](const std::string& filter) {
+      return Shell("$ptop report --format " + format + filter).err;
+    };
+    EXPECT_THAT(warnings(" --comms job0,jbo1"), testing::HasSubstr("--comms: nothing matches 'jbo1'"));
+    EXPECT_THAT(warnings(" --symbol-filter nowhere"), testing::HasSubstr("nothing matches the filters"));
+    EXPECT_THAT(warnings(" --comms job0 --pid 101"), testing::HasSubstr("nothing matches the filters"));
+    EXPECT_THAT(warnings(" --comms job0 --pid 100"), testing::Not(testing::HasSubstr("nothing matches")));
+  }
+}
+
 TEST_F(FileCommands, FormatsForOtherToolsWarnOfCaveats) {
   Profile profile = ShopProfile::Usual().profile();
   profile.events[0].counts.lost = 7;
@@ -133,8 +169,8 @@ TEST_F(FileCommands, TellFailureFromWrongUsage) {
     EXPECT_EQ(Shell(std::string("$ptop ") + words).status, 1) << words;
   }
   for (const char* words :
-       {"--nonsense", "-F", "report -s nonsense", "report a b", "diff perf.data", "report -T",
-        "report --format text -o perf.data", "diff perf.data later.data --format folded",
+       {"--nonsense", "-F", "report -s nonsense", "report -D perf.data later.data", "diff perf.data",
+        "report -T", "report --format text -o perf.data", "diff perf.data later.data --format folded",
         "diff perf.data later.data --sym-annotate main"}) {
     const Outcome outcome = Shell(std::string("$ptop ") + words);
     EXPECT_EQ(outcome.status, 2) << words;

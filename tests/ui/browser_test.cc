@@ -210,12 +210,68 @@ TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {
   EXPECT_EQ(source_.selection->end_epoch_nanos / kViewMinute, 45);
 }
 
+TEST_F(BrowserTest, TheHeaderAndAKeyGiveAmounts) {
+  Feed(ShopProfile().Add(15, "main;one").Add(5, "main;two"));
+  EXPECT_THAT(Show(), HasSubstr(" 0.02 CPUs  total 20.0ms in 1.00s  20 samples"));
+  EXPECT_THAT(Show({'%', kKeyEnter}),
+              ContainsRegex("20.0ms +0 [^\n]*main\n.*15.0ms one\n.*15.0ms +15.0ms [^\n]*one"));
+  EXPECT_THAT(Show({'c'}), ContainsRegex("20.0ms main  \\(self 0\\).*5.00ms two"));
+  EXPECT_THAT(Show({'q', '%'}), ContainsRegex("75.00% +75.00% [^\n]*one"));
+}
+
+TEST_F(BrowserTest, CallersThatOnlyPassTimeOnAreOneRowWhichOpens) {
+  Feed(ShopProfile()
+           .Add(600, "start;libc:init;main;serve;parse")
+           .Add(395, "start;libc:init;main;serve")
+           .Add(5, "start;libc:init;main;log"));
+  EXPECT_THAT(
+      Show(),
+      ContainsRegex("Symbol\n\\+[^\n]*100.00%[^\n]*3 callers: start … main\n\\+[^\n]*99.50%[^\n]*serve\n"));
+  EXPECT_THAT(Show({kKeyEnter}), ContainsRegex("… main\n[^\n]*start\n[^\n]*init\n[^\n]*main\n[^\n]*serve\n"));
+  Show({kKeyDown, kKeyDown});
+  EXPECT_THAT(Selected(), HasSubstr("[.] init"));
+  EXPECT_THAT(Show({kKeyLeft, kKeyLeft}), Not(HasSubstr("[.] init")));
+  EXPECT_THAT(Selected(), HasSubstr("3 callers"));
+  Show({'g', kKeyDown, 'r'});
+  EXPECT_THAT(Selected(), HasSubstr("[.] init"));
+}
+
+TEST_F(BrowserTest, CallersWhoseFiguresOnlyHappenToAgreeStayApart) {
+  Feed(ShopProfile()
+           .Add(200, "a;a1")
+           .Add(200, "a;a2")
+           .Add(199, "b;b1")
+           .Add(199, "b;b2")
+           .Add(198, "c;c1")
+           .Add(198, "c;c2"));
+  EXPECT_THAT(Show(), Not(HasSubstr("callers")));
+}
+
+TEST_F(BrowserTest, NamesakesShareARowAndAnnotateAsksWhich) {
+  Feed(ShopProfile().Add(3, "_Z3addi").Add(1, "_Z3addd"));
+  EXPECT_THAT(Selected(), ContainsRegex("100.00% +100.00% .* add$"));
+  EXPECT_THAT(Show({'v'}), ContainsRegex("add\\(int\\).*75.00%.*add\\(double\\).*25.00%"));
+  EXPECT_THAT(Show({'q', 'a'}), ContainsRegex("75.00% +add\\(int\\).*25.00% +add\\(double\\)"));
+  EXPECT_THAT(Show({kKeyDown, kKeyEnter}), ContainsRegex("\\[annotate\\].*add\\(double\\)"));
+  EXPECT_THAT(Show({'q', 'V'}), ContainsRegex("75.00%[^\n]*add\\(int\\)\n[^\n]*25.00%[^\n]*add\\(double\\)"));
+}
+
+TEST_F(BrowserTest, AnEmptyViewSuggestsTheNextStep) {
+  EXPECT_THAT(Show(), HasSubstr("--off-cpu"));
+  Feed(ShopProfile().Add(1, "main"));
+  EXPECT_THAT(Show({'U'}), HasSubstr("U shows it again"));
+  Query query = Options().query;
+  query.filter.comms = {"shpo"};
+  model_.SetQuery(query);
+  EXPECT_THAT(Show(), HasSubstr("--comms: nothing matches 'shpo'"));
+}
+
 TEST_F(BrowserTest, AnyKeysAtAnySizeGiveAScreenThatFits) {
   source_.has_past = true;
   std::vector<int> keys = {kKeyEnter,     kKeyEnter, kKeyEscape, kKeyEscape,
                            kKeyBackspace, kKeyTab,   kKeyDown,   kKeyDown};
   for (int key = kKeyUp; key <= kKeyWheelDown; ++key) keys.push_back(key);
-  for (const char key : std::string_view("acgvm!Pfwzb/sSiTnLKUF+eECdptukVHrq?[]{}.1")) keys.push_back(key);
+  for (const char key : std::string_view("%acgvm!Pfwzb/sSiTnLKUF+eECdptukVHrq?[]{}.1")) keys.push_back(key);
   std::mt19937 random(5);
   for (int step = 0; step < 20'000; ++step) {
     if (step % 7 == 0)

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "tests/support/made_up_samples.h"
 
 namespace ptop {
@@ -35,7 +37,8 @@ class TextReportTest : public testing::Test {
 TEST_F(TextReportTest, HasPerfsPreambleAndColumns) {
   EXPECT_EQ(Plain(QueryOf({.show_samples = true})),
             "# Profile of demo\n#\n#\n# Total Lost Samples: 0\n#\n"
-            "# Samples: 10  of event 'cpu-clock'\n# Event count (approx.): 10000\n#\n"
+            "# Samples: 10  of event 'cpu-clock'\n# Event count (approx.): 10000\n"
+            "# Amount: 10.0us in 1.00s; the target used 0.000 CPUs\n#\n"
             "# Overhead       Samples  Command  Shared Object  Symbol    \n"
             "# ........  ............  .......  .............  ..........\n#\n"
             "    70.00%             7  demo     demo           [.] leaf\n"
@@ -146,9 +149,43 @@ TEST(TextReportOfGroups, StandSideBySide) {
   samples.store().EndInterval(1);
   EXPECT_THAT(
       TextReport(samples, QueryOf({.sort = "sym"}, {.group_sort_index = 1}), {}),
-      testing::EndsWith("# Samples: 5  of events 'anon group { a, b }'\n# Event count (approx.): 5000\n#\n"
+      testing::EndsWith("# Samples: 5  of events 'anon group { a, b }'\n# Event count (approx.): 5000\n"
+                        "# a: Amount: 4000 in 1.00s\n# b: Amount: 1000 in 1.00s\n#\n"
                         "#         Overhead  Symbol\n# ................  ......\n#\n"
                         "    25.00% 100.00%  [.] g\n    75.00%   0.00%  [.] f\n\n"));
+}
+
+TEST_F(TextReportTest, SeparatedNamesAreNeitherFormulasNorOpenQuotes) {
+  MadeUpSamples samples({});
+  uint64_t count = 5;
+  for (const char* name : {"=1+2", "\"x", " @a,b", "-", "plain"})
+    samples.Add("f;g<1,=2>", count--, {.comm = name});
+  samples.state.title = "pid 7 (a,=1,\"b)";
+  samples.store().EndInterval(1);
+  const std::string text = TextReport(samples, QueryOf({.fields = "sample,comm"}), {.field_separator = ","});
+  EXPECT_THAT(text, testing::HasSubstr("# Profile of pid 7 (a,'=1,\"\"\"b)\"\n"));
+  for (const char* row :
+       {"\n5,'=1+2\n", "\n4,\"\"\"x\"\n", "\n3,' @a.b\n", "\n2,-\n", "\n1,plain\n", "g<1,'=2>\n"})
+    EXPECT_THAT(text, testing::HasSubstr(row));
+}
+
+TEST_F(TextReportTest, ALongTableIsCutAndSaysHowToGetTheRest) {
+  using testing::HasSubstr;
+  const Query query = QueryOf({.sort = "sym", .children = true});
+  EXPECT_EQ(TextReport(samples_, query, {.cuts_long_tables = true}), TextReport(samples_, query, {}));
+
+  MadeUpSamples samples({});
+  std::string callers = "start";
+  for (int depth = 1; depth < 150; ++depth) callers += ";caller" + std::to_string(depth);
+  samples.Add(callers + ";hot", 1000);
+  for (int leaf = 0; leaf < 1000; ++leaf) samples.Add(callers + ";cold" + std::to_string(leaf));
+  samples.store().EndInterval(1);
+  const std::string text = TextReport(samples, query, {.cuts_long_tables = true});
+  EXPECT_LT(std::count(text.begin(), text.end(), '\n'), 430);
+  EXPECT_THAT(text, HasSubstr("    50.00%    50.00%  [.] hot\n"));
+  EXPECT_THAT(text, HasSubstr("# Left out for length: 1050 lighter rows"));
+  EXPECT_THAT(text, HasSubstr("-E 0 prints everything"));
+  EXPECT_THAT(TextReport(samples, query, {}), HasSubstr("cold999"));
 }
 
 }  // namespace

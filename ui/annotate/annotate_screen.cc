@@ -26,7 +26,7 @@ AnnotateScreen::AnnotateScreen(ViewModel& model, Navigator& navigator, FunctionR
 
 void AnnotateScreen::Load() {
   if (std::exchange(revision_, model_.revision()) == model_.revision()) return;
-  annotation_.SetHits(model_.store().Hits(model_.event(), model_.query().window, annotation_.function.value));
+  annotation_.SetHits(model_.store().Hits(model_.event(), model_.query().window, annotation_.function.code));
   annotation_.caveat = CaveatUnder(model_.query().filter);
   if (!listing_ || !annotation_.has_code) listing_.emplace(annotation_, style_);
   cursor_ = MoveWithin(cursor_, 0, listing_->size());

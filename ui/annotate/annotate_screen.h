@@ -21,6 +21,7 @@ class AnnotateScreen : public Screen {
   void MoveBy(int lines) override;
   void Click(int x, int y) override;
   bool StepBack() override;
+  bool ShowsCode() const override { return true; }
   std::optional<FunctionRef> SelectedFunction() override { return annotation_.function; }
   Line Footnote(int width) override;
   std::string Text() override;

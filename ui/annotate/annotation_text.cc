@@ -29,6 +29,7 @@ StatusOr<std::string> AnnotationText(ProfileSource& source, const ViewOptions& o
               .side_by_side = false,
               .window = options.query.window,
               .filter = options.query.filter,
+              .split_namesakes = true,
               .parent_pattern = options.query.parent_pattern};
   const std::vector<EventDescription>& events = store.events();
   std::string text;
@@ -36,7 +37,7 @@ StatusOr<std::string> AnnotationText(ProfileSource& source, const ViewOptions& o
     std::optional<FunctionRef> function = HottestNamed(store.Snapshot(event, query), symbol);
     if (!function) continue;
     Annotation annotation = Annotation::Read(*std::move(function), options.annotate);
-    annotation.SetHits(store.Hits(event, query.window, annotation.function.value));
+    annotation.SetHits(store.Hits(event, query.window, annotation.function.code));
     annotation.caveat = CaveatUnder(query.filter);
     if (events.size() > 1) text += fmt::format("# Event '{}'\n", SafeText(events[event].name));
     text += Listing(annotation, ListingStyleOf(options.annotate)).Text();

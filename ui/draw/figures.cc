@@ -30,6 +30,29 @@ std::string BriefCount(double count) {
   return ThreeDigits(count) + kPrefixes[prefix];
 }
 
+std::string AmountText(double period, Unit unit) {
+  if (unit == Unit::kCount) return BriefCount(period);
+  if (unit == Unit::kBytes) return BriefCount(period) + "B";
+  if (period < 0.5) return "0";
+  struct Step {
+    double nanos;
+    const char* name;
+  };
+  constexpr Step kSteps[] = {{1, "ns"}, {1e3, "us"}, {1e6, "ms"}, {1e9, "s"}, {60e9, "min"}, {3600e9, "h"}};
+  const Step* step = std::begin(kSteps);
+  while (period / step->nanos >= 999.5 && step + 1 != std::end(kSteps)) ++step;
+  return ThreeDigits(period / step->nanos) + step->name;
+}
+
+std::string CpusText(double cpus) {
+  return fmt::format("{:.{}f} CPUs", cpus, cpus > 0 && cpus < 0.0095 ? 3 : 2);
+}
+
+std::string TreeFigureText(const CallTree& tree, double period) {
+  return tree.amount_unit ? AmountText(period, *tree.amount_unit)
+                          : ShareText(PercentOf(period, tree.total_period));
+}
+
 std::string BriefDuration(int64_t seconds) {
   constexpr std::pair<int64_t, char> kUnits[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
   size_t unit = 0;

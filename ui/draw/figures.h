@@ -6,6 +6,7 @@
 
 #include "hists/stacks/tally.h"
 #include "hists/tables/table.h"
+#include "hists/trees/call_tree.h"
 #include "ui/draw/line.h"
 
 namespace ptop {
@@ -17,6 +18,12 @@ inline constexpr int kShareWidth = 7;  // Of `100.00%`.
 std::string ShareText(double percent);
 // `9999`, `12.3K`, `4.56M`.
 std::string BriefCount(double count);
+// `12.3ms`, `4.56MB`, or a brief count.
+std::string AmountText(double period, Unit unit);
+// `0.98 CPUs`, `0.004 CPUs`.
+std::string CpusText(double cpus);
+// A tree's figure for some of its period: a share, or an amount if it asks for those.
+std::string TreeFigureText(const CallTree& tree, double period);
 // `45s`, `10m`, `1h30m`, `2d`.
 std::string BriefDuration(int64_t seconds);
 

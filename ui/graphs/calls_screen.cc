@@ -127,12 +127,12 @@ bool CallsScreen::StepBack() {
 
 Line CallsScreen::FunctionLine(int width) const {
   const CallTree::Node& node = callees_.tree.nodes[callees_.function_node];
-  const double total = callees_.tree.total_period;
-  const Line self(fmt::format("  (self {})", ShareText(PercentOf(node.self_period, total))));
+
+  const Line self(fmt::format("  (self {})", TreeFigureText(callees_.tree, node.self_period)));
   Line line(" ");
   if (width >= 60) line.Repeat(' ', kCallsBarWidth + 1);
   line.Add("▸ ", Ink::kAccent)
-      .AddRight(ShareText(PercentOf(node.period, total)), kShareWidth, Ink::kStrong)
+      .AddRight(TreeFigureText(callees_.tree, node.period), kShareWidth, Ink::kStrong)
       .Add(" ");
   const int room = width - line.width() - (width >= 60 ? self.width() : 0);
   return line.Add(ShortName(trail_.back().name, room), Ink::kStrong).Add(width >= 60 ? self : Line());

@@ -42,7 +42,9 @@ Line FlameScreen::DrawBox(const FlameGraph::Box& box, bool above_zoom) {
   // The mark says what the colour does, for a terminal that has none.
   Line line(!node.change.significant ? "▏" : node.change.share > 0 ? "▲" : "▼");
   if (box.width > 2) line.Add(ShortName(graph_.Label(box.node), box.width - 1));
-  const Line share(fmt::format(" {:.1f}%", PercentOf(node.period, graph_.tree().total_period)));
+  const CallTree& tree = graph_.tree();
+  const Line share(tree.amount_unit ? " " + TreeFigureText(tree, node.period)
+                                    : fmt::format(" {:.1f}%", PercentOf(node.period, tree.total_period)));
   if (line.width() + share.width() < box.width) line.Add(share);
   return line.PadTo(box.width).Paint(InkOf(box.node, above_zoom));
 }
@@ -70,16 +72,16 @@ Lines FlameScreen::Draw(Size size) {
 
 Line FlameScreen::Footnote(int width) {
   const std::optional<FunctionRef> function = SelectedFunction();
-  const double total = graph_.tree().total_period;
+  const CallTree& tree = graph_.tree();
   Line line;
   if (!search_.empty()) {
     double matched = 0;
     for (const uint32_t node : *matches_) matched += graph_[node].period;
-    line.Add(fmt::format("/{}: {}", search_, ShareText(PercentOf(matched, total))), Ink::kMatch).Add("  ");
+    line.Add(fmt::format("/{}: {}", search_, TreeFigureText(tree, matched)), Ink::kMatch).Add("  ");
   }
   const CallTree::Node& node = graph_[selected_];
-  line.Add(ShareText(PercentOf(node.period, total)), Ink::kStrong);
-  if (!inverted_) line.Add(fmt::format(" (self {})", ShareText(PercentOf(node.self_period, total))));
+  line.Add(TreeFigureText(tree, node.period), Ink::kStrong);
+  if (!inverted_) line.Add(fmt::format(" (self {})", TreeFigureText(tree, node.self_period)));
   if (const Table& table = model_.table(); table.has_baseline) {
     line.Add(ShareChange(node.change)).Add(" ");
     line.Add(RateChange(node.change, table.events.front().description.unit));

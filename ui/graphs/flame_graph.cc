@@ -102,12 +102,12 @@ std::vector<uint32_t> FlameGraph::Search(const std::string& text) {
   return matches;
 }
 
-std::optional<uint32_t> FlameGraph::HeaviestNodeOf(uint64_t function) const {
+std::optional<uint32_t> FlameGraph::HeaviestNodeOf(uint64_t function, const Query& query) const {
   std::optional<uint32_t> best;
   for (uint32_t index = 1; index < tree_.nodes.size(); ++index) {
     const CallTree::Node& node = tree_.nodes[index];
     if (best && node.period <= tree_.nodes[*best].period) continue;
-    if (FunctionValue(*tree_.names, (*tree_.names)[node.frame].function) == function) best = index;
+    if (FunctionValue(*tree_.names, node.frame, query) == function) best = index;
   }
   return best;
 }

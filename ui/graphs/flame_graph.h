@@ -42,7 +42,7 @@ class FlameGraph {
 
   // The nodes whose label matches, and that have no such node above them; heaviest first.
   std::vector<uint32_t> Search(const std::string& text);
-  std::optional<uint32_t> HeaviestNodeOf(uint64_t function) const;
+  std::optional<uint32_t> HeaviestNodeOf(uint64_t function, const Query& query) const;
 
  private:
   void AddChildren(const Box& box, double cells_per_period, Level& level);

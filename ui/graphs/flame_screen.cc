@@ -54,8 +54,8 @@ void FlameScreen::Load() {
 }
 
 void FlameScreen::SeekFunction(uint64_t function) {
-  if (!graph_.HeaviestNodeOf(function) && min_percent_ > 0) Fetch(0);
-  if (const std::optional<uint32_t> node = graph_.HeaviestNodeOf(function)) Reveal(*node);
+  if (!graph_.HeaviestNodeOf(function, model_.query()) && min_percent_ > 0) Fetch(0);
+  if (const std::optional<uint32_t> node = graph_.HeaviestNodeOf(function, model_.query())) Reveal(*node);
   Load();
 }
 

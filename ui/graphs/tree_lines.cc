@@ -22,7 +22,9 @@ bool RunGoesOn(const CallTree& tree, uint32_t head, uint32_t node) {
 Line TreeFigure(const CallTree& tree, const CallTree::Node& node, const CallGraphStyle& style) {
   const double share = PercentOf(node.period, tree.total_period);
   std::string text = BriefCount(style.value == CallGraphStyle::Value::kCount ? node.samples : node.period);
-  if (style.value == CallGraphStyle::Value::kPercent) {
+  if (tree.amount_unit) {
+    text = TreeFigureText(tree, node.period);
+  } else if (style.value == CallGraphStyle::Value::kPercent) {
     const bool fractal = style.drawing == CallGraphStyle::Drawing::kFractal;
     text = ShareText(fractal ? PercentOf(node.period, tree.nodes[node.parent].period) : share);
   }

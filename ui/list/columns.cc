@@ -38,14 +38,30 @@ Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t eve
   const double value = table.MeasureOf(row, measure, event);
   if (IsCount(measure)) return Line().AddRight(fmt::format("{:.0f}", value), width);
   const bool at_least = measure == Measure::kChildren && table.events[event].children_is_lower_bound;
-  return Line().AddRight((at_least ? ">" : "") + ShareText(value), width, HeatInk(value));
+  const TableEvent& of = table.events[event];
+  const std::string text =
+      table.query.amounts ? AmountText(value / 100 * of.period, of.description.unit) : ShareText(value);
+  return Line().AddRight((at_least ? ">" : "") + text, width, HeatInk(value));
+}
+
+// `3 callers: _start … main`.
+Line RunCell(const RowText& row, size_t key, int width) {
+  Line cell(fmt::format("{} callers: ", row.callers), Ink::kDim);
+  const Line gap(" … ", Ink::kDim);
+  const int room = std::max(width - cell.width() - gap.width(), 2);
+  cell.Add(ShortName(row.cells[key], std::max(room / 2, room - TextWidth(row.last_cells[key])))).Add(gap);
+  return cell.Add(ShortName(row.last_cells[key], std::max(width - cell.width(), 1))).Clip(width);
 }
 
 Line KeyCell(const Table& table, const RowText& row, size_t key, int width) {
   const SortKey& sort_key = table.query.keys[key];
-  if (!sort_key.HasLevelMark()) return Line(row.cells[key]).Clip(width);
+  if (row.callers > 0 && (sort_key.HasLevelMark() || table.query.keys.size() == 1))
+    return RunCell(row, key, width);
+  const bool varies = row.callers > 0 && row.cells[key] != row.last_cells[key];
+  if (!sort_key.HasLevelMark()) return Line(row.cells[key]).Add(varies ? " …" : "").Clip(width);
   const char level = table.LevelMark(*row.row, sort_key);
   Line cell;
+  if (row.in_run) cell.PadTo(2);
   if (width >= kLeastMainWidth)
     cell.Add(fmt::format("[{}] ", level), level == '.' ? Ink::kDim : Ink::kKernel);
   return cell.Add(ShortName(row.cells[key], width - cell.width()), level == '.' ? Ink::kPlain : Ink::kKernel);
@@ -128,7 +144,7 @@ void Columns::Fit(const Table& table, std::span<const RowText> rows, int width, 
   for (const RowText& row : rows) {
     for (size_t key = 0; key < keys.size(); ++key) {
       const int cell = TextWidth(row.cells[key]) + (keys[key].HasLevelMark() ? kLevelMarkWidth : 0);
-      widest_cells_[key] = std::max(widest_cells_[key], cell);
+      widest_cells_[key] = std::max(widest_cells_[key], cell + (row.callers > 0 ? 2 : 0));
     }
   }
   ListColumns(table);

@@ -13,18 +13,45 @@ namespace {
 constexpr int kTreeMargin = 2;
 constexpr int kLeastHeightForTitles = 4;
 
-std::string_view WhyNoRows(ViewModel& model) {
+std::string_view WhyNoSamples(ViewModel& model) {
+  if (model.source().timeline() != nullptr)
+    return "There are no samples in this window. } widens it, and [ moves it back.";
   const Table& table = model.table();
-  const Query& query = model.query();
-  if (table.events.empty() || table.events.front().counts.samples == 0) {
-    return model.state().live ? "Waiting for samples. A program that only sleeps has none."
-                              : "There are no samples.";
+  const bool cpu_time =
+      !table.events.empty() && table.events.front().description.unit == Unit::kCpuNanoseconds;
+  if (!model.has_present())
+    return "There are no samples. ptop report --header-only tells how the file was made.";
+  if (!cpu_time) {
+    return model.state().live
+               ? "Waiting for samples. If none come, ptop list names other events to try with -e."
+               : "There are no samples. ptop list names other events to try with -e.";
   }
+  return model.state().live
+             ? "Waiting for samples. A program that only sleeps has none: --off-cpu shows where it waits."
+             : "There are no samples. For a short run, raise the rate with -F; if it only waited, --off-cpu "
+               "shows where.";
+}
+
+std::string_view WhyNoRows(ViewModel& model) {
+  const Query& query = model.query();
+  if (!model.table().HasSamples()) return WhyNoSamples(model);
   if (!query.filter.symbol_substring.empty()) return "No name matches the filter. Esc clears it.";
   if (!query.filter.zooms.empty()) return "There are no samples in this zoom. Esc goes back.";
   if (query.percent_limit > 0) return "No row reaches the limit. L changes it.";
-  return query.filter == Filter() ? "There are no samples in this window. w changes it."
-                                  : "No sample passes the filters.";
+  if (query.filter.hide_kernel) return "Only the kernel has samples that pass. K shows it again.";
+  if (query.filter.hide_user) return "Only user code has samples that pass. U shows it again.";
+  return query.filter == Filter()
+             ? "There are no samples in this window. w changes it."
+             : "No sample passes the filters. Start ptop without them to see what there is.";
+}
+
+std::vector<std::string> CellsOfListRow(const Table& table, const Row& row) {
+  const std::vector<SortKey>& keys = table.query.keys;
+  std::vector<std::string> cells(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (!table.query.hierarchy || row.depth == i) cells[i] = table.Cell(row, keys[i]);
+  }
+  return cells;
 }
 
 Line RowChange(const Table& table, const Row& row, Measure measure) {
@@ -56,9 +83,14 @@ std::vector<Outline::Place> ListScreen::VisiblePlaces(int height) {
 std::vector<RowText> ListScreen::TextsOf(int first_row, int last_row) {
   std::vector<RowText> texts;
   for (int row = first_row; row <= last_row; ++row) {
-    texts.push_back({&outline_.RowAt(row), !outline_.Opens(row) ? ' ' : outline_.IsOpen(row) ? '-' : '+'});
+    RowText& text = texts.emplace_back();
+    text.row = &outline_.RowAt(row);
+    text.fold_mark = !outline_.Opens(row) ? ' ' : outline_.IsOpen(row) ? '-' : '+';
+    text.cells = CellsOfListRow(outline_.table(), *text.row);
+    text.callers = outline_.CallersIn(row);
+    if (text.callers > 0) text.last_cells = CellsOfListRow(outline_.table(), text.row[text.callers - 1]);
+    text.in_run = outline_.IsInRun(row);
   }
-  WriteCells(outline_.table(), full_names_, texts);
   return texts;
 }
 
@@ -105,6 +137,9 @@ Line ListScreen::Footnote(int width) {
     if (table.query.children) line.Add(RowChange(table, row, Measure::kChildren));
     line.Add(RowChange(table, row, Measure::kOverhead));
   }
+  if (outline_.CallersIn(cursor_.row) > 0)
+    return line.Add("Each of these callers only passes its time on to the next. Enter lists them.",
+                    Ink::kDim);
   if (const std::optional<FunctionRef> function = SelectedFunction())
     line.Add(function->Description(width - line.width()), Ink::kDim);
   return line;

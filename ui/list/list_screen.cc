@@ -44,7 +44,7 @@ void ListScreen::FollowAnchor(bool new_question) {
 
 void ListScreen::SetCursor(Place place) {
   cursor_ = place;
-  anchor_ = {.row = outline_.RowAt(place.row).id};
+  anchor_ = {.row = outline_.IdOf(place.row)};
   if (const TreeLine* line = outline_.TreeLineAt(place)) {
     anchor_->path = outline_.TreeOf(place.row)->tree.nodes[line->node].path;
   }
@@ -148,7 +148,6 @@ Bindings ListScreen::Keys() {
       {{'k'}, "Zoom into the kernel, or out", [this] { ToggleKernelZoom(model_); }, "", 0, true},
   };
   for (Binding& binding : RowKeys(model_, navigator_)) keys.push_back(std::move(binding));
-  keys.push_back({{'V'}, "Names with or without parameters", [this] { full_names_ = !full_names_; }});
   keys.push_back({{'H'}, "Hide or show the column titles", [this] { shows_titles_ = !shows_titles_; }});
   return keys;
 }

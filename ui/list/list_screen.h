@@ -64,7 +64,7 @@ class ListScreen : public Screen {
   Place cursor_;
   Place top_;
   std::optional<Anchor> anchor_;
-  bool full_names_ = false;
+
   bool shows_titles_ = true;
   int page_ = 1;        // Lines of rows at the last Draw,
   int first_line_ = 0;  // and where they began.

@@ -1,7 +1,9 @@
 #include "ui/list/outline.h"
 
 #include <algorithm>
+#include <span>
 
+#include "ui/table_shape.h"
 #include "ui/view/function_ref.h"
 
 namespace ptop {
@@ -11,6 +13,9 @@ namespace {
 constexpr int kTreesAround = 16;
 // A branch with this much of its row shows whatever the threshold, or a small row would open to nothing.
 constexpr double kKeptPercentOfRow = 5;
+
+// It is its own inverse.
+RowId RunIdOf(RowId first_caller) { return RowId{~static_cast<uint64_t>(first_caller)}; }
 
 }  // namespace
 
@@ -30,6 +35,16 @@ void Outline::ListRows() {
     const Row& row = rows[index];
     if (row.depth >= above.size()) continue;
     above.resize(row.depth + 1);
+    if (const size_t callers = PassingCallers(table(), index); callers > 1) {
+      const Folds::State run = folds_.Of(static_cast<uint64_t>(RunIdOf(row.id)), above.back());
+      rows_.push_back({index, run, static_cast<int>(callers)});
+      for (uint32_t member = index; run.open && member < index + callers; ++member)
+        rows_.push_back({.index = member,
+                         .state = folds_.Of(static_cast<uint64_t>(rows[member].id), run),
+                         .in_run = true});
+      index += callers - 1;
+      continue;
+    }
     const Folds::State state = folds_.Of(static_cast<uint64_t>(row.id), above.back());
     rows_.push_back({index, state});
     if (state.open) above.push_back(state);
@@ -41,8 +56,10 @@ bool Outline::HasRowsBelow(const Row& row) {
   return model_.query().hierarchy && row.depth + size_t{1} < model_.query().keys.size();
 }
 
+RowId Outline::IdOf(int row) { return CallersIn(row) > 0 ? RunIdOf(RowAt(row).id) : RowAt(row).id; }
+
 bool Outline::Opens(int row) {
-  return HasRowsBelow(RowAt(row)) ||
+  return CallersIn(row) > 0 || HasRowsBelow(RowAt(row)) ||
          (model_.has_stacks() && model_.call_graph().drawing != CallGraphStyle::Drawing::kNone);
 }
 
@@ -93,6 +110,9 @@ std::optional<Outline::Place> Outline::ParentOf(Place place) {
   if (const TreeLine* line = TreeLineAt(place)) {
     return Place{place.row, (line->is_head ? line->parent : line->head) + 1};
   }
+  for (int row = place.row - 1; IsInRun(place.row); --row) {
+    if (CallersIn(row) > 0) return Place{row, 0};
+  }
   const int depth = RowAt(place.row).depth;
   for (int row = place.row - 1; depth > 0 && row >= 0; --row) {
     if (RowAt(row).depth < depth) return Place{row, 0};
@@ -100,13 +120,23 @@ std::optional<Outline::Place> Outline::ParentOf(Place place) {
   return std::nullopt;
 }
 
+std::optional<int> Outline::FindAmongLoaded(RowId id) {
+  // Runs form and break up as samples come, so either kind of id may stand for the other.
+  std::optional<int> nearest;
+  for (int row = 0; row < size(); ++row) {
+    if (IdOf(row) == id) return row;
+    const auto stands_for = std::span(table().rows).subspan(rows_[row].index, std::max(CallersIn(row), 1));
+    for (const Row& member : stands_for) {
+      if (!nearest && (member.id == id || member.id == RunIdOf(id))) nearest = row;
+    }
+  }
+  return nearest;
+}
+
 std::optional<int> Outline::Find(RowId id) {
   for (const size_t wanted : {size_t{1}, ViewModel::kAllRows}) {
     Load(wanted);
-    const std::vector<Row>& rows = table().rows;
-    const auto found = std::find_if(rows_.begin(), rows_.end(),
-                                    [&](const ShownRow& row) { return rows[row.index].id == id; });
-    if (found != rows_.end()) return static_cast<int>(found - rows_.begin());
+    if (const std::optional<int> row = FindAmongLoaded(id)) return row;
   }
   return std::nullopt;
 }
@@ -119,10 +149,12 @@ std::optional<int> Outline::Reveal(uint64_t function) {
     for (const Row& row : all.rows) {
       above.resize(row.depth);
       if (RowHasKey(all, row, SortKey::Kind::kSymbol) &&
-          FunctionValue(*all.names, (*all.names)[row.frame].function) == function) {
+          FunctionValue(*all.names, row.frame, all.query) == function) {
         for (const RowId parent : above) folds_.Set(static_cast<uint64_t>(parent), true, false);
         ListRows();
-        return Find(row.id);
+        const std::optional<int> place = FindAmongLoaded(row.id);
+        if (place && CallersIn(*place) > 0) SetOpen({*place, 0}, true, false);
+        return FindAmongLoaded(row.id);
       }
       above.push_back(row.id);
     }
@@ -132,7 +164,7 @@ std::optional<int> Outline::Reveal(uint64_t function) {
 
 void Outline::SetOpen(Place place, bool open, bool deep) {
   const TreeLine* line = TreeLineAt(place);
-  folds_.Set(line != nullptr ? line->fold_id : static_cast<uint64_t>(RowAt(place.row).id), open, deep);
+  folds_.Set(line != nullptr ? line->fold_id : static_cast<uint64_t>(IdOf(place.row)), open, deep);
   ListRows();
 }
 

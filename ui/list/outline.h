@@ -38,8 +38,14 @@ class Outline {
   const Table& table() { return model_.table(); }
   int size() const { return static_cast<int>(rows_.size()); }
   const Row& RowAt(int row) { return table().rows[rows_[row].index]; }
+  // A run of callers that only pass their time on has a row of its own, with the figures of the first. This
+  // is how many it stands for; zero for any other row.
+  int CallersIn(int row) const { return rows_[row].callers; }
+  // Tells such a row from its first caller's.
+  RowId IdOf(int row);
   // Whether the row has rows or a tree below it.
   bool Opens(int row);
+  bool IsInRun(int row) const { return rows_[row].in_run; }
   bool IsOpen(int row) { return rows_[row].state.open && Opens(row); }
   // Null for a row that shows no tree.
   const Branches* TreeOf(int row);
@@ -51,7 +57,8 @@ class Outline {
   Place Step(Place from, int lines);
   // What `place` folds into, if anything.
   std::optional<Place> ParentOf(Place place);
-  // These look through all rows if they must. The second opens the hierarchy down to the row.
+  // These look through all rows if they must. For a row in a closed run the first gives the run; the second
+  // opens what hides the row.
   std::optional<int> Find(RowId id);
   std::optional<int> Reveal(uint64_t function);
 
@@ -63,12 +70,15 @@ class Outline {
   struct ShownRow {
     uint32_t index = 0;  // In the table.
     Folds::State state;
+    int callers = 0;
+    bool in_run = false;
   };
 
   bool HasRowsBelow(const Row& row);
 
   void ListRows();
-  bool ShowsTree(int row) { return IsOpen(row) && !HasRowsBelow(RowAt(row)); }
+  bool ShowsTree(int row) { return IsOpen(row) && CallersIn(row) == 0 && !HasRowsBelow(RowAt(row)); }
+  std::optional<int> FindAmongLoaded(RowId id);
 
   ViewModel& model_;
   Folds folds_;

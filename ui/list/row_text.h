@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,10 +13,10 @@ struct RowText {
   char fold_mark = ' ';
   std::vector<std::string> cells;  // One for each of the query's keys.
   std::vector<float> trend;
+  // For the row that stands for a run of callers: how many, and the cells of the last.
+  int callers = 0;
+  std::vector<std::string> last_cells;
+  bool in_run = false;  // It stands under such a row.
 };
-
-// Writes the cells of rows that are shown together. Overloads among them get their parameters, as all names
-// do with `full_names`.
-void WriteCells(const Table& table, bool full_names, std::span<RowText> rows);
 
 }  // namespace ptop

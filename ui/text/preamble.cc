@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/plural.h"
 #include "base/safe_text.h"
 #include "hists/stacks/tally.h"
+#include "ui/draw/figures.h"
 
 namespace ptop {
 namespace {
@@ -27,6 +30,19 @@ std::string EventsText(const Table& table) {
   const bool named = !first.group_name.empty() && first.group_name != "{anon_group}";
   return fmt::format("events '{} {{ {} }}'", named ? SafeText(first.group_name) : "anon group",
                      fmt::join(names, ", "));
+}
+
+// What the shares are of, how long that took, and how busy the target was meanwhile.
+std::string AmountLine(const TableEvent& event, Window window) {
+  const EventDescription& description = event.description;
+  std::string text = "Amount: " + AmountText(event.period, description.unit);
+  if (!description.foreign_unit.empty()) text += " " + SafeText(description.foreign_unit);
+  if (event.seconds > 0) {
+    text += fmt::format(" in {}{}", window == Window::kDecayed ? "about the last " : "",
+                        AmountText(event.seconds * kNanosPerSecond, Unit::kElapsedNanoseconds));
+  }
+  if (const std::optional<double> cpus = event.cpus()) text += "; the target used " + CpusText(*cpus);
+  return text + "\n";
 }
 
 // One line for each way in which the rows fall short of what happened.
@@ -57,7 +73,7 @@ std::string BaselineText(const Table& table) {
     }
     text += fmt::format("# Baseline: {} of event '{}'\n", Quantity(event.counts.samples, "sample"),
                         SafeText(event.description.name));
-    text += ShortfallText(event, "#   ");
+    text += "#   " + AmountLine(event, Window::kSinceStart) + ShortfallText(event, "#   ");
   }
   return text + "# Changes are in percentage points; * marks those that are larger than sampling noise\n";
 }
@@ -106,9 +122,12 @@ std::string TablePreamble(const Table& table, bool weighted) {
   } else {
     text += fmt::format("# Event count (approx.): {}\n", WholeCount(sum.period));
   }
-  for (const TableEvent& event : table.events)
-    text += ShortfallText(
-        event, table.events.size() == 1 ? "# " : fmt::format("# {}: ", SafeText(event.description.name)));
+  for (const TableEvent& event : table.events) {
+    const std::string start =
+        table.events.size() == 1 ? "# " : fmt::format("# {}: ", SafeText(event.description.name));
+    if (!weighted) text += start + AmountLine(event, table.query.window);
+    text += ShortfallText(event, start);
+  }
   if (table.has_baseline) text += BaselineText(table);
   return text + "#\n";
 }

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
 #include "hists/stacks/tally.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/line.h"
 #include "ui/table_shape.h"
+#include "ui/text/separated_text.h"
 
 namespace ptop {
 namespace {
@@ -92,11 +94,8 @@ void TableText::AddHierarchy() {
 std::string TableText::CellText(const Row& row, const SortKey& key) const {
   std::string text = table_.Cell(row, key);
   if (key.HasLevelMark()) text.insert(0, {'[', table_.LevelMark(row, key), ']', ' '});
-  const std::string& separator = style_.field_separator;
-  if (IsSeparated()) {
-    for (size_t at = text.find(separator); at != std::string::npos; at = text.find(separator, at + 1))
-      text.replace(at, separator.size(), ".");
-  } else if (key.kind == SortKey::Kind::kPid || key.kind == SortKey::Kind::kTid) {
+  if (IsSeparated()) return SeparatedCell(std::move(text), style_.field_separator);
+  if (key.kind == SortKey::Kind::kPid || key.kind == SortKey::Kind::kTid) {
     text.insert(0, kTextTaskIdWidth - std::min(text.find(':'), kTextTaskIdWidth), ' ');
   }
   return text;

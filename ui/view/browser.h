@@ -56,6 +56,7 @@ class Browser : private Navigator {
   void Save();
   // Says so if the selection is not a function.
   std::optional<FunctionRef> NeedFunction();
+  std::vector<Namesake> NamesakesOfSelection(const FunctionRef& function);
 
   ViewModel& model_;
   ListScreen list_;

@@ -4,6 +4,8 @@
 
 #include "base/plural.h"
 #include "ui/annotate/annotate_screen.h"
+#include "ui/draw/figures.h"
+#include "ui/draw/short_name.h"
 #include "ui/graphs/calls_screen.h"
 #include "ui/graphs/flame_screen.h"
 #include "ui/view/browser.h"
@@ -17,6 +19,29 @@ namespace {
 
 constexpr int kWheelLines = 3;
 constexpr int kSavedHeaderWidth = 1000;
+constexpr size_t kMostNamesakesOffered = 200;
+
+void AddFunctionDetails(const FunctionRef& ref, Lines& lines) {
+  const Function& function = ref.function;
+  lines.insert(lines.end(), {Line(), DetailLine("Full name", ref.full_name)});
+  if (!ref.symbol.empty() && ref.symbol != ref.full_name) lines.push_back(DetailLine("Mangled", ref.symbol));
+  lines.push_back(DetailLine("File", ref.module.path.empty() ? ref.module.name : ref.module.path));
+  if (!ref.module.build_id.empty()) lines.push_back(DetailLine("Build id", ref.module.build_id));
+  if (function.size > 0) {
+    lines.push_back(DetailLine(
+        "Code", fmt::format("{} at {:#x}", Quantity(function.size, "byte"), function.start.value)));
+  }
+}
+
+// With all that may tell it from its namesakes.
+std::string NamesakeText(const FunctionRef& ref) {
+  constexpr int kNameWidth = 32;
+  constexpr size_t kBuildDigits = 8;
+  const std::string& build = ref.module.build_id;
+  return fmt::format("{}  {}+{:#x}{}{}", ShortName(ref.full_name, kNameWidth), ref.module.name,
+                     ref.function.start.value, build.empty() ? "" : "  build ",
+                     build.substr(0, kBuildDigits));
+}
 
 }  // namespace
 
@@ -109,7 +134,7 @@ void Browser::OpenNotes() {
   const SourceState& state = model_.state();
   Lines lines;
   std::vector<Note> notes = {state.ending, state.progress};
-  notes.insert(notes.end(), state.notes.begin(), state.notes.end());
+  notes.insert(notes.end(), model_.notes().begin(), model_.notes().end());
   for (const TableEvent& event : model_.table().events) {
     for (std::string& caveat : CaveatsOf(event.counts)) notes.push_back(std::move(caveat));
   }
@@ -123,15 +148,11 @@ void Browser::OpenNotes() {
 void Browser::OpenDetails() {
   Lines lines = screen().Details();
   if (const std::optional<FunctionRef> ref = screen().SelectedFunction()) {
-    const Function& function = ref->function;
-    lines.insert(lines.end(), {Line(), DetailLine("Full name", ref->full_name)});
-    if (!ref->symbol.empty() && ref->symbol != ref->full_name)
-      lines.push_back(DetailLine("Mangled", ref->symbol));
-    lines.push_back(DetailLine("File", ref->module.path.empty() ? ref->module.name : ref->module.path));
-    if (!ref->module.build_id.empty()) lines.push_back(DetailLine("Build id", ref->module.build_id));
-    if (function.size > 0) {
-      lines.push_back(DetailLine(
-          "Code", fmt::format("{} at {:#x}", Quantity(function.size, "byte"), function.start.value)));
+    const std::vector<Namesake> namesakes = NamesakesOfSelection(*ref);
+    if (namesakes.empty()) AddFunctionDetails(*ref, lines);
+    for (const Namesake& namesake : namesakes) {
+      AddFunctionDetails(namesake.function, lines);
+      if (namesakes.size() > 1) lines.push_back(DetailLine("Self", ShareText(namesake.self_percent)));
     }
   }
   if (lines.empty()) return model_.Say("Nothing is selected.");
@@ -153,12 +174,30 @@ void Browser::OpenCalls() {
   }
 }
 
+std::vector<Namesake> Browser::NamesakesOfSelection(const FunctionRef& function) {
+  // A screen of code has chosen already.
+  if (screen().ShowsCode()) return {};
+  std::vector<Namesake> namesakes = NamesakesOf(function, model_.store(), model_.event(), model_.query());
+  if (namesakes.size() > kMostNamesakesOffered) namesakes.resize(kMostNamesakesOffered);
+  return namesakes;
+}
+
 void Browser::OpenAnnotation() {
-  if (std::optional<FunctionRef> function = NeedFunction()) {
+  const std::optional<FunctionRef> shown = NeedFunction();
+  if (!shown) return;
+  const auto annotate = [this](const FunctionRef& function) {
     Navigator& navigator = *this;
-    Open(std::make_unique<AnnotateScreen>(model_, navigator, *std::move(function),
+    Open(std::make_unique<AnnotateScreen>(model_, navigator, function,
                                           ListingStyleOf(model_.annotate_style())));
+  };
+  const std::vector<Namesake> namesakes = NamesakesOfSelection(*shown);
+  if (namesakes.size() < 2) return annotate(namesakes.empty() ? *shown : namesakes.front().function);
+  Menu menu{.title = "Annotate which function of that name?"};
+  for (const Namesake& namesake : namesakes) {
+    menu.items.push_back({ShareText(namesake.self_percent), NamesakeText(namesake.function),
+                          [annotate, function = namesake.function] { annotate(function); }});
   }
+  Ask(std::move(menu));
 }
 
 void Browser::Save() {

@@ -11,9 +11,11 @@
 namespace ptop {
 namespace {
 
-FunctionRef RefOf(const Names& names, FunctionId id, const Query& query) {
+FunctionRef RefOf(const Names& names, FrameId frame, const Query& query) {
+  const FunctionId id = names[frame].function;
   const bool raw = query.name_style == NameStyle::kRaw;
-  FunctionRef ref{.value = FunctionValue(names, id),
+  FunctionRef ref{.value = FunctionValue(names, frame, query),
+                  .code = names.HashOf(id),
                   .symbol = std::string(names[names[id].symbol]),
                   .name = FunctionName(names, id, query.name_style),
                   .full_name = FunctionName(names, id, raw ? NameStyle::kRaw : NameStyle::kFull),
@@ -28,15 +30,15 @@ FunctionRef RefOf(const Names& names, FunctionId id, const Query& query) {
 
 std::string FunctionRef::Description(int cells) const {
   for (const std::string& place : {module.path, module.name}) {
-    std::string text = fmt::format("{}  in {}", full_name, place);
+    std::string text = fmt::format("{}  in {}", name, place);
     if (!place.empty() && TextWidth(text) <= cells) return text;
   }
-  return ShortName(full_name, cells);
+  return ShortName(name, cells);
 }
 
 std::optional<FunctionRef> FunctionAt(const Names& names, FrameId frame, const Query& query) {
   if (frame == kUnknownFrame || frame == kTruncatedFrame || frame == kPrunedFrame) return std::nullopt;
-  return RefOf(names, names[frame].function, query);
+  return RefOf(names, frame, query);
 }
 
 bool RowHasKey(const Table& table, const Row& row, SortKey::Kind kind) {
@@ -61,7 +63,28 @@ FunctionRef NeighbourOf(const FunctionRef& caller, const std::string& symbol, El
                           .start = start,
                           .size = size,
                           .level = caller.function.level};
-  return RefOf(names, names.Intern(function), query);
+  return RefOf(names, names.Intern(Frame{.function = names.Intern(function)}), query);
+}
+
+std::vector<Namesake> NamesakesOf(const FunctionRef& shown, ProfileStore& store, size_t event,
+                                  const Query& query) {
+  const Table table = store.Snapshot(event, {.keys = {{.kind = SortKey::Kind::kSymbol}},
+                                             .fields = {Field{}},
+                                             .order = {Field{}},
+                                             .rank_by_change = false,
+                                             .side_by_side = false,
+                                             .window = query.window,
+                                             .filter = query.filter,
+                                             .full_paths = query.full_paths,
+                                             .split_namesakes = true,
+                                             .parent_pattern = query.parent_pattern});
+  std::vector<Namesake> namesakes;
+  for (const Row& row : table.rows) {
+    const double share = table.MeasureOf(row, Measure::kOverhead);
+    if (share > 0 && FunctionValue(*table.names, row.frame, query) == shown.value)
+      namesakes.push_back({RefOf(*table.names, row.frame, query), share});
+  }
+  return namesakes;
 }
 
 }  // namespace ptop

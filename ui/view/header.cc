@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.h"
 #include "base/plural.h"
 #include "ui/draw/figures.h"
+#include "ui/table_shape.h"
 
 namespace ptop {
 namespace {
@@ -51,6 +53,20 @@ HeaderPart Counted(int rank, const std::string& figure, std::string_view what, I
 // A loss, however small, outranks everything else.
 HeaderPart Loss(uint64_t count, std::string_view what, int rank_of_none) {
   return count > 0 ? Counted(0, BriefCount(count), what, Ink::kWarning) : Counted(rank_of_none, "0", what);
+}
+
+void AddAmountParts(const Table& table, std::vector<HeaderPart>& parts) {
+  const TableEvent& event = table.events[RankingEvent(table)];
+  if (const std::optional<double> cpus = event.cpus())
+    parts.push_back({0, Line(CpusText(*cpus), Ink::kStrong)});
+  Line total("total ", Ink::kDim);
+  total.Add(AmountText(event.period, event.description.unit), Ink::kStrong);
+  if (event.seconds > 0) {
+    // A decayed window has no edge: this is how long it would take to gather its total.
+    total.Add(table.query.window == Window::kDecayed ? " in ~" : " in ", Ink::kDim);
+    total.Add(AmountText(event.seconds * kNanosPerSecond, Unit::kElapsedNanoseconds), Ink::kStrong);
+  }
+  parts.push_back({1, std::move(total)});
 }
 
 void AddStackParts(const Table& table, const EventCounts& counts, std::vector<HeaderPart>& parts) {
@@ -110,7 +126,9 @@ Line TitleLine(ViewModel& model, const std::string& screen_title, int width, boo
     const EventDescription& event = table.events.front().description;
     parts.push_back({1, Line(TableName(event, model.query()) + RateOf(event))});
   }
-  if (model.has_present()) parts.push_back({2, Line(WindowName(model.query().window))});
+  // A source with a past has its times in its title.
+  const bool has_times = model.source().timeline() != nullptr && model.query().window == Window::kSinceStart;
+  if (model.has_present() && !has_times) parts.push_back({2, Line(WindowName(model.query().window))});
   const int spare = room - JoinWhatFits(parts, room, Ink::kTitleBar).width();
   parts[subject].text = Line(state.title).Clip(std::max({spare, room / 3, kShortestSubject}));
   return JoinWhatFits(std::move(parts), room, Ink::kTitleBar).PadTo(room).Paint(Ink::kTitleBar).Add(badge);
@@ -122,8 +140,10 @@ Line CountsLine(ViewModel& model, int width) {
   EventCounts counts;
   for (const TableEvent& event : table.events) counts += event.counts;
   const std::string samples = BriefCount(counts.samples);
-  std::vector<HeaderPart> parts = {Counted(0, samples, NounAfter(samples, "sample")),
-                                   Loss(counts.lost, "lost", 3), Loss(counts.dropped, "dropped", 5)};
+  std::vector<HeaderPart> parts;
+  AddAmountParts(table, parts);
+  parts.insert(parts.end(), {Counted(1, samples, NounAfter(samples, "sample")), Loss(counts.lost, "lost", 3),
+                             Loss(counts.dropped, "dropped", 5)});
   if (counts.throttled > 0) parts.push_back(Loss(counts.throttled, "throttled", 0));
   AddStackParts(table, counts, parts);
   const SourceState& state = model.state();
@@ -155,16 +175,16 @@ Line EventTabs(ViewModel& model, int width) {
   return JoinWhatFits(std::move(parts), width, Ink::kPlain);
 }
 
-Line NoticeLine(const ViewModel& model, int width) {
+Line NoticeLine(ViewModel& model, int width) {
   const SourceState& state = model.state();
   Line line(" ");
-  size_t unseen = state.notes.size();
+  size_t unseen = model.notes().size();
   if (!state.ending.empty()) {
     line.Add(state.ending + ". This is the last view.", Ink::kWarning);
   } else if (!state.progress.empty()) {
     line.Add(state.progress, Ink::kAccent);
   } else if (unseen > 0) {
-    line.Add(state.notes.front(), Ink::kWarm);
+    line.Add(model.notes().front().text, Ink::kWarm);
     if (line.width() <= width) --unseen;
   } else {
     return {};

@@ -15,7 +15,7 @@ Line TitleLine(ViewModel& model, const std::string& screen_title, int width, boo
 Line CountsLine(ViewModel& model, int width);
 // These are empty when they have nothing to say.
 Line EventTabs(ViewModel& model, int width);
-Line NoticeLine(const ViewModel& model, int width);
+Line NoticeLine(ViewModel& model, int width);
 Line Breadcrumb(const Query& query, int width, bool with_hint);
 
 }  // namespace ptop

@@ -45,6 +45,17 @@ void ToggleRelative(ViewModel& model) {
                                    : "Shares are absolute: of all samples.");
 }
 
+void ToggleAmounts(ViewModel& model) {
+  EditQuery(model, [](Query& query) { query.amounts = !query.amounts; });
+}
+
+void ToggleParameters(ViewModel& model) {
+  if (model.query().name_style == NameStyle::kRaw) return model.Say("--no-demangle keeps names as they are.");
+  EditQuery(model, [](Query& query) {
+    query.name_style = query.name_style == NameStyle::kPlain ? NameStyle::kFull : NameStyle::kPlain;
+  });
+}
+
 void ToggleChildren(ViewModel& model) {
   if (!model.has_stacks()) return model.Say("Children needs stacks. Sample with -g.");
   ColumnChoices columns = model.columns();
@@ -165,6 +176,11 @@ Bindings SampleKeys(ViewModel& model) {
        "Hide or show user code",
        [&] { ToggleHidden(model, &Filter::hide_user, &Filter::hide_kernel); }},
       {{'F'}, "Shares of all samples, or of the zoom and filter", [&] { ToggleRelative(model); }},
+      {{'%'},
+       "Shares, or amounts in their unit",
+       [&] { ToggleAmounts(model); },
+       model.query().amounts ? "Shares" : "Amounts",
+       5},
   };
 }
 
@@ -191,6 +207,7 @@ Bindings RowKeys(ViewModel& model, Navigator& navigator) {
        "Hierarchy",
        8},
       {{'n'}, "Show or hide the number of samples", [&] { ToggleCounts(model); }},
+      {{'V'}, "Names with parameters, which gives each overload a row", [&] { ToggleParameters(model); }},
       {{'L'}, "Hide rows under a percentage", [&] { AskForPercentLimit(model, navigator); }},
   };
 }

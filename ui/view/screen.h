@@ -35,6 +35,8 @@ class Screen {
   virtual std::string Title() const = 0;
   // A page is only read, and has none of the keys that change the view.
   virtual bool IsPage() const { return false; }
+  // Whether its selection is one piece of code, rather than all functions of a name.
+  virtual bool ShowsCode() const { return false; }
   // Whether zooms and filters bear on what it shows.
   virtual bool IsNarrowed() const { return !IsPage(); }
   virtual Lines Draw(Size size) = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/local_time.h"
 #include "ui/draw/figures.h"
 
 namespace ptop {
@@ -30,7 +31,7 @@ TimeRange FitInto(TimeRange extent, int64_t begin, int64_t length) {
 
 std::string LocalTime(int64_t epoch_nanos, bool with_day, bool with_seconds) {
   const std::string format = fmt::format("{}%H:%M{}", with_day ? "%b %d " : "", with_seconds ? ":%S" : "");
-  return absl::FormatTime(format, absl::FromUnixNanos(epoch_nanos), absl::LocalTimeZone());
+  return FormatLocalTime(format, absl::FromUnixNanos(epoch_nanos));
 }
 
 bool IsLongAgo(int64_t epoch_nanos) {
@@ -43,6 +44,7 @@ void TimelineStrip::Load(int columns) {
   if (revision_ == model_.revision() && static_cast<int>(load_.size()) == columns) return;
   revision_ = model_.revision();
   selection_ = timeline().Selection();
+  marked_ = selection_ || model_.query().window == Window::kSinceStart ? timeline().Held() : std::nullopt;
   const TimeRange extent = timeline().Extent();
   const TimeRange window = selection_.value_or(TimeRange{extent.end_epoch_nanos, extent.end_epoch_nanos});
   const int64_t length =
@@ -64,8 +66,8 @@ int TimelineStrip::ColumnOf(int64_t epoch_nanos) const {
 }
 
 Line TimelineStrip::Bars(int row, int rows, double peak) const {
-  const int first = selection_ ? ColumnOf(selection_->begin_epoch_nanos) : 0;
-  const int last = ColumnOf(selection_ ? selection_->end_epoch_nanos - 1 : axis_.end_epoch_nanos);
+  const int first = marked_ ? ColumnOf(marked_->begin_epoch_nanos) : 0;
+  const int last = marked_ ? ColumnOf(marked_->end_epoch_nanos - 1) : -1;
   Line line(" ");
   for (int x = 0; x < static_cast<int>(load_.size()); ++x) {
     if (!load_[x]) {
@@ -74,7 +76,7 @@ Line TimelineStrip::Bars(int row, int rows, double peak) const {
     }
     // An idle machine keeps a thin line, which a gap does not have.
     const double height = std::max(*load_[x] / peak * rows, 0.01) - row;
-    line.Repeat(LevelGlyph(height), 1, selection_ && x >= first && x <= last ? Ink::kWarm : Ink::kAccent);
+    line.Repeat(LevelGlyph(height), 1, x >= first && x <= last ? Ink::kWarm : Ink::kAccent);
   }
   return line;
 }
@@ -83,18 +85,19 @@ Line TimelineStrip::Ruler(double peak) const {
   const int columns = static_cast<int>(load_.size());
   const bool with_day = IsLongAgo(axis_.begin_epoch_nanos);
   const bool with_seconds = LengthOf(axis_) < kShortestAxis;
-  const int first = selection_ ? ColumnOf(selection_->begin_epoch_nanos) : columns - 1;
-  const int last = selection_ ? std::max(ColumnOf(selection_->end_epoch_nanos - 1), first) : first;
+  const int first = marked_ ? ColumnOf(marked_->begin_epoch_nanos) : columns - 1;
+  const int last = marked_ ? std::max(ColumnOf(marked_->end_epoch_nanos - 1), first) : first;
   Line ruler;
   ruler.Repeat(U'─', first, Ink::kDim).Repeat(U'━', last - first + 1, Ink::kWarning);
   ruler.Repeat(U'─', columns - ruler.width(), Ink::kDim);
 
-  const Line label(selection_ ? fmt::format(" {} +{} ",
-                                            LocalTime(selection_->begin_epoch_nanos,
-                                                      IsLongAgo(selection_->begin_epoch_nanos), true),
-                                            BriefDuration(LengthOf(*selection_) / kSecond))
-                              : " live ",
-                   Ink::kWarning);
+  Line label(selection_ ? " " : " live ", Ink::kWarning);
+  if (marked_) {
+    const int64_t start = marked_->begin_epoch_nanos;
+    label.Add(fmt::format("{} +{} ", LocalTime(start, IsLongAgo(start), true),
+                          BriefDuration(marked_->end_epoch_nanos / kSecond - start / kSecond)),
+              Ink::kWarning);
+  }
   int label_x = last + 1 + label.width() <= columns ? last + 1 : first - label.width();
   if (label_x < 0) label_x = std::max((columns - label.width()) / 2, 0);
   const Line begin(

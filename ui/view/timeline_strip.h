@@ -34,6 +34,7 @@ class TimelineStrip {
   ViewModel& model_;
   uint64_t revision_ = 0;
   std::optional<TimeRange> selection_;
+  std::optional<TimeRange> marked_;  // What the figures are of, if that has edges.
   TimeRange axis_;
   std::vector<std::optional<double>> load_;
 };

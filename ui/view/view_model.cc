@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "hists/ranked_notes.h"
 
 namespace ptop {
 namespace {
@@ -35,7 +36,13 @@ const Table& ViewModel::table(size_t rows) {
   return *table_;
 }
 
+const std::vector<Note>& ViewModel::notes() {
+  if (!notes_) notes_ = RankedNotes(state_.notes, table());
+  return *notes_;
+}
+
 void ViewModel::Invalidate() {
+  notes_.reset();
   ++revision_;
   table_.reset();
   if (event_ >= store().events().size()) event_ = 0;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hists/profile_source.h"
 #include "ui/terminal_view.h"
@@ -20,6 +21,8 @@ class ViewModel {
   ProfileSource& source() { return source_; }
   ProfileStore& store() { return source_.store(); }
   const SourceState& state() const { return state_; }
+  // Valid until any change.
+  const std::vector<Note>& notes();
   const Query& query() const { return options_.query; }
   const ColumnChoices& columns() const { return options_.columns; }
   const CallGraphStyle& call_graph() const { return options_.call_graph; }
@@ -64,6 +67,7 @@ class ViewModel {
   uint64_t revision_ = 1;
   std::optional<Table> table_;
   bool table_is_whole_ = false;
+  std::optional<std::vector<Note>> notes_;
   std::shared_ptr<const Profile> baseline_;
   uint64_t measured_at_nanos_;
   uint64_t cpu_nanos_;

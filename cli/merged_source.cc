@@ -1,0 +1,45 @@
+#include "cli/merged_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/plural.h"
+
+namespace ptop {
+
+StoreOptions MergedSource::OptionsOfPart(StoreOptions whole) {
+  whole.query = {};
+  whole.keep_stacks = true;
+  whole.count_instructions = false;
+  return whole;
+}
+
+MergedSource::MergedSource(std::vector<std::unique_ptr<ProfileSource>> parts, StoreOptions options)
+    : parts_(std::move(parts)) {
+  std::vector<Profile> profiles;
+  std::vector<EventDescription> events;
+  for (const std::unique_ptr<ProfileSource>& part : parts_) {
+    AddNewEvents(profiles.emplace_back(part->store().Drain()), events);
+    const SourceState state = part->State();
+    for (const Note& note : state.notes) {
+      const auto is_same = [&note](const Note& known) { return known.topic == note.topic; };
+      if (std::none_of(state_.notes.begin(), state_.notes.end(), is_same))
+        state_.notes.emplace_back(state.title + ": " + note.text, note.percent / parts_.size(), note.topic);
+    }
+  }
+  state_.title = fmt::format(
+      "{} and {}", parts_.front()->State().title,
+      parts_.size() == 2 ? parts_.back()->State().title : Quantity(parts_.size() - 1, "more file"));
+  store_.emplace(std::move(events), std::move(options));
+  for (Profile& profile : profiles) store_->Add(std::exchange(profile, {}));
+  store_->EndInterval(0);
+}
+
+Status MergedSource::Provide(const SortKey& key) {
+  Query query{.keys = {key}};
+  for (const std::unique_ptr<ProfileSource>& part : parts_) RETURN_IF_ERROR(part->Serve(query));
+  AddNeeds(key, provided_);
+  return OkStatus();
+}
+
+}  // namespace ptop

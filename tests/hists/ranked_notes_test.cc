@@ -1,0 +1,38 @@
+#include "hists/ranked_notes.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/made_up_samples.h"
+
+namespace ptop {
+namespace {
+
+TEST(RankedNotes, ThoseOnMostOfTheProfileComeFirst) {
+  using testing::HasSubstr;
+  EXPECT_THAT(RankedNotes({{"small", 6}, "unmeasured", {"large", 90}}, {}),
+              testing::ElementsAre(HasSubstr("large"), HasSubstr("unmeasured"), HasSubstr("small")));
+}
+
+TEST(RankedNotes, NameWhatAFilterListsInVain) {
+  using testing::HasSubstr;
+  MadeUpSamples samples({});
+  const auto notes_under = [&](const Filter& filter) {
+    return RankedNotes({}, samples.Ask(QueryOf({}, {.filter = filter})));
+  };
+  EXPECT_THAT(notes_under({.comms = {"demo"}}), testing::IsEmpty());
+  samples.Add("_Z3addi;[kernel]!read");
+  EXPECT_THAT(notes_under({.comms = {"demo"},
+                           .dsos = {"demo", "[kernel.kallsyms]"},
+                           .symbols = {"add", "_Z3addi"},
+                           .pids = {7}}),
+              testing::IsEmpty());
+  EXPECT_THAT(
+      notes_under(
+          {.comms = {"demo", "Demo"}, .dsos = {"libc"}, .symbols = {"add", "read", "sub"}, .pids = {8}}),
+      testing::ElementsAre(
+          HasSubstr("--dsos: nothing matches 'libc';"), HasSubstr("--pid: nothing matches '8';"),
+          HasSubstr("--comms: nothing matches 'Demo';"), HasSubstr("--symbols: nothing matches 'sub';")));
+}
+
+}  // namespace
+}  // namespace ptop

@@ -1,0 +1,41 @@
+#include "ui/table_shape.h"
+
+#include <algorithm>
+
+namespace ptop {
+namespace {
+
+// A caller still only passes time on if a stray sample lands in it, or a few go to other callees.
+constexpr double kMostSelfOfPassingCaller = 0.001;
+constexpr double kLeastPassedOn = 0.98;
+
+// Only then do callers stand right above their callees.
+bool RanksByChildren(const Table& table) {
+  const Query& query = table.query;
+  return query.children && !query.hierarchy && !table.has_baseline && table.events.size() == 1 &&
+         !query.order.empty() && query.order.front() == Field{.measure = Measure::kChildren};
+}
+
+}  // namespace
+
+size_t PassingCallers(const Table& table, size_t first) {
+  if (!RanksByChildren(table)) return 0;
+  const double whole = table.FiguresOf(table.rows[first]).children_period;
+  size_t next = first + 1;
+  for (; next < table.rows.size(); ++next) {
+    const Row& caller = table.rows[next - 1];
+    const Row& callee = table.rows[next];
+    if (table.FiguresOf(caller).period > whole * kMostSelfOfPassingCaller ||
+        table.FiguresOf(callee).children_period < whole * kLeastPassedOn || callee.caller == kUnknownFrame)
+      break;
+    // Equal figures may be chance.
+    const Row calling{.context = callee.context, .frame = callee.caller, .parent = callee.parent};
+    const auto is_same = [&](const SortKey& key) {
+      return table.ValueOf(calling, key) == table.ValueOf(caller, key);
+    };
+    if (!std::all_of(table.query.keys.begin(), table.query.keys.end(), is_same)) break;
+  }
+  return next - first - 1;
+}
+
+}  // namespace ptop
