@@ -156,7 +156,8 @@ Status RecordDecoder::DecodeSample(Bytes record, RecordSink& sink, bool trimmed)
   const perf_event_attr& attr = events_[*event].attr;
   RawSample raw;
   if (!ParseSample(record, attr, raw, swap_)) return Failure("a sample is shorter than its fields");
-  uint16_t cpu_mode = HeaderOf(record, swap_).misc & PERF_RECORD_MISC_CPUMODE_MASK;
+  const uint16_t misc = HeaderOf(record, swap_).misc;
+  uint16_t cpu_mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
   if (off_cpu_ && OffCpuPayloads::CarriedBy(events_[*event])) {
     if (!off_cpu_->Unpack(raw, swap_)) return Failure("an off-CPU sample is shorter than its fields");
     cpu_mode = PERF_RECORD_MISC_USER;
@@ -182,6 +183,7 @@ Status RecordDecoder::DecodeSample(Bytes record, RecordSink& sink, bool trimmed)
       .interrupt_registers = {raw.interrupt_registers.abi, attr.sample_regs_intr,
                               Words(raw.interrupt_registers.values, interrupt_registers_)},
       .user_stack = raw.stack,
+      .precise = attr.precise_ip != 0 || (misc & PERF_RECORD_MISC_EXACT_IP),
       .trimmed = trimmed};
   if (!raw.counters.empty() && (attr.read_format & PERF_FORMAT_ID)) {
     EmitPerCounter(raw, sample, sink);

@@ -53,6 +53,7 @@ struct SampleRecord {
   SampledRegisters user_registers;
   SampledRegisters interrupt_registers;
   Bytes user_stack;      // The valid bytes only, from the user stack pointer up, in the target's byte order.
+  bool precise = false;  // `ip` is from the hardware's own record, and the stack from a later interrupt.
   bool trimmed = false;  // Shortened or stripped of its stack under overload.
   // Stands for the user stack where there is none to unwind, as `[blocked before attach]` does.
   std::string_view root_label;
