@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <optional>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/safe_text.h"
+#include "cli/download_wait.h"
 #include "cli/environment.h"
+#include "cli/progress_line.h"
 #include "cli/saved_source.h"
 #include "formats/pprof.h"
 
@@ -18,34 +20,6 @@ namespace {
 
 constexpr size_t kMagicSize = 8;
 constexpr char kStandardInputName[] = "standard input";
-
-// A line on the terminal, from the moment that a read turns out to be long.
-class ReadProgress {
- public:
-  explicit ReadProgress(const std::string& name) : name_(SafeText(name)) {}
-  ReadProgress(const ReadProgress&) = delete;
-  ~ReadProgress() {
-    if (shown_) Draw("");
-  }
-
-  void Show(uint64_t done_bytes, uint64_t total_bytes) {
-    if (!on_terminal_ || NowNanos() < next_nanos_) return;
-    next_nanos_ = NowNanos() + 200 * kNanosPerMilli;
-    shown_ = true;
-    Draw(total_bytes != 0 ? fmt::format("ptop: reading {}: {}%", name_, done_bytes * 100 / total_bytes)
-                          : fmt::format("ptop: reading {}: {} MB", name_, done_bytes / 1'000'000));
-  }
-
- private:
-  static void Draw(const std::string& line) {
-    WriteAll(STDERR_FILENO, "\r" + line + "\x1b[K\r").IgnoreError();
-  }
-
-  std::string name_;
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  uint64_t next_nanos_ = NowNanos() + 500 * kNanosPerMilli;
-  bool shown_ = false;
-};
 
 mode_t FileTypeOf(int fd) {
   struct stat file {};
@@ -150,8 +124,16 @@ std::string InputFile::HeaderText() const {
 
 StatusOr<std::unique_ptr<ProfileSource>> InputFile::Read(ReadOptions options) {
   if (recording_) {
-    ReadProgress progress(name_);
-    options.progress = [&progress](uint64_t done, uint64_t total) { progress.Show(done, total); };
+    std::optional<ProgressLine> line(std::in_place);
+    options.progress = [&](uint64_t done, uint64_t total) {
+      if (!line || !line->due()) return;
+      line->Show(total != 0 ? fmt::format("reading {}: {}%", name_, done * 100 / total)
+                            : fmt::format("reading {}: {} MB", name_, done / 1'000'000));
+    };
+    options.resolve.await_downloads = [&line](const DebugDownloads& downloads) {
+      line.reset();
+      AwaitDownloads(downloads);
+    };
     return recording_->Read(std::move(options));
   }
   if (!options.time_window.empty() || options.store.mode != Mode::kNormal) {

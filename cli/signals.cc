@@ -16,6 +16,7 @@ constexpr uint32_t kRepeatedInterruptSeconds = 2;
 // A handler can reach nothing else.
 std::atomic<int> stop_signal_fd = -1;
 std::atomic<uint32_t> first_stop_signal_second = 0;
+std::atomic<bool> termination_asked = false;
 
 void OnStopSignal(int signal) {
   const int saved_errno = errno;
@@ -26,6 +27,7 @@ void OnStopSignal(int signal) {
     std::signal(signal, SIG_DFL);
     raise(signal);
   }
+  if (signal != SIGINT) termination_asked = true;
   eventfd_write(stop_signal_fd, 1);
   errno = saved_errno;
 }
@@ -34,6 +36,12 @@ bool IsIgnoredSignal(int signal) {
   struct sigaction action {};
   sigaction(signal, nullptr, &action);
   return action.sa_handler == SIG_IGN;
+}
+
+void HandleStopSignals(std::list<ScopedSignalHandler>& handlers) {
+  handlers.emplace_back(SIGINT, OnStopSignal);
+  handlers.emplace_back(SIGTERM, OnStopSignal);
+  if (!IsIgnoredSignal(SIGHUP)) handlers.emplace_back(SIGHUP, OnStopSignal);  // Not under nohup.
 }
 
 }  // namespace
@@ -57,13 +65,26 @@ ScopedSignalHandler::~ScopedSignalHandler() { sigaction(signal_, &previous_, nul
 StopSignals::StopSignals() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   stop_signal_fd = fd_.get();
   first_stop_signal_second = 0;
-  handlers_.emplace_back(SIGINT, OnStopSignal);
-  handlers_.emplace_back(SIGTERM, OnStopSignal);
-  if (!IsIgnoredSignal(SIGHUP)) handlers_.emplace_back(SIGHUP, OnStopSignal);  // Not under nohup.
+  HandleStopSignals(handlers_);
 }
 
 StopSignals::~StopSignals() { stop_signal_fd = -1; }
 
 bool StopSignals::received() const { return first_stop_signal_second != 0; }
+
+SkipSignals::SkipSignals() : earlier_signal_second_(first_stop_signal_second.exchange(0)) {
+  HandleStopSignals(handlers_);
+}
+
+SkipSignals::~SkipSignals() {
+  // The same signal may come twice, and must not end ptop while it writes.
+  static std::list<ScopedSignalHandler> kept;
+  if (uint32_t none = 0; !first_stop_signal_second.compare_exchange_strong(none, earlier_signal_second_))
+    kept.splice(kept.end(), handlers_);
+}
+
+bool SkipSignals::received() const { return first_stop_signal_second != 0; }
+
+bool IsBeingTerminated() { return termination_asked; }
 
 }  // namespace ptop

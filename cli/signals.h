@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <cstdint>
 #include <list>
 
 #include "base/unique_fd.h"
@@ -38,5 +39,22 @@ class StopSignals {
   UniqueFd fd_;
   std::list<ScopedSignalHandler> handlers_;
 };
+
+// While it lives, a stop signal only asks to cut one step short, even if an earlier one has ended sampling.
+// Once one has come, another, a while later, ends ptop at once.
+class SkipSignals {
+ public:
+  SkipSignals();
+  ~SkipSignals();
+
+  bool received() const;
+
+ private:
+  uint32_t earlier_signal_second_;
+  std::list<ScopedSignalHandler> handlers_;
+};
+
+// Whether SIGTERM or SIGHUP has come. Who sends those does not wait long, or is gone.
+bool IsBeingTerminated();
 
 }  // namespace ptop

@@ -13,6 +13,7 @@
 
 namespace ptop {
 
+class DebugDownloads;
 class KernelSymbols;
 class RuntimeLink;
 
@@ -31,6 +32,8 @@ struct ResolveOptions {
   std::string kallsyms;
   std::string vmlinux;
   std::string build_id_directory;  // perf's cache.
+  // For the end of a one-off report: returns when it has waited long enough. Null does not wait.
+  std::function<void(const DebugDownloads&)> await_downloads;
   // By path. Copies of the options share them, so that two recordings that are compared read a list once.
   using KernelLists = std::map<std::string, std::shared_ptr<KernelSymbols>>;
   std::shared_ptr<KernelLists> kernel_lists = std::make_shared<KernelLists>();

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "base/clock.h"
@@ -25,6 +26,11 @@ constexpr size_t kMostRememberedDownloads = 65536;
 constexpr uint64_t kDownloadRetryNanos = 600 * kNanosPerSecond;
 constexpr uint64_t kNeverAskAgain = UINT64_MAX;
 
+// It becomes part of a path and of a URL.
+bool IsHexadecimalId(const std::string& build_id) {
+  return !build_id.empty() && build_id.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 }  // namespace
 
 class DebugDownloads::Worker {
@@ -39,59 +45,92 @@ class DebugDownloads::Worker {
     thread_.join();
   }
 
-  void Want(const std::string& build_id, const std::string& module_name, uint64_t samples) {
-    if (build_id.empty() || build_id.find_first_not_of("0123456789abcdef") != std::string::npos) return;
+  void Want(const std::string& build_id, const std::string& module_name, double share) {
+    if (!IsHexadecimalId(build_id)) return;
     const std::lock_guard lock(mutex_);
     const auto asked = ask_again_at_.find(build_id);
     if (asked != ask_again_at_.end() && NowNanos() < asked->second) return;
     if (waiting_.size() >= kMostWaitingDownloads && !waiting_.contains(build_id)) return;
-    Wish& wish = waiting_[build_id];
-    wish = {module_name, std::max(wish.samples, samples)};
-    if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
-    wake_.notify_all();
+    waiting_[build_id] = {module_name, share};
+    WakeThread();
+  }
+
+  void WantIfCached(const std::string& build_id) {
+    const std::lock_guard lock(mutex_);
+    if (sought_in_cache_.size() >= kMostRememberedDownloads) sought_in_cache_.clear();
+    if (!IsHexadecimalId(build_id) || !sought_in_cache_.insert(build_id).second) return;
+    to_seek_in_cache_.push_back(build_id);
+    WakeThread();
   }
 
   std::vector<Download> TakeFinished() {
     const std::lock_guard lock(mutex_);
     // Their binaries now want nothing, until they are closed and opened again. The cache serves then.
-    for (const std::string& build_id : std::exchange(complete_, {})) ask_again_at_.erase(build_id);
+    for (const std::string& build_id : std::exchange(complete_, {})) {
+      ask_again_at_.erase(build_id);
+      sought_in_cache_.erase(build_id);
+    }
     return std::exchange(finished_, {});
   }
 
   bool busy() const {
     const std::lock_guard lock(mutex_);
-    return current_ || !waiting_.empty();
+    return current_ || has_work();
   }
 
   std::string progress() const {
     const std::lock_guard lock(mutex_);
-    if (!current_) return failure_;
-    std::string line = "downloading debug info for " + SafeText(*current_);
-    if (expected_ > 0) line += fmt::format(": {:.1f} of {:.1f} MB", received_ / 1e6, expected_ / 1e6);
+    if (!current_ || current_->cache_only) return "";
+    std::string line = "downloading debug info for " + SafeText(current_->module_name);
+    if (received_ > 0)
+      line += fmt::format(": {:.1f}", received_ / 1e6) +
+              (expected_ > 0 ? fmt::format(" of {:.1f} MB", expected_ / 1e6) : " MB");
     return waiting_.empty() ? line : line + fmt::format(" ({} more to go)", waiting_.size());
+  }
+
+  std::string failure() const {
+    const std::lock_guard lock(mutex_);
+    return failure_;
   }
 
  private:
   struct Wish {
     std::string module_name;
-    uint64_t samples = 0;
+    double share = 0;
+  };
+  struct Job {
+    std::string build_id;
+    std::string module_name;
+    bool cache_only = false;
   };
 
-  // Waits for the hottest wish. Nothing when it is time to stop.
-  std::optional<std::string> Next() {
+  bool has_work() const { return !waiting_.empty() || !to_seek_in_cache_.empty(); }
+
+  void WakeThread() {
+    if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
+    wake_.notify_all();
+  }
+
+  // Waits for a look in the cache, which is quick, or else the hottest wish. Nothing when it is time to stop.
+  std::optional<Job> Next() {
     std::unique_lock lock(mutex_);
     current_.reset();
-    wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
+    wake_.wait(lock, [&] { return stopping_ || has_work(); });
     if (stopping_) return std::nullopt;
-    auto wish =
+    if (!to_seek_in_cache_.empty()) {
+      current_ = {.build_id = std::move(to_seek_in_cache_.back()), .cache_only = true};
+      to_seek_in_cache_.pop_back();
+      return current_;
+    }
+    const auto wish =
         waiting_.extract(std::max_element(waiting_.begin(), waiting_.end(), [](const auto& a, const auto& b) {
-          return a.second.samples < b.second.samples;
+          return a.second.share < b.second.share;
         }));
     if (ask_again_at_.size() >= kMostRememberedDownloads) ask_again_at_.clear();
     ask_again_at_[wish.key()] = kNeverAskAgain;
-    current_ = wish.mapped().module_name;
+    current_ = {wish.key(), wish.mapped().module_name};
     received_ = expected_ = 0;
-    return wish.key();
+    return current_;
   }
 
   void Run() {
@@ -99,18 +138,22 @@ class DebugDownloads::Worker {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, nullptr);
     DebuginfodClient client;
-    while (const std::optional<std::string> build_id = Next()) Serve(client, *build_id);
+    while (const std::optional<Job> job = Next()) Serve(client, *job);
   }
 
-  void Serve(DebuginfodClient& client, const std::string& build_id) {
-    Download download{build_id, Fetch(client, build_id)};
+  void Serve(DebuginfodClient& client, const Job& job) {
+    const std::string& build_id = job.build_id;
+    const auto get = [&](const std::string& id) {
+      return job.cache_only ? client.Cached(id) : Fetch(client, id);
+    };
+    Download download{build_id, get(build_id)};
     const std::shared_ptr<const ElfFile> elf =
         download.file ? ElfFile::Open(download.file).value_or(nullptr) : nullptr;
     if (const auto link = elf ? SupplementLinkOf(*elf) : std::nullopt)
-      download.supplement = Fetch(client, link->build_id);
+      download.supplement = get(link->build_id);
     const std::lock_guard lock(mutex_);
     if (!elf) {
-      ask_again_at_[build_id] = NowNanos() + kDownloadRetryNanos;
+      if (!job.cache_only) ask_again_at_[build_id] = NowNanos() + kDownloadRetryNanos;
       return;
     }
     if (elf->build_id() == build_id && elf->Section(".debug_info")) complete_.push_back(build_id);
@@ -129,7 +172,8 @@ class DebugDownloads::Worker {
     Log(LogLevel::kDebug, "debuginfod gave no file for {}: {}", build_id, MessageOf(file.status()));
     const std::lock_guard lock(mutex_);
     if (!absl::IsNotFound(file.status()) && !stopping_)
-      failure_ = SafeText(fmt::format("no debug info for {}: {}", *current_, MessageOf(file.status())));
+      failure_ =
+          SafeText(fmt::format("no debug info for {}: {}", current_->module_name, MessageOf(file.status())));
     return nullptr;
   }
 
@@ -137,7 +181,9 @@ class DebugDownloads::Worker {
   std::condition_variable wake_;
   std::map<std::string, Wish> waiting_;
   std::map<std::string, uint64_t> ask_again_at_;
-  std::optional<std::string> current_;  // The module's name.
+  std::vector<std::string> to_seek_in_cache_;
+  std::set<std::string> sought_in_cache_;
+  std::optional<Job> current_;
   double received_ = 0;
   double expected_ = 0;
   std::vector<Download> finished_;
@@ -156,11 +202,13 @@ std::unique_ptr<DebugDownloads> DebugDownloads::FromEnvironment() {
 DebugDownloads::DebugDownloads() : worker_(std::make_unique<Worker>()) {}
 DebugDownloads::~DebugDownloads() = default;
 
-void DebugDownloads::Want(const std::string& build_id, const std::string& module_name, uint64_t samples) {
-  worker_->Want(build_id, module_name, samples);
+void DebugDownloads::Want(const std::string& build_id, const std::string& module_name, double share) {
+  worker_->Want(build_id, module_name, share);
 }
+void DebugDownloads::WantIfCached(const std::string& build_id) { worker_->WantIfCached(build_id); }
 std::vector<DebugDownloads::Download> DebugDownloads::TakeFinished() { return worker_->TakeFinished(); }
 bool DebugDownloads::busy() const { return worker_->busy(); }
 std::string DebugDownloads::progress() const { return worker_->progress(); }
+std::string DebugDownloads::failure() const { return worker_->failure(); }
 
 }  // namespace ptop

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,13 +24,17 @@ class DebugDownloads {
   // Breaks off a download that is under way.
   ~DebugDownloads();
 
-  // Asks for a file, or raises its place in the queue: the most samples go first. One that no server had is
-  // not asked for again for ten minutes.
-  void Want(const std::string& build_id, const std::string& module_name, uint64_t samples);
+  // Asks for a file, or moves it in the queue: the largest share goes first. One that no server had is not
+  // asked for again for ten minutes.
+  void Want(const std::string& build_id, const std::string& module_name, double share);
+  // Asks no server.
+  void WantIfCached(const std::string& build_id);
   std::vector<Download> TakeFinished();
   bool busy() const;
   // One line for the view, or empty.
   std::string progress() const;
+  // Why the latest file that failed did, or empty. That no server has a file is no failure.
+  std::string failure() const;
 
  private:
   class Worker;

@@ -24,6 +24,7 @@ class DebuginfodClient {
 
   DebuginfodClient();
 
+  std::shared_ptr<TargetFile> Cached(const std::string& build_id) const { return cache_.Find(build_id); }
   // From the cache, or else a server. The status is `not found` if all of them say that they lack it.
   StatusOr<std::shared_ptr<TargetFile>> Fetch(const std::string& build_id, const Watcher& watcher);
 

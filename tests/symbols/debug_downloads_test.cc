@@ -74,6 +74,7 @@ TEST_F(DebugDownloadsTest, TakesTheHottestFirstAndStopsInMidDownload) {
   downloads->Want("aaaa", "first", 1);
   EXPECT_THAT(NextRequest(), testing::HasSubstr("/buildid/aaaa/debuginfo"));
   downloads->Want("bbbb", "cold", 5);
+  downloads->WantIfCached("dddd");
   downloads->Want("cccc", "hot\x1b", 1);
   downloads->Want("cccc", "hot\x1b", 9);
   downloads->Want("aaaa", "first", 100);
@@ -111,7 +112,9 @@ TEST_F(DebugDownloadsTest, FetchesADebugFileAndItsSupplement) {
   EXPECT_EQ(binary->FunctionAt(middle).symbol, "middle");
   EXPECT_EQ(CodeReader(*binary).FramesAt(middle).at(0).symbol, "middle");
 
-  // A binary that was closed, and is opened again, gets its file again.
+  // A binary that was closed, and is opened again, gets its file again, however small its share.
+  downloads->WantIfCached(binary->build_id());
+  EXPECT_TRUE(Eventually([&] { return !downloads->TakeFinished().empty(); }));
   downloads->Want(binary->build_id(), "app", 1);
   EXPECT_TRUE(Eventually([&] { return !downloads->TakeFinished().empty(); }));
 }
