@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(ptop VERSION 0.2.0 DESCRIPTION "Live profiler for Linux" LANGUAGES C CXX)
 
 option(PTOP_WERROR "Treat compiler warnings as errors" OFF)
@@ -13,6 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
+include_directories(SYSTEM cmake/older_kernels)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # It adds no instructions. The generic tuning clears each sample's structs with `rep stos`, which is slow to start.
   add_compile_options($<$<CONFIG:Release>:-mtune=skylake>)

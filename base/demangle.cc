@@ -1,7 +1,11 @@
 #include "base/demangle.h"
 
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // Where Red Hat keeps it.
+#endif
 
 #include <algorithm>
 #include <csetjmp>

@@ -12,7 +12,7 @@ set(loading_sources collector/events/model_events.cc symbols/code/disassembler.c
 set_source_files_properties(${loading_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_sources(one_file PRIVATE ${loading_sources})
 
-block()
+function(ptop_link_one_file)
   get_directory_property(folders BUILDSYSTEM_TARGETS)
   list(FILTER folders INCLUDE REGEX "^ptop_")
   add_dependencies(one_file ${folders})
@@ -34,7 +34,8 @@ block()
   foreach(unused EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
     target_link_options(one_file PRIVATE LINKER:--defsym=${unused}_global_init=0,--defsym=${unused}_option=0)
   endforeach()
-endblock()
+endfunction()
+ptop_link_one_file()
 
 # Not -static-pie: Debian's libunwind.a is not position-independent.
 target_link_options(one_file PRIVATE -static LINKER:--gc-sections,--build-id

@@ -1,6 +1,7 @@
 #include "collector/events/event_parser.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 

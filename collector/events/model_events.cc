@@ -2,6 +2,7 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "base/distribution.h"
 #include "base/loaded_library.h"
 
 namespace ptop {
@@ -42,7 +43,8 @@ void AddModelEvent(const PfmLibrary& pfm, const pfm_pmu_info_t& pmu, int index,
 StatusOr<perf_event_attr> EncodeModelEvent(const std::string& name) {
   const PfmLibrary pfm;
   if (!pfm.library.status().ok())
-    return Failure("the kernel does not name it, and the CPU model's own events need libpfm4; install that");
+    return Failure("the kernel does not name it, and the CPU model's own events need libpfm4; {}",
+                   HowToInstall({"libpfm4", "libpfm"}));
   if (pfm.pfm_initialize() != PFM_SUCCESS) return absl::NotFoundError("");
   perf_event_attr attr{};
   attr.size = sizeof attr;

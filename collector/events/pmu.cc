@@ -1,6 +1,7 @@
 #include "collector/events/pmu.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

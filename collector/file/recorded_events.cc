@@ -1,6 +1,6 @@
 #include "collector/file/recorded_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "collector/modules/processes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <vector>

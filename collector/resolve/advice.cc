@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/distribution.h"
 #include "base/safe_text.h"
 #include "base/text.h"
 
@@ -54,8 +55,7 @@ void Advice::Consider(const FileModule& module) {
         {counts.leaves, fmt::format("{} has no names: {}; {}", file.name, module.why_missing(), remedy)});
     return;
   }
-  const std::string get_debug_file = fmt::format(
-      "install its debug package (find-dbgsym-packages {} names it) or set DEBUGINFOD_URLS", file.path);
+  const std::string get_debug_file = HowToInstallDebugInfo(file.path) + " or set DEBUGINFOD_URLS";
   if (IsHot(counts.nameless) && file.path != "[vdso]") {
     lines_.push_back(
         {counts.nameless, fmt::format("{} is stripped: for its names, {}", file.name, get_debug_file)});

@@ -2,6 +2,7 @@
 
 #include <capstone.h>
 
+#include "base/distribution.h"
 #include "base/loaded_library.h"
 #include "symbols/code/instruction_flow.h"
 
@@ -9,6 +10,11 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kMostDisassembledBytes = 2 << 20;
+#if CS_API_MAJOR >= 6
+constexpr cs_arch kCapstoneAarch64 = CS_ARCH_AARCH64;
+#else
+constexpr cs_arch kCapstoneAarch64 = CS_ARCH_ARM64;
+#endif
 
 // Linked either way, its tables would have to be relocated at every start.
 struct CapstoneLibrary {
@@ -26,7 +32,7 @@ class CapstoneDecoder {
   CapstoneDecoder(Arch arch, const DisassemblyOptions& options) : arch_(arch) {
     if (!api_.library.status().ok()) return;
     const bool x86 = arch == Arch::kX86_64 || arch == Arch::kI386;
-    const cs_arch family = x86 ? CS_ARCH_X86 : arch == Arch::kArm ? CS_ARCH_ARM : CS_ARCH_ARM64;
+    const cs_arch family = x86 ? CS_ARCH_X86 : arch == Arch::kArm ? CS_ARCH_ARM : kCapstoneAarch64;
     const cs_mode mode = !x86 ? CS_MODE_ARM : arch == Arch::kI386 ? CS_MODE_32 : CS_MODE_64;
     if (api_.cs_open(family, mode, &handle_) != CS_ERR_OK) return;
     if (x86 && !options.intel_syntax) api_.cs_option(handle_, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
@@ -40,7 +46,8 @@ class CapstoneDecoder {
 
   Status status() const {
     if (decoded_) return OkStatus();
-    return Failure("the disassembler cannot be loaded; install libcapstone{} ({})", CS_API_MAJOR,
+    return Failure("the disassembler cannot be loaded; {} ({})",
+                   HowToInstall({fmt::format("libcapstone{}", CS_API_MAJOR), "capstone"}),
                    MessageOf(api_.library.status()));
   }
 
