@@ -6,12 +6,16 @@
 
 #include "formats/html/page_data.h"
 #include "html_assets.h"
+#include "base/text.h"
 
 namespace ptop {
 namespace {
 
-std::string PolicySourceOf(const char* sha256_in_hex) {
-  return fmt::format("'sha256-{}'", absl::Base64Escape(absl::HexStringToBytes(sha256_in_hex)));
+std::string PolicySourceOf(std::string_view sha256_in_hex) {
+  std::string digest;
+  for (size_t at = 0; at < sha256_in_hex.size(); at += 2)
+    digest += static_cast<char>(ParseInteger<uint8_t>(sha256_in_hex.substr(at, 2), 16).value_or(0));
+  return fmt::format("'sha256-{}'", absl::Base64Escape(digest));
 }
 
 }  // namespace

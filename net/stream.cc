@@ -3,18 +3,11 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <cstring>
 
 namespace ptop {
 namespace {
-
-// OpenSSL knows only the place of the distribution that built it, and the one-file build runs on any.
-constexpr const char* kAuthorityBundles[] = {
-    "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 
 std::string TakeTlsError() {
   const unsigned long error = ERR_get_error();
@@ -73,13 +66,6 @@ StatusOr<TlsContext> LoadTlsAuthorities(const std::string& ca_file) {
     return Failure("{} holds no certificates: {}", ca_file, TakeTlsError());
   }
   SSL_CTX_set_default_verify_paths(tls.get());
-  if (std::getenv(X509_get_default_cert_file_env()) || std::getenv(X509_get_default_cert_dir_env()) ||
-      access(X509_get_default_cert_file(), R_OK) == 0) {
-    return tls;
-  }
-  for (const char* bundle : kAuthorityBundles) {
-    if (SSL_CTX_load_verify_locations(tls.get(), bundle, nullptr) == 1) break;
-  }
   return tls;
 }
 
