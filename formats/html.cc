@@ -4,9 +4,9 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "formats/html/page_data.h"
 #include "html_assets.h"
-#include "base/text.h"
 
 namespace ptop {
 namespace {

@@ -1,6 +1,7 @@
 #include "cli/output/render.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "hists/query/sort_keys.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "ui/annotate/annotate_screen.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ui/graphs/calls_screen.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ui/graphs/tree_lines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ui/list/columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

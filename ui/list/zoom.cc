@@ -1,6 +1,6 @@
 #include "ui/list/zoom.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ui/draw/figures.h"
 

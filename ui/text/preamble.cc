@@ -1,6 +1,7 @@
 #include "ui/text/preamble.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <optional>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "ui/view/function_ref.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
