@@ -8,22 +8,24 @@ guest_libraries() {
   printf '%s\n' libgmock-dev libgtest-dev libstdc++-12-dev libc-bin busybox-static
 }
 
-# arm_build NAME DEBIAN_ARCH KERNEL TRIPLE [--compile-only]
+# arm_build NAME DEBIAN_ARCH KERNEL TRIPLE [--compile-only | --one-file]
 # With --compile-only it builds ptop alone and unoptimised, which is quick, in a folder of its own.
+# With --one-file it builds only that.
 arm_build() {
-  local name=$1 triple=$4 sysroot=$guest/$1/root output=$guest/$1-build choices=() libraries
+  local name=$1 triple=$4 sysroot=$guest/$1/root output=$guest/$1-build choices=() target=all libraries
   mapfile -t libraries < <(guest_libraries)
-  guest_root "$name" "$2" "$3" "${libraries[@]}"
+  guest_root "$name" host "$2" "$3" "${libraries[@]}"
   if [ "${5:-}" = --compile-only ]; then
     output=$guest/$name-compile choices=(-DPTOP_TESTS=OFF -DCMAKE_BUILD_TYPE=None)
   fi
+  [ "${5:-}" != --one-file ] || target=one_file
   export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triple/pkgconfig
   [ -f "$output/build.ninja" ] ||
     cmake -S "$root" -B "$output" -G Ninja -DCMAKE_UNITY_BUILD=ON -DPTOP_WERROR=ON "${choices[@]}" \
       -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="${triple%%-*}" -DCMAKE_SYSROOT="$sysroot" \
       -DCMAKE_C_COMPILER="$triple-gcc" -DCMAKE_CXX_COMPILER="$triple-g++" \
       -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER >&2
-  cmake --build "$output" --parallel "$(nproc)" >&2
+  cmake --build "$output" --parallel "$(nproc)" --target "$target" >&2
 }
 
 # arm_files NAME TRIPLE: lays out the guest's file system as $guest/NAME/files.

@@ -1,34 +1,10 @@
 #!/bin/sh
-# Runs as root inside the guest that scripts/guest-systemd.sh boots. It exits with 0 if every check holds.
+# usage: systemd.sh PREFIX      Checks the service that is installed there. It runs as root, inside a guest.
 # shellcheck disable=SC2317  # Functions are called through check.
-/usr/bin/busybox --install -s /usr/sbin
-export PATH=/usr/bin:/usr/sbin
-failed=0
+# shellcheck source=tests/guest/checks.sh
+. "$(dirname "$0")/checks.sh"
+prefix=$1
 
-# check WHAT COMMAND...: tries for a while, because the guest is slow.
-check() {
-  what=$1
-  shift
-  deadline=$(($(date +%s) + 40))
-  until "$@" >/tmp/said 2>&1; do
-    if [ "$(date +%s)" -gt "$deadline" ]; then
-      echo "FAILED: $what"
-      tail -n 15 /tmp/said
-      failed=1
-      return
-    fi
-    sleep 1
-  done
-  echo "ok: $what"
-}
-# shows PATTERN COMMAND...
-shows() {
-  pattern=$1
-  shift
-  "$@" >/tmp/shown 2>&1
-  cut -c1-200 /tmp/shown
-  grep -qE "$pattern" /tmp/shown
-}
 property() { systemctl show ptop.service --value -p "$1"; }
 log() { journalctl --no-pager -q -u ptop.service -o cat "$@"; }
 holds_sys_admin() { [ $((0x$(awk '/^CapPrm/ { print $2 }' "/proc/$1/status") >> 21 & 1)) = "$2" ]; }
@@ -56,7 +32,7 @@ check "its files are private" shows '^700 600 $' sh -c "stat -c %a /var/lib/ptop
 check "the daemon has no CAP_SYS_ADMIN" holds_sys_admin "$main" 0
 check "the helper has it" holds_sys_admin "$(pidof ptop-helper)" 1
 check "another user's private program has names" shows "$named" stacks --duration 2 --unit work
-check "the kernel has names" shows 'entry_SYSCALL_64.*_\[k\]' sh -c \
+check "the kernel has names" shows '(entry_SYSCALL_64|el0_svc).*_\[k\]' sh -c \
   'timeout 3 cat /dev/zero >/dev/null & ptop attach --format folded --duration 2'
 check "the group ptop gets in" shows "$named" su bob -c 'ptop attach --format folded --duration 2'
 check "others do not" shows 'join the group ptop' su alice -c 'ptop attach --duration 1'
@@ -97,7 +73,7 @@ printf '[pull]\nlisten = 7071\nsecret-file = /etc/ptop/pull.secret\n' >/etc/ptop
 systemctl reload ptop.service
 check "the sandbox has no network by default" shows 'install fleet.conf' log
 mkdir /etc/systemd/system/ptop.service.d
-cp /usr/share/doc/ptop/fleet.conf /etc/systemd/system/ptop.service.d
+cp "$prefix/share/doc/ptop/fleet.conf" /etc/systemd/system/ptop.service.d
 systemctl daemon-reload
 systemctl restart ptop.service
 check "with the drop-in it can be scraped" wget -O /tmp/scraped.pb.gz --header 'Authorization: Bearer guest-secret' \
@@ -105,8 +81,9 @@ check "with the drop-in it can be scraped" wget -O /tmp/scraped.pb.gz --header '
 check "the scrape is a profile" ptop report -i /tmp/scraped.pb.gz --stdio
 rm -r /etc/systemd/system/ptop.service.d
 
-systemd-analyze security --offline=true /usr/lib/systemd/system/ptop.service | tail -n 1
-check "its exposure is at most 2.5" systemd-analyze security --offline=true --threshold=25 \
-  /usr/lib/systemd/system/ptop.service
+if systemd-analyze --help | grep -qe --offline; then # Since systemd 250.
+  check "its exposure is at most 2.5" systemd-analyze security --offline=true --threshold=25 \
+    "$prefix/lib/systemd/system/ptop.service"
+fi
 [ "$failed" = 0 ] || log -n 100
-exit "$failed"
+finish

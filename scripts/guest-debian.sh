@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# usage: ./dev guest debian 11|12|13 [x86_64|aarch64]
+# Unpacks the one-file archive on that release's kernel and user space, and checks it live, in an empty root and as
+# the service.
+: "${root:?}" "${build:?}" "${guest:?}"
+# shellcheck source=scripts/guest-systemd-lib.sh
+. "$root/scripts/guest-systemd-lib.sh"
+
+declare -A suites=([11]=bullseye [12]=bookworm [13]=trixie) debian_archs=([x86_64]=amd64 [aarch64]=arm64)
+arch=${2:-$(uname -m)}
+suite=${suites[${1:-none}]:-} debian_arch=${debian_archs[$arch]:-}
+if [ -z "$suite" ] || [ -z "$debian_arch" ]; then
+  echo "usage: ./dev guest debian 11|12|13 [x86_64|aarch64]" >&2
+  exit 2
+fi
+name=debian-$1-$arch
+files=$guest/$name/files
+
+archive=$("$root/packaging/build-archive" "$build" "$arch")
+guest_root "$name" "$suite" "$debian_arch" "$debian_arch" \
+  systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl tmux
+systemd_files "$name"
+tar -xf "$archive" -C "$files/usr/local" --strip-components=1
+# The module is the host's own C library's, so ptop must pass it by.
+printf '%s\n' 'passwd: systemd files' 'group: systemd files' >"$files/etc/nsswitch.conf"
+
+# A cross compiler looks among its own libraries before the sysroot's.
+sysroot=$guest/$name/root
+"$arch-linux-gnu-gcc" --sysroot="$sysroot" -B "$sysroot/usr/lib/$arch-linux-gnu" -O2 -g -fno-optimize-sibling-calls \
+  "$root/tests/programs/split.c" -o "$files/split"
+empty_root_programs "$files" "$arch"
+systemd_boot "$name" "$arch" 'sh /checks/live.sh && sh /checks/empty_root.sh /usr/local/bin/ptop / && sh /checks/systemd.sh /usr/local'
