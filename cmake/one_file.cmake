@@ -38,4 +38,5 @@ endfunction()
 ptop_link_one_file()
 
 # Not -static-pie: Debian's libunwind.a is not position-independent.
-target_link_options(one_file PRIVATE -static LINKER:--gc-sections,--build-id,--wrap=dlopen)
+target_link_options(one_file PRIVATE -static LINKER:--gc-sections,--build-id
+                    LINKER:--wrap=dlopen,--wrap=X509_get_default_cert_file)

@@ -1,5 +1,9 @@
 // What keeps the linked-in libraries from relying on the distribution that they were built for.
+// cmake/one_file.cmake has the linker send calls of NAME to __wrap_NAME.
 #include <nss.h>
+#include <unistd.h>
+
+#include <initializer_list>
 
 namespace {
 
@@ -14,5 +18,14 @@ namespace {
 }  // namespace
 
 // OpenSSL would load the providers that the host's openssl.cnf names, and with them a second C library.
-// cmake/one_file.cmake has the linker send its calls here.
 extern "C" void* __wrap_dlopen(const char* /*file*/, int /*flags*/) { return nullptr; }
+
+// The authorities that the host trusts. $SSL_CERT_FILE still comes first.
+extern "C" const char* __wrap_X509_get_default_cert_file() {
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Arch, Alpine
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
+                             "/etc/ssl/ca-bundle.pem"}) {                          // SUSE
+    if (access(bundle, R_OK) == 0) return bundle;
+  }
+  return "/etc/ssl/cert.pem";
+}
