@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/options/perf_config.h"
 #include "cli/options/values.h"
@@ -29,7 +30,7 @@ class AttachCommand : public Command {
             "TIME is an age such as 10m, 2h or 3d; a time of day such as 03:12; today or yesterday, with or "
             "without one; or ISO 8601. A window grows to the edges of the profiles that are stored.",
         .examples = {
-            {"ptop attach", "The present, under a timeline of the past"},
+            {"ptop attach", "The last minute, live, under a timeline of the past"},
             {"ptop attach --since 03:10 --until 03:15", "Last night's spike"},
             {"ptop attach --since 1h --unit nginx -o nginx.html",
              "One service's last hour, as a flame graph"},
@@ -92,12 +93,14 @@ class AttachCommand : public Command {
     const SourceTraits traits{
         .span = window_ || has_directory ? SourceTraits::Span::kComplete : SourceTraits::Span::kEndless,
         .has_stacks = true,
-        .has_baseline = baseline_window_.has_value()};
+        .has_baseline = baseline_window_.has_value(),
+        .has_past = true};
     ASSIGN_OR_RETURN(const std::unique_ptr<Presenter> presenter, Presenter::Open(settings_, traits));
     const ViewPlan& plan = presenter->plan();
 
     attach_.store = plan.store;
     attach_.store.count_instructions = false;
+    if (plan.kind == ViewPlan::Kind::kTerminalView) attach_.recent_nanos = 60 * kNanosPerSecond;
     Presenter::Extras extras;
     if (baseline_window_) {
       ASSIGN_OR_RETURN(extras.baseline, ReadBaseline(plan.view.query));
@@ -116,7 +119,6 @@ class AttachCommand : public Command {
                                                  : UsageError("--until and --baseline need --since");
     }
     const absl::Time now = absl::Now();
-
     ASSIGN_OR_RETURN(window_, ParseWindow(since_, until_, now));
     if (baseline_.empty()) return OkStatus();
     ASSIGN_OR_RETURN(const absl::Time time, ParseMoment(baseline_, now));

@@ -1,6 +1,8 @@
 #include "daemon/attach/attach_source.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/plural.h"
@@ -14,17 +16,16 @@ namespace {
 
 // Whether any was new.
 bool AddEventsOf(const std::vector<Profile>& profiles, std::vector<EventDescription>& events) {
-  const size_t before = events.size();
+  bool any = false;
   // The newest comes first, since the daemon's events may have changed.
-  for (auto profile = profiles.rbegin(); profile != profiles.rend(); ++profile) {
-    const bool keeps_places = events.empty();
-    for (size_t i = 0; i < profile->events.size(); ++i) {
-      if (MatchingEvent(*profile, i, events)) continue;
-      events.push_back(profile->events[i].description);
-      if (!keeps_places) events.back().group = -1;
-    }
-  }
-  return events.size() != before;
+  for (auto profile = profiles.rbegin(); profile != profiles.rend(); ++profile)
+    any |= AddNewEvents(*profile, events);
+  return any;
+}
+
+TimeRange TimesOf(const Profile& profile) {
+  return {profile.start_epoch_nanos,
+          profile.start_epoch_nanos + static_cast<int64_t>(profile.duration_nanos)};
 }
 
 std::string WholeSeconds(int64_t nanos) {
@@ -85,12 +86,14 @@ void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
   missed_ = false;
 }
 
-void AttachSource::Add(const std::vector<Profile>& profiles) {
-  for (const Profile& profile : profiles) {
-    store_->Add(profile);
-    sampled_nanos_ += profile.duration_nanos;
-    for (const Profile::Event& event : profile.events) counts_ += event.counts;
-  }
+void AttachSource::Add(const Profile& profile) {
+  store_->Add(profile);
+  sampled_nanos_ += profile.duration_nanos;
+  for (const Profile::Event& event : profile.events) counts_ += event.counts;
+}
+
+void AttachSource::AddReply(const std::vector<Profile>& profiles) {
+  for (const Profile& profile : profiles) Add(profile);
   covered_ = Hull(covered_, latest_.summary.covered);
 }
 
@@ -106,12 +109,51 @@ Status AttachSource::Select(std::optional<TimeRange> range) {
   selection_ = range;
   Rebuild(profiles);
   if (range) {
-    Add(profiles);
+    AddReply(profiles);
     store_->EndInterval(0);
   }
   KeepPlace();
   refreshed_at_ = NowNanos();
+  recent_.clear();
+  history_end_ = 0;
+  return slides() ? LoadRecent() : OkStatus();
+}
+
+std::optional<TimeRange> AttachSource::Held() { return covered_ == TimeRange() ? selection_ : covered_; }
+
+// The place in the live feed is taken before this, so no sample falls in between.
+Status AttachSource::LoadRecent() {
+  const int64_t begin = std::max<int64_t>(Extent().end_epoch_nanos - options_.recent_nanos, 0);
+  ASSIGN_OR_RETURN(recent_, Ask({.want = protocol::Want::kWindow,
+                                 .range = {begin, Extent().end_epoch_nanos + options_.recent_nanos}}));
+  std::stable_sort(recent_.begin(), recent_.end(), [](const Profile& a, const Profile& b) {
+    return a.start_epoch_nanos < b.start_epoch_nanos;
+  });
+  history_end_ = latest_.summary.covered.end_epoch_nanos;
+  recent_is_stale_ = false;
+  ReplayRecent();
   return OkStatus();
+}
+
+// One interval for each, as when they came, so that trends and the other windows carry on.
+void AttachSource::ReplayRecent() {
+  Rebuild(recent_);
+  for (const Profile& profile : recent_) {
+    Add(profile);
+    covered_ = Hull(covered_, TimesOf(profile));
+    store_->EndInterval(static_cast<double>(profile.duration_nanos) / kNanosPerSecond);
+  }
+}
+
+// Keeps the news, which the store has already, and now and then lets the oldest go.
+void AttachSource::Slide(std::vector<Profile> news) {
+  std::move(news.begin(), news.end(), std::back_inserter(recent_));
+  if (recent_.empty()) return;
+  const int64_t begin = TimesOf(recent_.back()).end_epoch_nanos - options_.recent_nanos;
+  // A store cannot forget, and filling a new one costs too much for every refresh.
+  const int64_t overdue = begin - recent_.front().start_epoch_nanos;
+  const auto is_old = [begin](const Profile& profile) { return TimesOf(profile).end_epoch_nanos <= begin; };
+  if (overdue >= options_.recent_nanos / 6 && std::erase_if(recent_, is_old) > 0) ReplayRecent();
 }
 
 void AttachSource::KeepPlace() {
@@ -120,6 +162,7 @@ void AttachSource::KeepPlace() {
 }
 
 void AttachSource::SetPaused(bool paused) {
+  recent_is_stale_ |= paused;
   // As with live sampling, what happens during a pause is not counted.
   if (std::exchange(paused_, paused) && !paused && !selection_ &&
       Ask({.want = protocol::Want::kStart}).ok()) {
@@ -129,18 +172,29 @@ void AttachSource::SetPaused(bool paused) {
 
 Status AttachSource::Refresh() {
   if (selection_ || paused_) return OkStatus();
-  const StatusOr<std::vector<Profile>> profiles =
+  // History has what a pause or an absence left out.
+  if (slides() && recent_is_stale_) {
+    const Status status = Select(std::nullopt);
+    return absl::IsUnavailable(status) ? OkStatus() : status;
+  }
+  StatusOr<std::vector<Profile>> profiles =
       Ask({.want = protocol::Want::kNews, .run = run_, .place = place_});
   if (!profiles.ok() && !absl::IsUnavailable(profiles.status())) return profiles.status();
   if (profiles.ok()) {
-    if (std::vector<EventDescription> events = store_->events(); AddEventsOf(*profiles, events))
+    const int64_t known = std::exchange(history_end_, 0);
+    std::erase_if(*profiles, [known](const Profile& profile) { return profile.start_epoch_nanos < known; });
+    if (std::vector<EventDescription> events = store_->events(); AddEventsOf(*profiles, events)) {
+      recent_.clear();
       Rebuild(*profiles);
-    Add(*profiles);
+    }
+    AddReply(*profiles);
     missed_ |= latest_.summary.missed != 0 || latest_.summary.run != run_;
+    recent_is_stale_ = missed_;
     KeepPlace();
   }
   const uint64_t now = NowNanos();
   store_->EndInterval(static_cast<double>(now - std::exchange(refreshed_at_, now)) / kNanosPerSecond);
+  if (profiles.ok() && slides()) Slide(*std::move(profiles));
   return OkStatus();
 }
 

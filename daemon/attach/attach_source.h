@@ -16,6 +16,8 @@ struct AttachOptions {
   CgroupFilter filter;
   StoreOptions store;
   std::string state_directory;  // Read in place of asking a daemon. It has no present.
+  // Unless it is zero, the present is about this long: it starts with history, and slides.
+  int64_t recent_nanos = 0;
 };
 
 // A daemon's present or past. It holds no connection, so a restart of the daemon costs it only the samples
@@ -36,6 +38,7 @@ class AttachSource : public ProfileSource, public Timeline {
 
   TimeRange Extent() override { return latest_.summary.extent; }
   std::optional<TimeRange> Selection() override { return selection_; }
+  std::optional<TimeRange> Held() override;
   Status Select(std::optional<TimeRange> range) override;
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override;
 
@@ -56,8 +59,13 @@ class AttachSource : public ProfileSource, public Timeline {
   // Gives the reply's profiles, filtered, and keeps the rest of it.
   StatusOr<std::vector<Profile>> Ask(const protocol::Request& request);
   void Rebuild(const std::vector<Profile>& profiles);
-  void Add(const std::vector<Profile>& profiles);
+  void Add(const Profile& profile);
+  void AddReply(const std::vector<Profile>& profiles);
   void KeepPlace();
+  bool slides() const { return !selection_ && options_.recent_nanos > 0; }
+  Status LoadRecent();
+  void Slide(std::vector<Profile> news);
+  void ReplayRecent();
   void AddLossNotes(std::vector<Note>& notes) const;
   void AddWindowNotes(std::vector<Note>& notes) const;
 
@@ -74,6 +82,9 @@ class AttachSource : public ProfileSource, public Timeline {
   EventCounts counts_;
   Losses losses_;
   bool missed_ = false;
+  std::vector<Profile> recent_;  // While it slides. The oldest is first.
+  bool recent_is_stale_ = false;
+  int64_t history_end_ = 0;  // The first news may repeat what came from history, up to this time.
 
   // The place in the daemon's live feed.
   uint64_t run_ = 0;

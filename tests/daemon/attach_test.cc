@@ -121,6 +121,41 @@ TEST_F(AttachTest, FollowsThePresentAcrossARestart) {
   EXPECT_THAT(source->State().notes, testing::ElementsAre(HasSubstr("missed")));
 }
 
+TEST_F(AttachTest, ARecentViewStartsWithHistoryAndSlides) {
+  const int64_t now = Moment::Now().wall;
+  const auto ago = [now](int64_t begin, int64_t end) {
+    return TimeRange{now - begin * kSecond, now - end * kSecond};
+  };
+  AddInterval(*history_, TestPiece({{"older", 1}}, ago(200, 190)));
+  AddInterval(*history_, TestPiece({{"old", 2}}, ago(100, 90)));
+  AddInterval(*history_, TestPiece({{"recent", 3}}, ago(50, 40)));
+  query_ = {.keys = {{.kind = SortKey::Kind::kSymbol}}};
+  const auto source =
+      AttachSource::Open({.socket = socket_, .store = {.query = query_}, .recent_nanos = 60 * kSecond}, {})
+          .value();
+  using RowMap = std::map<std::string, double>;
+  EXPECT_EQ(Rows(*source), (RowMap{{"old", 2}, {"recent", 3}}));
+  EXPECT_EQ(source->Held(), ago(100, 40));
+  EXPECT_TRUE(Eventually([&] { return source->Refresh().ok() && Rows(*source).contains("live"); }));
+  EXPECT_FALSE(Rows(*source).contains("old"));
+  EXPECT_EQ(Rows(*source)["recent"], 3);
+  EXPECT_EQ(source->Held().value_or(TimeRange()).begin_epoch_nanos, now - 50 * kSecond);
+}
+
+TEST_F(AttachTest, ARecentViewCountsNoSliceTwice) {
+  // Every slice of the feed began before this piece ends.
+  const int64_t now = Moment::Now().wall;
+  AddInterval(*history_, TestPiece({{"main;live", 7}}, {now - kSecond, now + 50 * kSecond}));
+  query_ = {.keys = {{.kind = SortKey::Kind::kSymbol}}};
+  const auto source =
+      AttachSource::Open({.socket = socket_, .store = {.query = query_}, .recent_nanos = 60 * kSecond}, {})
+          .value();
+  const uint64_t place = feed_->feed.Freshen();
+  ASSERT_TRUE(Eventually([&] { return feed_->feed.Freshen() > place; }));
+  ASSERT_TRUE(source->Refresh().ok());
+  EXPECT_EQ(Rows(*source)["live"], 7);
+}
+
 TEST_F(AttachTest, StuckAndGarbledClientsHoldUpNobody) {
   AddInterval(*history_, TestPiece(NoisyStacks(10'000, 1), Seconds(0, 10)));  // More than a socket holds.
   std::mt19937 random(5);

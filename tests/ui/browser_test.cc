@@ -33,7 +33,7 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
 
   Profile next = ShopProfile::Usual().profile();
   bool has_past = false;
-  std::optional<TimeRange> selection;
+  std::optional<TimeRange> selection, held;
 
  private:
   const Needs& provided() const override {
@@ -43,6 +43,7 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
   Status Provide(const SortKey& key) override { return Failure("no {}", key.Name()); }
   TimeRange Extent() override { return {0, 60 * kViewMinute}; }
   std::optional<TimeRange> Selection() override { return selection; }
+  std::optional<TimeRange> Held() override { return held ? held : selection; }
   Status Select(std::optional<TimeRange> range) override {
     selection = range;
     Empty();
@@ -208,6 +209,14 @@ TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {
   browser_.Press({kKeyClick, 1, 1});
   ASSERT_TRUE(source_.selection);
   EXPECT_EQ(source_.selection->end_epoch_nanos / kViewMinute, 45);
+}
+
+TEST_F(BrowserTest, TheTimelineAndTheTitleAgreeOnWhatIsHeld) {
+  source_.has_past = true;
+  source_.held = {58 * kViewMinute + kViewMinute / 2, 60 * kViewMinute};
+  Feed(ShopProfile::Usual());
+  EXPECT_THAT(Show({'w'}), ContainsRegex("^[^\n]*last 1m30s.* live [0-9:]+:30 \\+1m30s (━){8,9}\n"));
+  EXPECT_THAT(Show({'['}), HasSubstr(":30 +1m30s"));
 }
 
 TEST_F(BrowserTest, TheHeaderAndAKeyGiveAmounts) {

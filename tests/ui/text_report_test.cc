@@ -38,7 +38,7 @@ TEST_F(TextReportTest, HasPerfsPreambleAndColumns) {
   EXPECT_EQ(Plain(QueryOf({.show_samples = true})),
             "# Profile of demo\n#\n#\n# Total Lost Samples: 0\n#\n"
             "# Samples: 10  of event 'cpu-clock'\n# Event count (approx.): 10000\n"
-            "# Amount: 10.0us in 1.00s; the target used 0.000 CPUs\n#\n"
+            "# Amount: 10.0us in 1.00s; the target used <0.001 CPUs\n#\n"
             "# Overhead       Samples  Command  Shared Object  Symbol    \n"
             "# ........  ............  .......  .............  ..........\n#\n"
             "    70.00%             7  demo     demo           [.] leaf\n"

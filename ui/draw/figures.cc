@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/clock.h"
+
 namespace ptop {
 namespace {
 
@@ -45,6 +47,7 @@ std::string AmountText(double period, Unit unit) {
 }
 
 std::string CpusText(double cpus) {
+  if (cpus > 0 && cpus < 0.0005) return "<0.001 CPUs";
   return fmt::format("{:.{}f} CPUs", cpus, cpus > 0 && cpus < 0.0095 ? 3 : 2);
 }
 
@@ -60,6 +63,11 @@ std::string BriefDuration(int64_t seconds) {
   std::string text = fmt::format("{}{}", seconds / kUnits[unit].first, kUnits[unit].second);
   const int64_t rest = unit < 3 ? seconds % kUnits[unit].first / kUnits[unit + 1].first : 0;
   return rest > 0 ? fmt::format("{}{}{}", text, rest, kUnits[unit + 1].second) : text;
+}
+
+std::string BriefLength(TimeRange range) {
+  constexpr int64_t kNanos = kNanosPerSecond;
+  return BriefDuration(range.end_epoch_nanos / kNanos - range.begin_epoch_nanos / kNanos);
 }
 
 Line ShareChange(const Change& change) {

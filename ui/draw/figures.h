@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "hists/profile_source.h"
 #include "hists/stacks/tally.h"
 #include "hists/tables/table.h"
 #include "hists/trees/call_tree.h"
@@ -26,6 +27,8 @@ std::string CpusText(double cpus);
 std::string TreeFigureText(const CallTree& tree, double period);
 // `45s`, `10m`, `1h30m`, `2d`.
 std::string BriefDuration(int64_t seconds);
+// The same, between the whole seconds that a clock shows at its ends.
+std::string BriefLength(TimeRange range);
 
 // `+5.12▲`: percentage points, marked and coloured if that is more than noise.
 Line ShareChange(const Change& change);

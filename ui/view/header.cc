@@ -41,9 +41,13 @@ std::string RateOf(const EventDescription& event) {
   return event.fixed_period > 0 ? fmt::format(" every {}", event.fixed_period) : "";
 }
 
-std::string_view WindowName(Window window) {
+std::string WindowName(ViewModel& model) {
+  const Window window = model.query().window;
   if (window == Window::kDecayed) return "decayed";
-  return window == Window::kLastInterval ? "last interval [z]" : "since start";
+  if (window == Window::kLastInterval) return "last interval [z]";
+  Timeline* const timeline = model.source().timeline();
+  const std::optional<TimeRange> held = timeline != nullptr ? timeline->Held() : std::nullopt;
+  return held ? "last " + BriefLength(*held) : "since start";
 }
 
 HeaderPart Counted(int rank, const std::string& figure, std::string_view what, Ink ink = Ink::kStrong) {
@@ -126,9 +130,8 @@ Line TitleLine(ViewModel& model, const std::string& screen_title, int width, boo
     const EventDescription& event = table.events.front().description;
     parts.push_back({1, Line(TableName(event, model.query()) + RateOf(event))});
   }
-  // A source with a past has its times in its title.
-  const bool has_times = model.source().timeline() != nullptr && model.query().window == Window::kSinceStart;
-  if (model.has_present() && !has_times) parts.push_back({2, Line(WindowName(model.query().window))});
+  if (model.has_present())
+    parts.push_back({model.source().timeline() != nullptr ? 0 : 2, Line(WindowName(model))});
   const int spare = room - JoinWhatFits(parts, room, Ink::kTitleBar).width();
   parts[subject].text = Line(state.title).Clip(std::max({spare, room / 3, kShortestSubject}));
   return JoinWhatFits(std::move(parts), room, Ink::kTitleBar).PadTo(room).Paint(Ink::kTitleBar).Add(badge);

@@ -94,8 +94,7 @@ Line TimelineStrip::Ruler(double peak) const {
   Line label(selection_ ? " " : " live ", Ink::kWarning);
   if (marked_) {
     const int64_t start = marked_->begin_epoch_nanos;
-    label.Add(fmt::format("{} +{} ", LocalTime(start, IsLongAgo(start), true),
-                          BriefDuration(marked_->end_epoch_nanos / kSecond - start / kSecond)),
+    label.Add(fmt::format("{} +{} ", LocalTime(start, IsLongAgo(start), true), BriefLength(*marked_)),
               Ink::kWarning);
   }
   int label_x = last + 1 + label.width() <= columns ? last + 1 : first - label.width();
