@@ -48,11 +48,16 @@ std::optional<ElfAddress> Binary::AddressOf(FileOffset offset) const {
 }
 
 std::optional<ElfAddress> Binary::AddressOfSymbol(std::string_view name) {
-  std::optional<ElfAddress> found;
+  const std::optional<AddressRange> range = RangeOfSymbol(name);
+  return range ? std::optional(range->start) : std::nullopt;
+}
+
+std::optional<AddressRange> Binary::RangeOfSymbol(std::string_view name) {
+  std::optional<AddressRange> found;
   const std::shared_ptr<const ElfFile> table = files_->FileWith(".symtab");
   VisitSymbolsOf({table ? table : files_->binary(), table ? uint32_t{SHT_SYMTAB} : SHT_DYNSYM}, name,
                  [&](std::string_view other, AddressRange range) {
-                   if (other == name && !found) found = range.start;
+                   if (other == name && !found) found = range;
                  });
   return found;
 }

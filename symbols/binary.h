@@ -54,6 +54,7 @@ class Binary {
   // Through the loadable segment that holds it, an executable one first.
   std::optional<ElfAddress> AddressOf(FileOffset offset) const;
   // Of a symbol of any type. It searches the whole table.
+  std::optional<AddressRange> RangeOfSymbol(std::string_view name);
   std::optional<ElfAddress> AddressOfSymbol(std::string_view name);
   // The dynamic symbols, or in a static program its own table. It looks at each.
   void VisitExportedSymbols(std::string_view prefix, const SymbolVisitor& visit);

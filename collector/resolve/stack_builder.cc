@@ -70,7 +70,7 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
     stack.cut = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
     if (stack.cut != CutReason::kNotCut && sample.trimmed) stack.cut = CutReason::kOverload;
     if (runtime_ != nullptr && !walked_.empty()) {
-      AddRuntimeFrames(sample, stack);
+      AddRuntimeFrames(sample, process, stack);
     } else if (level == Level::kUser) {
       JoinLeafToUserStack();
     }
@@ -82,8 +82,9 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
   } else if (const Site* const leaf =
                  runtime_ != nullptr && level == Level::kUser ? code.SiteAt(sample.ip.value) : nullptr) {
     frames_.push_back(leaf->frame);
-    walked_.push_back({{.pc = sample.ip.value}, /*interrupted=*/true, leaf->is_generated});
-    AddRuntimeFrames(sample, stack);
+    walked_.push_back(
+        {{.pc = sample.ip.value}, /*interrupted=*/true, leaf->is_generated, leaf->rule == nullptr});
+    AddRuntimeFrames(sample, process, stack);
     frames_.resize(1);
     stack.cut = CutReason::kNotCut;
   }
@@ -91,14 +92,14 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
   return stack;
 }
 
-void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, Stack& stack) {
+void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, const Process& process, Stack& stack) {
   const std::optional<CopiedLists> copied = ParseCopiedLists(sample.copied);
   const std::span<const FrameId> native = std::span(frames_).last(walked_.size());
   const bool is_whole = stack.cut == CutReason::kNotCut && options_.needs.stacks &&
                         environment_.store.events()[sample.event].has_stacks;
-  const MergedStack::Result merged =
-      runtimes_.stack().Merge(*runtime_->runtime(), runtime_->origin(),
-                              {native, walked_, dump_, is_whole, copied ? &*copied : nullptr});
+  const MergedStack::Result merged = runtimes_.stack().Merge(
+      *runtime_->runtime(), runtime_->origin(),
+      {native, walked_, dump_, is_whole, copied ? &*copied : nullptr, &process.maps()});
   const bool leaf_is_user = LevelOf(sample.cpu_mode) == Level::kUser;
   // A line stands for the instruction in a language's function.
   if (leaf_is_user && merged.frames.front() != frames_.front()) stack.instruction = {merged.leaf_line};

@@ -38,7 +38,7 @@ class StackBuilder {
  private:
   ElfAddress AddLeaf(const SampleRecord& sample, Process& process, CodeMap& code);
   // In place of the user frames, which are the last of `frames_`.
-  void AddRuntimeFrames(const SampleRecord& sample, Stack& stack);
+  void AddRuntimeFrames(const SampleRecord& sample, const Process& process, Stack& stack);
   CutReason AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
   void AddLabel(std::string_view label);
   void JoinLeafToUserStack();

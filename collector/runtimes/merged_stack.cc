@@ -9,6 +9,12 @@ std::string_view MergedStack::SymbolOf(size_t frame) const {
   return native_.walked[frame].generated ? "" : names[names.FunctionOf(native_.frames[frame]).symbol];
 }
 
+std::optional<std::string_view> MergedStack::FileOfCodeAt(uint64_t address) const {
+  const Mapping* const mapping = native_.maps != nullptr ? native_.maps->Find({address}) : nullptr;
+  if (mapping == nullptr || !mapping->file->executable) return std::nullopt;
+  return mapping->file->generated ? std::string_view() : mapping->file->path;
+}
+
 void MergedStack::Place(size_t frame, const LanguageFunction& function, uint32_t line) {
   if (placed_.empty()) result_.leaf_line = line;
   // Each line that is kept makes stacks of its own.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "collector/modules/address_space.h"
 #include "collector/modules/resolve_options.h"
 #include "collector/runtimes/language_names.h"
 #include "collector/runtimes/runtime.h"
@@ -17,6 +18,7 @@ class MergedStack final : public RuntimeStack {
     StackDump dump;
     bool is_whole = false;
     const CopiedLists* copied = nullptr;
+    const AddressSpace* maps = nullptr;
   };
   struct Result {
     std::span<const FrameId> frames;  // Never empty. Valid until the next Merge.
@@ -36,6 +38,7 @@ class MergedStack final : public RuntimeStack {
   const StackDump& dump() const override { return native_.dump; }
   bool is_whole() const override { return native_.is_whole; }
   std::string_view SymbolOf(size_t frame) const override;
+  std::optional<std::string_view> FileOfCodeAt(uint64_t address) const override;
   const CopiedLists* copied() const override { return native_.copied; }
   uint64_t batch() const override { return batch_; }
   bool wants_all_lines() const override { return options_.needs.call_sites; }

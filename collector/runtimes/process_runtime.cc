@@ -29,6 +29,10 @@ class MappedImage final : public RuntimeImage {
     });
     return found;
   }
+  std::optional<ProcessRange> AnySymbol(std::string_view name) override {
+    const std::optional<AddressRange> range = binary_.RangeOfSymbol(name);
+    return range ? std::optional(ProcessRange{range->start.value + bias_, range->size}) : std::nullopt;
+  }
   void VisitSymbols(std::string_view prefix,
                     const std::function<void(std::string_view, ProcessRange)>& visit) override {
     binary_.VisitExportedSymbols(prefix, [&](std::string_view name, AddressRange range) {

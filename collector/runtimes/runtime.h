@@ -62,6 +62,9 @@ class RuntimeStack {
   virtual bool is_whole() const = 0;          // The frames reach the thread's root.
   // Still mangled. Empty for nameless and generated code.
   virtual std::string_view SymbolOf(size_t frame) const = 0;
+  // The path of the file whose code is mapped there, which is empty for generated code. Nothing if it is no
+  // code.
+  virtual std::optional<std::string_view> FileOfCodeAt(uint64_t /*address*/) const { return std::nullopt; }
   // What the runtime's CopyPlan gave at the moment of the sample. Null without BPF, and for the first
   // samples.
   virtual const CopiedLists* copied() const = 0;
@@ -111,6 +114,8 @@ class RuntimeImage {
 
   // An exported one, where the process has it. It searches the whole table, so ask once.
   virtual std::optional<ProcessRange> Symbol(std::string_view name) = 0;
+  // Also one that is not exported, unless the file has been stripped.
+  virtual std::optional<ProcessRange> AnySymbol(std::string_view name) { return Symbol(name); }
   // One pass, for all whose names start so.
   virtual void VisitSymbols(std::string_view prefix,
                             const std::function<void(std::string_view, ProcessRange)>& visit) = 0;

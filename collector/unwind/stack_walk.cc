@@ -78,7 +78,8 @@ void StackWalk::FetchSitesAhead() const {
 
 void StackWalk::Add(const Site& site, const FrameCursor& cursor, bool interrupted) {
   frames_.push_back(site.frame);
-  if (state_.walked != nullptr) state_.walked->push_back({cursor, interrupted, site.is_generated});
+  if (state_.walked != nullptr)
+    state_.walked->push_back({cursor, interrupted, site.is_generated, site.rule == nullptr});
 }
 
 CutReason StackWalk::Run() {
@@ -288,7 +289,8 @@ CutReason NameChain(WalkedCode& code, std::span<const uint64_t> chain, std::vect
     const Site* const site = code.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
     if (site == nullptr) break;
     frames.push_back(site->frame);
-    if (walked != nullptr) walked->push_back({{.pc = chain[depth]}, depth == 0, site->is_generated});
+    if (walked != nullptr)
+      walked->push_back({{.pc = chain[depth]}, depth == 0, site->is_generated, site->rule == nullptr});
     reached_start = reached_start || site->starts_thread || site->is_main;
     if (depth == 0) {
       const KnownSites sites = code.known_sites();

@@ -20,6 +20,7 @@ struct WalkedFrame {
   FrameCursor cursor;        // The stack and frame pointers are zero where they are not known.
   bool interrupted = false;  // It is the leaf, or a signal stopped it.
   bool generated = false;    // Its code is in no file.
+  bool lacks_rule = false;   // Its code has no unwind data.
 };
 
 // Steps out of code that has no unwind data, for a runtime that knows its own frames.
