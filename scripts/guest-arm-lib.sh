@@ -5,7 +5,7 @@
 # The libraries of packages.txt, for the guest's architecture.
 guest_libraries() {
   sed -n '/^\[build\]/,/^$/p' "$root/packages.txt" | grep -e '-dev$'
-  printf '%s\n' libgmock-dev libgtest-dev libstdc++-12-dev libc-bin busybox-static
+  printf '%s\n' libcpp-httplib-dev libgmock-dev libgtest-dev libstdc++-12-dev libc-bin busybox-static
 }
 
 # arm_build NAME DEBIAN_ARCH KERNEL TRIPLE [--compile-only | --one-file]

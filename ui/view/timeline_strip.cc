@@ -1,7 +1,7 @@
 #include "ui/view/timeline_strip.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
