@@ -70,6 +70,7 @@ class Daemon {
     ASSIGN_OR_RETURN(std::unique_ptr<Pusher> pusher, Pusher::Make(settings.push, *history_));
     ASSIGN_OR_RETURN(std::unique_ptr<PullServer> pull, PullServer::Make(settings.pull, feed_, pull_.get()));
     LiveOptions live = settings.live;
+    live.resolve.frugal = true;
     live.open_event = [this](const OpenRequest& request) { return helper_.Open(request); };
     live.copier = [this](const CopierRequest& request) { return helper_.AskCopier(request); };
     ASSIGN_OR_RETURN(std::unique_ptr<LiveSource> source, Slicer::StartSource(std::move(live)));

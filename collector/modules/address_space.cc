@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 #include <utility>
 
 #include "base/text.h"
+#include "collector/modules/file_module.h"
 
 namespace ptop {
 
@@ -22,6 +24,7 @@ struct MappingNode {
 
   std::vector<Mapping> mappings;
   std::vector<Branch> branches;
+  MappingMemory memory{1024};  // Typical, since few are full.
 };
 
 namespace {
@@ -112,14 +115,15 @@ Mapping Mapping::Of(const MmapRecord& record) {
   return {.start = record.start,
           .end = record.start + length,
           .offset = record.path == "[vdso]" ? FileOffset() : record.offset,
-          .file = std::make_shared<MappedFile>(
-              MappedFile{.path = std::string(record.path),
-                         .build_id = HexOf(record.build_id),
-                         .device = makedev(record.device_major, record.device_minor),
-                         .inode = record.inode,
-                         .time = record.time,
-                         .executable = record.executable,
-                         .generated = record.executable && IsAnonymous(record.path)})};
+          .file = std::make_shared<MappedFile>(MappedFile{
+              .path = std::string(record.path),
+              .build_id = HexOf(record.build_id),
+              .device = makedev(record.device_major, record.device_minor),
+              .inode = record.inode,
+              .time = record.time,
+              .executable = record.executable,
+              .generated = record.executable && IsAnonymous(record.path),
+              .memory = MappingMemory(sizeof(MappedFile) + 2 * sizeof(Mapping) + record.path.size())})};
 }
 
 void AddressSpace::Insert(Mapping mapping) {
@@ -128,16 +132,48 @@ void AddressSpace::Insert(Mapping mapping) {
   const Mapping* const old = Find(mapping.start);
   if (old != nullptr && old->file->generated && mapping.file->generated && mapping.end <= old->end) return;
 
-  if (const Mapping* next = MappingFrom(root_.get(), mapping.start); next && next->start < mapping.end) {
-    const Mapping first = *next;
-    const Mapping* const at_end = Find(mapping.end - 1);
-    const Mapping last = at_end != nullptr ? *at_end : Mapping();
-    EraseMappings(root_, mapping.start, mapping.end);
-    if (first.start < mapping.start) Add({first.start, mapping.start, first.offset, first.file});
-    if (last.end > mapping.end)
-      Add({mapping.end, last.end, last.offset + (mapping.end - last.start), last.file});
-  }
+  Erase(mapping.start, mapping.end);
   Add(std::move(mapping));
+}
+
+void AddressSpace::Erase(RuntimeAddress start, RuntimeAddress end) {
+  const Mapping* const next = MappingFrom(root_.get(), start);
+  if (start >= end || next == nullptr || next->start >= end) return;
+  const Mapping first = *next;
+  const Mapping* const at_end = Find(end - 1);
+  const Mapping last = at_end != nullptr ? *at_end : Mapping();
+  EraseMappings(root_, start, end);
+  if (first.start < start) Add({first.start, start, first.offset, first.file});
+  if (last.end > end) Add({end, last.end, last.offset + (end - last.start), last.file});
+}
+
+void AddressSpace::EraseFiles(RuntimeAddress start, RuntimeAddress end) {
+  constexpr int kMostLookedAt = 256;
+  for (int looked_at = 0; looked_at < kMostLookedAt; ++looked_at) {
+    const Mapping* const next = MappingFrom(root_.get(), start);
+    if (start >= end || next == nullptr || next->start >= end) return;
+    const RuntimeAddress after = std::min(next->end, end);
+    if (!next->file->generated) Erase(start, after);
+    start = after;
+  }
+  Erase(start, end);
+}
+
+size_t AddressSpace::Thin(size_t bytes) {
+  std::vector<Mapping> all = mappings();
+  const auto worth = [](const Mapping& mapping) {
+    const MappedFile& file = *mapping.file;
+    // What was mapped before sampling began has lasted, and so is likely to be there still.
+    return std::tuple(file.module && file.module->binary() != nullptr, file.time == 0, file.time);
+  };
+  std::sort(all.begin(), all.end(), [&](const Mapping& a, const Mapping& b) { return worth(a) > worth(b); });
+  size_t kept = 0;
+  for (; kept < all.size() && all[kept].file->memory.bytes() <= bytes; ++kept)
+    bytes -= all[kept].file->memory.bytes();
+  if (kept == all.size()) return 0;
+  root_ = nullptr;
+  for (size_t next = 0; next < kept; ++next) Add(all[next]);
+  return all.size() - kept;
 }
 
 void AddressSpace::Add(Mapping mapping) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -14,6 +15,25 @@ namespace ptop {
 
 class FileModule;
 
+// Counts its owner towards the memory that all mappings take, which forks share in ways that no process
+// knows.
+class MappingMemory {
+ public:
+  explicit MappingMemory(size_t bytes = 0) : bytes_(bytes) {
+    total_.fetch_add(bytes_, std::memory_order_relaxed);
+  }
+  MappingMemory(const MappingMemory& other) : MappingMemory(other.bytes_) {}
+  MappingMemory& operator=(const MappingMemory&) = delete;
+  ~MappingMemory() { total_.fetch_sub(bytes_, std::memory_order_relaxed); }
+
+  size_t bytes() const { return bytes_; }
+  static size_t total() { return total_.load(std::memory_order_relaxed); }
+
+ private:
+  static inline std::atomic<size_t> total_ = 0;
+  size_t bytes_;
+};
+
 // What one mmap call mapped. Forked processes, and the pieces that later calls cut it into, share it.
 struct MappedFile {
   std::string path;
@@ -24,6 +44,7 @@ struct MappedFile {
   bool executable = true;
   bool generated = false;              // Code with no binary behind it.
   std::shared_ptr<FileModule> module;  // Found when it is first needed.
+  MappingMemory memory{0};
 };
 
 struct Mapping {
@@ -43,7 +64,12 @@ class AddressSpace {
  public:
   // The new mapping replaces whatever it overlaps: the kernel does not report unmapping.
   void Insert(Mapping mapping);
-  // Valid until the next Insert.
+  void Erase(RuntimeAddress start, RuntimeAddress end);
+  // Leaves generated code, unless the range has so many mappings that looking at each would be slow.
+  void EraseFiles(RuntimeAddress start, RuntimeAddress end);
+  // Keeps no more than `bytes`: first those whose binary is open, then the newest. Tells how many went.
+  size_t Thin(size_t bytes);
+  // Valid until the next change.
   const Mapping* Find(RuntimeAddress address) const;
   // The bits that an address of its code can have. Pointer authentication fills those above.
   uint64_t CodeAddressMask() const;

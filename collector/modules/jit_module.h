@@ -3,21 +3,33 @@
 #include <cstdint>
 #include <optional>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "collector/modules/binary_finder.h"
 #include "collector/modules/code_module.h"
 #include "collector/modules/processes.h"
+#include "collector/modules/work_budget.h"
 #include "symbols/jit/jit_symbols.h"
 
 namespace ptop {
+
+// What all processes' JitModules share. It outlives them.
+struct JitCommons {
+  WorkBudget& budget;
+  absl::flat_hash_map<JitModule*, size_t> bytes_by_module;
+  size_t bytes = 0;
+};
 
 // One process's generated code. Positions are runtime addresses.
 class JitModule : public CodeModule {
  public:
   // The process's own, which is made on first use.
   static JitModule& Of(Process& process, const ModuleEnvironment& environment, const BinaryFinder& finder,
-                       const RecordOrigin& origin);
+                       const RecordOrigin& origin, JitCommons& commons);
 
-  JitModule(const ModuleEnvironment& environment, const Process& process, std::optional<JitSymbols> symbols);
+  JitModule(const ModuleEnvironment& environment, Process& process, std::optional<JitSymbols> symbols,
+            JitCommons& commons);
+  ~JitModule() override;
 
   ElfAddress InstructionAt(uint64_t /*position*/) override { return {}; }
   void AddDump(const std::string& path);
@@ -29,8 +41,10 @@ class JitModule : public CodeModule {
 
  private:
   Site Describe(uint64_t position) override;
+  void ShareMemory();
 
-  const Process& process_;
+  Process& process_;
+  JitCommons& commons_;
   std::optional<JitSymbols> symbols_;
   uint64_t good_until_ = 0;
 };

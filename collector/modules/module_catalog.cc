@@ -18,6 +18,13 @@ constexpr size_t kMaxLiveModuleBytes = size_t{24} << 20;
 constexpr uint64_t kRecentTicks = 30;
 // An open file keeps its mount busy and, if deleted, its disk space. So one that nothing maps is let go.
 constexpr uint64_t kAbandonedTicks = 120;
+// Past this, a frugal catalog retires even what is in use.
+constexpr size_t kMaxFrugalModuleBytes = size_t{40} << 20;
+constexpr size_t kMaxJitsWithoutFiles = 512;
+constexpr size_t kMaxJits = 2048;
+
+// A binary's tables are read only when a sample needs them, but it is opening it that commits to that.
+uint64_t NanosToReadTables(const FileFacts& facts) { return std::min<uint64_t>(facts.size / 2, 40'000'000); }
 
 uint64_t KeyByBuildId(const MappedFile& file, std::string_view build_id) {
   return HashText(build_id, HashText(file.path));
@@ -46,6 +53,8 @@ ModuleCatalog::ModuleCatalog(const ModuleEnvironment& environment, const Resolve
                              const RecordOrigin& origin)
     : environment_(environment),
       origin_(origin),
+      frugal_(options.frugal),
+      budget_(origin.live, options.frugal),
       finder_(options, origin),
       downloads_(DebugDownloads::FromEnvironment()),
       retire_at_count_(kMaxOpenModules) {}
@@ -80,7 +89,21 @@ std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& f
   return module;
 }
 
-void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
+void ModuleCatalog::LookAhead(Process& process, const Mapping& mapping) {
+  MappedFile& file = *mapping.file;
+  if (!file.generated && (!file.module || file.module->retired())) Find(process, mapping, Chore::kLookAhead);
+  if (file.module) file.module->set_last_used(tick_);
+  if (!file.generated || process.jit || jits_.bytes_by_module.size() >= kMaxJitsWithoutFiles) return;
+  if (const WorkBudget::Permit permit = budget_.Ask(process, Chore::kLookAhead)) JitOf(process);
+}
+
+void ModuleCatalog::LimitJit(Process& process) const {
+  if (process.jit &&
+      jits_.bytes_by_module.size() > (process.jit->has_file() ? kMaxJits : kMaxJitsWithoutFiles))
+    process.jit.reset();
+}
+
+void ModuleCatalog::Find(Process& process, const Mapping& mapping, Chore chore) {
   MappedFile& file = *mapping.file;
   const std::string build_id = finder_.ExpectedBuildId(file);
   const bool is_vdso = file.path == "[vdso]";
@@ -89,7 +112,19 @@ void ModuleCatalog::Find(const Process& process, const Mapping& mapping) {
               : KeyByFacts(file, {.device = file.device, .inode = file.inode}, build_id);
   if ((file.module = Known(description_key))) return;
 
+  WorkBudget::Permit permit = budget_.Ask(process, chore);
+  if (!permit) {
+    if (chore == Chore::kLookAhead) return;
+    // A key of its own, so that the next tick retires it for another try.
+    const uint64_t key = HashNumber(1, KeyByBuildId(file, build_id));
+    if (!by_content_.contains(key)) stalled_.push_back(key);
+    file.module = Add(key, file, nullptr, {}, "its process opens files faster than ptop may read them");
+    return budget_.CountRefusal(process);
+  }
+  const size_t known_modules = by_content_.size();
   StatusOr<std::shared_ptr<FileModule>> opened = Open(process, mapping);
+  if (opened.ok() && by_content_.size() > known_modules)
+    permit.AddNanos(NanosToReadTables((*opened)->facts()));
   if (!opened.ok() && file.executable && file.path.starts_with("/memfd:")) {
     file.generated = true;
     return;
@@ -172,6 +207,7 @@ void ModuleCatalog::RetireUnused() {
     if (has_lines) awaiting_look_up_.push_back(std::move(inspector));
     by_content_.erase(key);
   }
+  if (frugal_ && bytes > kMaxFrugalModuleBytes) RetireLargest();
   if (awaiting_look_up_.size() > kMaxOpenModules / 4) {
     environment_.store.LookUpDebugInfo();
     awaiting_look_up_.clear();
@@ -182,6 +218,21 @@ void ModuleCatalog::RetireUnused() {
   });
   absl::erase_if(relearnt_, [](const auto& entry) { return entry.second.expired(); });
   retire_at_count_ = std::max(kMaxOpenModules, by_content_.size() + kMaxOpenModules / 4);
+}
+
+// Whoever needs one again pays for reading it. The very largest stays, so that one huge program keeps its
+// names.
+void ModuleCatalog::RetireLargest() {
+  std::vector<std::pair<size_t, uint64_t>> sizes;
+  sizes.reserve(by_content_.size());
+  for (const auto& [key, module] : by_content_) sizes.emplace_back(module->memory_bytes(), key);
+  std::sort(sizes.begin(), sizes.end());
+  size_t kept = sizes.back().first;
+  sizes.pop_back();
+  const size_t room = std::max(kMaxFrugalModuleBytes, kept + kMaxFrugalModuleBytes / 4);
+  for (const auto& [bytes, key] : sizes) {
+    if ((kept += bytes) > room) by_content_.extract(key).mapped()->Retire();
+  }
 }
 
 bool ModuleCatalog::LearnNames() {

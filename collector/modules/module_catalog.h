@@ -9,6 +9,7 @@
 #include "collector/modules/binary_finder.h"
 #include "collector/modules/file_module.h"
 #include "collector/modules/jit_module.h"
+#include "collector/modules/work_budget.h"
 #include "symbols/dwarf/debug_downloads.h"
 
 namespace ptop {
@@ -22,13 +23,19 @@ class ModuleCatalog {
                 const RecordOrigin& origin);
 
   // Null if the mapping turns out to be generated code.
-  FileModule* ModuleOf(const Process& process, const Mapping& mapping) {
+  FileModule* ModuleOf(Process& process, const Mapping& mapping) {
     MappedFile& file = *mapping.file;
-    if (!file.generated && (!file.module || file.module->retired())) Find(process, mapping);
+    if (!file.generated && (!file.module || file.module->retired()))
+      Find(process, mapping, Chore::kNameSample);
     if (file.module) file.module->set_last_used(tick_);
     return file.module.get();
   }
-  JitModule& JitOf(Process& process) const { return JitModule::Of(process, environment_, finder_, origin_); }
+  JitModule& JitOf(Process& process) { return JitModule::Of(process, environment_, finder_, origin_, jits_); }
+  // Opens what a sample in this mapping would need, while it is still there, if the budget allows.
+  void LookAhead(Process& process, const Mapping& mapping);
+  // Each JitModule holds descriptors. Past a count of them, this one goes until its process is sampled again.
+  void LimitJit(Process& process) const;
+  WorkBudget& budget() { return budget_; }
 
   // Not during a stack walk.
   void RetireUnused();
@@ -46,7 +53,8 @@ class ModuleCatalog {
   }
 
  private:
-  void Find(const Process& process, const Mapping& mapping);
+  void Find(Process& process, const Mapping& mapping, Chore chore);
+  void RetireLargest();
   StatusOr<std::shared_ptr<FileModule>> Open(const Process& process, const Mapping& mapping);
   std::shared_ptr<FileModule> Known(uint64_t key) const;
   std::shared_ptr<FileModule> Add(uint64_t key, const MappedFile& file, std::shared_ptr<Binary> binary,
@@ -54,6 +62,9 @@ class ModuleCatalog {
 
   const ModuleEnvironment& environment_;
   const RecordOrigin& origin_;
+  const bool frugal_;
+  WorkBudget budget_;
+  JitCommons jits_{budget_};
   BinaryFinder finder_;
   std::unique_ptr<DebugDownloads> downloads_;
   absl::flat_hash_map<uint64_t, std::shared_ptr<FileModule>> by_content_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -45,7 +47,10 @@ std::shared_ptr<Process> Processes::ProcessOf(int pid) {
   if (std::shared_ptr<Process> known = processes_[pid].lock()) return known;
   std::shared_ptr<Process> process = NewProcess(pid);
   process->name = CachedName(FirstNameOf(pid));
-  RereadMaps(*process, UINT64_MAX, /*replace=*/true);
+  if (live_ && pid > 0) {
+    process->maps_in_doubt = true;
+    ReadMaps(*process, Chore::kLookAhead);
+  }
   return process;
 }
 
@@ -60,11 +65,26 @@ std::string Processes::FirstNameOf(int tid) const {
   return (live_ ? ReadTaskName(tid) : std::nullopt).value_or(fmt::format(":{}", tid));
 }
 
-void Processes::RereadMaps(Process& process, uint64_t time, bool replace) {
+void Processes::RereadMaps(Process& process, uint64_t time) {
   if (!live_ || process.pid <= 0 || time < process.maps_read_at + kNanosPerSecond) return;
+  // The lost record may have been that of an exec.
+  if (const auto name = process.maps_in_doubt ? ReadTaskName(process.pid) : std::nullopt) {
+    process.name = CachedName(*name);
+    const auto leader = threads_.find(process.pid);
+    if (leader != threads_.end() && leader->second.process.get() == &process)
+      leader->second.name = process.name;
+  }
+  ReadMaps(process, process.maps_read_at == 0 ? Chore::kNameSample : Chore::kRereadMaps);
+}
+
+void Processes::ReadMaps(Process& process, Chore chore) {
+  const WorkBudget::Permit permit = budget_.Ask(process, chore);
+  if (!permit && chore == Chore::kLookAhead) return;
   process.maps_read_at = SampleClockNanos();
-  process.maps_in_doubt = process.maps_in_doubt && !replace;
-  const ProcessMaps maps = ReadProcessMaps(process.pid);
+  if (!permit) return budget_.CountRefusal(process);
+  const bool replace = std::exchange(process.maps_in_doubt, false);
+  process.maps_have_holes = false;
+  const ProcessMaps maps = ReadProcessMaps(process.pid, with_data_);
   process.proc_tid = maps.tid;
   for (const MmapRecord& record : ParseProcMaps(maps.text, with_data_)) {
     const RuntimeAddress end = record.start + record.length;
@@ -72,17 +92,80 @@ void Processes::RereadMaps(Process& process, uint64_t time, bool replace) {
     const bool same = known != nullptr && known->file->path == record.path && known->end >= end &&
                       known->start - record.start == known->offset - record.offset;
     const bool vacant = known == nullptr && process.maps().Find(end - 1) == nullptr;
-    if (vacant || (replace && !same)) AddMapping(process, record);
+    if (!vacant && (same || !replace)) continue;
+    // Libraries come late in the list, so room is kept for them.
+    if (process.added_bytes_ < (record.inode != 0 ? kMostOwnMappingBytes : kMostOwnMappingBytes / 4 * 3)) {
+      Insert(process, record);
+    } else {
+      budget_.CountShedMappings(process, 1);
+    }
   }
+  LimitAllMappings();
 }
 
-void Processes::AddMapping(Process& process, const MmapRecord& record) {
+void Processes::Insert(Process& process, const MmapRecord& record) {
   const Mapping mapping = Mapping::Of(record);
   process.maps_.Insert(mapping);
+  process.added_bytes_ += mapping.file->memory.bytes();
   on_mapping_(process, mapping);
 }
 
+// The kernel does not report unmapping, so only a limit ends the mappings of a process that moves on.
+void Processes::AddMapping(Process& process, const MmapRecord& record) {
+  Insert(process, record);
+  if (!live_) return;
+  if (process.added_bytes_ > kMostOwnMappingBytes) {
+    const size_t gone = process.maps_.Thin(kMostOwnMappingBytes / 2);
+    process.added_bytes_ = kMostOwnMappingBytes / 2;
+    process.maps_have_holes |= gone != 0;
+    budget_.CountShedMappings(process, gone);
+  }
+  LimitAllMappings();
+}
+
+// The greedy give way first, and then the longest silent.
+void Processes::LimitAllMappings() {
+  if (MappingMemory::total() <= limit_mappings_at_) return;
+  absl::flat_hash_map<Process*, uint64_t> last_seen;
+  for (const auto& [tid, thread] : threads_) {
+    if (!thread.process || thread.process->maps().empty()) continue;
+    uint64_t& latest = last_seen[thread.process.get()];
+    if (thread.process->added_bytes_ < kMostOwnMappingBytes / 16) latest = std::max(latest, thread.last_seen);
+  }
+  std::vector<std::pair<Process*, uint64_t>> order(last_seen.begin(), last_seen.end());
+  std::sort(order.begin(), order.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  for (const auto& [process, seen] : order) {
+    if (MappingMemory::total() <= kMostMappingBytes / 4 * 3) break;
+    process->maps_ = {};
+    process->added_bytes_ = 0;
+    process->maps_in_doubt = true;
+  }
+  // Another resolver may hold the rest.
+  limit_mappings_at_ = std::max(kMostMappingBytes, MappingMemory::total() + kMostMappingBytes / 4);
+}
+
+void Processes::LimitThreads() {
+  if (!live_ || threads_.size() < kMostThreads) return;
+  std::vector<std::pair<uint64_t, int>> order;
+  order.reserve(threads_.size());
+  for (const auto& [tid, thread] : threads_) order.emplace_back(thread.last_seen, tid);
+  const auto last = order.end() - kMostThreads / 4 * 3;
+  std::nth_element(order.begin(), last, order.end());
+  for (auto silent = order.begin(); silent != last; ++silent) Drop(silent->second);
+}
+
+void Processes::OnShed(const ShedMappings& shed) {
+  const auto known = processes_.find(shed.pid);
+  const std::shared_ptr<Process> process = known != processes_.end() ? known->second.lock() : nullptr;
+  if (!process) return;
+  for (const auto& [start, end, anonymous] : shed.ranges)
+    anonymous ? process->maps_.EraseFiles(start, end) : process->maps_.Erase(start, end);
+  process->maps_have_holes = true;
+  budget_.CountShedMappings(*process, shed.count);
+}
+
 void Processes::OnComm(const CommRecord& comm) {
+  LimitThreads();
   if (comm.exec) {
     const std::shared_ptr<Process> before = processes_[comm.pid].lock();
     Thread& thread = threads_[comm.tid] = {.process = NewProcess(comm.pid)};
@@ -94,13 +177,14 @@ void Processes::OnComm(const CommRecord& comm) {
 }
 
 void Processes::OnFork(const TaskRecord& task) {
+  LimitThreads();
   if (task.synthesized) {
     ThreadOf(task.pid, task.tid, task.time);
     return;
   }
   const Thread parent = ThreadOf(task.parent_pid, task.parent_tid, task.time);
   Thread child{.name = parent.name, .last_seen = task.time};
-  if (parent.name.text() == fmt::format(":{}", task.parent_tid))
+  if (parent.name.text().starts_with(':') && parent.name.text() == fmt::format(":{}", task.parent_tid))
     child.name = CachedName(FirstNameOf(task.tid));
   if (task.pid != task.tid) {
     child.process = ProcessOf(task.pid);
@@ -109,6 +193,7 @@ void Processes::OnFork(const TaskRecord& task) {
     child.process->parent_pid = task.parent_pid;
     child.process->name = child.name;
     child.process->maps_ = parent.process->maps_;
+    child.process->maps_have_holes = parent.process->maps_have_holes;
     child.process->runtime = parent.process->runtime;
     child.process->maps_in_doubt = parent.process->maps_in_doubt || parent.process->maps().empty();
   }
@@ -142,6 +227,7 @@ void Processes::OnLost() {
 }
 
 void Processes::DropSilent(uint64_t now) {
+  LimitThreads();
   if (now < last_sweep_ + kExitGraceNanos * 5) return;
   last_sweep_ = now;
   std::vector<int> silent;

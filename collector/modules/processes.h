@@ -10,7 +10,9 @@
 #include <string>
 
 #include "collector/modules/address_space.h"
+#include "collector/modules/work_budget.h"
 #include "collector/records/records.h"
+#include "collector/records/shed_mappings.h"
 #include "hists/names/names.h"
 
 namespace ptop {
@@ -50,11 +52,14 @@ class Process : public std::enable_shared_from_this<Process> {
   std::shared_ptr<ProcessRuntime> runtime;  // A fork starts with its parent's.
   bool runtime_is_inherited = false;        // For good.
   uint64_t maps_read_at = 0;
-  bool maps_in_doubt = false;  // Records were lost since they were last known to be right.
+  bool maps_in_doubt = false;    // Records were lost since they were last known to be right.
+  bool maps_have_holes = false;  // Some were let go, which /proc can bring back.
+  ChoreAllowances allowances;
 
  private:
   friend class Processes;  // So that every mapping comes in by AddMapping.
   AddressSpace maps_;
+  size_t added_bytes_ = 0;  // By its own mappings, some of which may have been replaced.
 };
 
 struct Thread {
@@ -66,14 +71,19 @@ struct Thread {
 
 // The threads and processes that records have told of, as of the latest record. Live, the rest are read from
 // /proc when they are first met. Resolver thread only. A thread goes a moment after its exit (live, also
-// after a long silence, in case that record was lost), and a process with its last thread.
+// after a long silence, in case that record was lost), and a process with its last thread. Live, threads and
+// mappings are also bounded: what is let go is read from /proc again when a sample needs it.
 class Processes {
  public:
   // Told of each new mapping, whether a record or /proc brought it. It must not call back.
   using MappingObserver = std::function<void(Process&, const Mapping&)>;
 
-  Processes(bool live, bool with_data, MappingObserver on_mapping)
-      : live_(live), with_data_(with_data), on_mapping_(std::move(on_mapping)) {}
+  static constexpr size_t kMostThreads = 24'000;
+  static constexpr size_t kMostOwnMappingBytes = size_t{4} << 20;
+  static constexpr size_t kMostMappingBytes = size_t{20} << 20;
+
+  Processes(bool live, bool with_data, WorkBudget& budget, MappingObserver on_mapping)
+      : live_(live), with_data_(with_data), budget_(budget), on_mapping_(std::move(on_mapping)) {}
 
   // Valid until the next call.
   Thread& ThreadOf(int pid, int tid, uint64_t time);
@@ -82,9 +92,11 @@ class Processes {
   void OnFork(const TaskRecord& task);
   void OnExit(const TaskRecord& task);
   void OnLost();
+  void OnShed(const ShedMappings& shed);
 
-  // Reads a live process's maps again, at most once a second. With `replace`, they win over what is known.
-  void RereadMaps(Process& process, uint64_t time, bool replace);
+  // For a sample: reads a live process's maps again, at most once a second. If they are in doubt, what /proc
+  // says wins over what is known.
+  void RereadMaps(Process& process, uint64_t time);
   void DropSilent(uint64_t now);
   void ForgetIds();
 
@@ -100,10 +112,15 @@ class Processes {
   std::shared_ptr<Process> ProcessOf(int pid);
   std::shared_ptr<Process> NewProcess(int pid);
   std::string FirstNameOf(int tid) const;
+  void ReadMaps(Process& process, Chore chore);
+  void Insert(Process& process, const MmapRecord& record);
+  void LimitAllMappings();
+  void LimitThreads();
   void Drop(int tid);
 
   bool live_;
   bool with_data_;
+  WorkBudget& budget_;
   MappingObserver on_mapping_;
   absl::flat_hash_map<int, Thread> threads_;
   absl::flat_hash_map<int, std::weak_ptr<Process>> processes_;
@@ -113,6 +130,7 @@ class Processes {
   };
   std::deque<Exit> exits_;
   uint64_t last_sweep_ = 0;
+  size_t limit_mappings_at_ = kMostMappingBytes;
 };
 
 }  // namespace ptop

@@ -27,6 +27,8 @@ struct ResolveOptions {
   RuntimeFrames runtimes = RuntimeFrames::kMerged;
   size_t max_stack = 0;  // Zero keeps every frame.
   bool keep_idle = false;
+  // For a daemon: sooner lose the names of a process that is costly to follow than be a burden.
+  bool frugal = false;
   std::string symfs;
   bool symfs_only = false;  // No path in the records is tried outside `symfs`, even with a build id.
   std::string kallsyms;

@@ -1,10 +1,14 @@
 #include "collector/proc/proc_files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
 #include "collector/proc/task_status.h"
 
 namespace ptop {
@@ -18,6 +22,26 @@ std::string_view TakeUpTo(char end, std::string_view& line) {
   const std::string_view field = line.substr(0, line.find(end));
   line.remove_prefix(std::min(field.size() + 1, line.size()));
   return field;
+}
+
+std::string ReadMapsLines(int tid, bool with_data) {
+  constexpr size_t kMostKeptBytes = size_t{4} << 20;
+  constexpr size_t kMostReadBytes = size_t{32} << 20;
+  const UniqueFd file(open(fmt::format("/proc/{}/maps", tid).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string kept, unfinished;
+  std::array<char, 16 << 10> block;
+  for (size_t total = 0; total < kMostReadBytes && kept.size() < kMostKeptBytes;) {
+    const ssize_t count = read(file.get(), block.data(), block.size());
+    if (count <= 0) break;
+    total += count;
+    std::string_view rest = unfinished.append(block.data(), count);
+    for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+      const size_t execute_flag = rest.find(' ') + 3;
+      if (with_data || (execute_flag < end && rest[execute_flag] == 'x')) kept += rest.substr(0, end + 1);
+    }
+    unfinished.erase(0, unfinished.size() - rest.size());
+  }
+  return kept;
 }
 
 int64_t StartEpochNanos(int pid) {
@@ -54,10 +78,10 @@ std::vector<MmapRecord> ParseProcMaps(std::string_view text, bool with_data) {
   return mappings;
 }
 
-ProcessMaps ReadProcessMaps(int pid) {
-  if (std::string text = ReadTaskFile(pid, "maps"); !text.empty()) return {pid, std::move(text)};
+ProcessMaps ReadProcessMaps(int pid, bool with_data) {
+  if (std::string text = ReadMapsLines(pid, with_data); !text.empty()) return {pid, std::move(text)};
   for (const int tid : NumberedEntries(fmt::format("/proc/{}/task", pid))) {
-    if (std::string text = tid == pid ? "" : ReadTaskFile(tid, "maps"); !text.empty())
+    if (std::string text = tid == pid ? "" : ReadMapsLines(tid, with_data); !text.empty())
       return {tid, std::move(text)};
   }
   return {.tid = pid};

@@ -21,7 +21,8 @@ struct ProcessMaps {
   int tid = -1;
   std::string text;
 };
-ProcessMaps ReadProcessMaps(int pid);
+// Without `with_data`, only the lines of code. It stops at a few megabytes, which only a flood reaches.
+ProcessMaps ReadProcessMaps(int pid, bool with_data);
 
 std::optional<std::string> ReadTaskName(int tid);
 // In the hierarchy that names systemd's units and containers.

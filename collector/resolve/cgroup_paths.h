@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "collector/modules/processes.h"
@@ -11,7 +12,7 @@
 namespace ptop {
 
 // The path of the cgroup that a sample was taken in. Resolver thread only. Live, it forgets what it knows
-// when that grows large, and reads the hierarchy again.
+// when that grows large, and reads the hierarchy again when a sample needs it.
 class CgroupPaths {
  public:
   explicit CgroupPaths(bool live) : live_(live) {}
@@ -22,12 +23,13 @@ class CgroupPaths {
   void ForgetIds();
 
  private:
+  void Keep(uint64_t id, std::string path);
   void ReadHierarchy();
 
   bool live_;
   absl::flat_hash_map<uint64_t, CachedName> by_id_;
-  size_t forget_at_ = 8192;
-  uint64_t read_at_ = 0;
+  size_t bytes_ = 0;
+  uint64_t next_reading_ = 0;
 };
 
 }  // namespace ptop

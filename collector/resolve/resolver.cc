@@ -38,7 +38,7 @@ class Resolver::State {
         environment{.store = target, .needs = options.needs, .tells_of_runtime = Runtimes::IsTelltale},
         catalog(environment, options, origin),
         kernel(environment, options, origin),
-        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory,
+        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory, catalog.budget(),
                   [this](Process& process, const Mapping& mapping) { OnMapping(process, mapping); }),
         cgroups(origin.live),
         runtimes(target, options, options.runtimes == RuntimeFrames::kOff ? nullptr : origin.runtime_link,
@@ -101,8 +101,7 @@ void Resolver::State::OnMapping(Process& process, const Mapping& mapping) {
   }
   runtimes.Consider(process, mapping);
   // After a live record, the process or its file may be gone by the time that a sample needs it.
-  if (origin.live && file.time != 0 && file.executable && catalog.ModuleOf(process, mapping) == nullptr)
-    catalog.JitOf(process);
+  if (origin.live && file.time != 0 && file.executable) catalog.LookAhead(process, mapping);
 }
 
 // Tasks outside ptop's pid namespace have the id 0 too, so the id alone decides only if the kernel has no
@@ -149,9 +148,8 @@ Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
   const auto is_unmapped = [&] {
     return record.cpu_mode == PERF_RECORD_MISC_USER && !process.maps().Find(record.ip);
   };
-  if (origin.live && (process.maps_in_doubt || is_unmapped())) {
-    processes.RereadMaps(process, record.time, process.maps_in_doubt);
-  }
+  if (origin.live && (process.maps_in_doubt || process.maps_have_holes || is_unmapped()))
+    processes.RereadMaps(process, record.time);
   return thread;
 }
 
@@ -224,6 +222,7 @@ void Resolver::State::KeepHouse() {
   }
   if (origin.live) {
     processes.DropSilent(SampleClockNanos());
+    processes.ForEach([&](Process& process) { catalog.LimitJit(process); });
     catalog.RetireUnused();
     kernel.FollowModuleChanges();
   }
@@ -234,6 +233,7 @@ void Resolver::State::KeepHouse() {
   });
   advice.Consider(kernel);
   std::vector<Note> notes = advice.Lines();
+  for (Note& note : catalog.budget().Notes()) notes.push_back(std::move(note));
   for (Note& note : runtimes.KeepHouse(samples)) notes.push_back(std::move(note));
   if (options.unwinder == UnwinderChoice::kLibunwind && samples != 0)
     notes.emplace_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")), 0,
@@ -278,13 +278,14 @@ void Resolver::OnLost(size_t event, uint64_t count) {
 }
 
 void Resolver::DoubtMappings() { state_->processes.OnLost(); }
+void Resolver::OnShed(const ShedMappings& shed) { state_->processes.OnShed(shed); }
 void Resolver::SetNeeds(const Needs& needs) { state_->SetNeeds(needs); }
 uint64_t Resolver::idle_samples() const { return state_->idle_samples; }
 
 void Resolver::Meet(int pid) {
   Process& process = *state_->processes.ThreadOf(pid, pid, SampleClockNanos()).process;
   for (const Mapping& mapping : process.maps().mappings()) {
-    if (mapping.file->executable && !state_->catalog.crowded()) state_->catalog.ModuleOf(process, mapping);
+    if (mapping.file->executable && !state_->catalog.crowded()) state_->catalog.LookAhead(process, mapping);
   }
   state_->runtimes.EndBatch();
 }

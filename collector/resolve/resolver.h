@@ -8,6 +8,7 @@
 #include "base/note.h"
 #include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
+#include "collector/records/shed_mappings.h"
 #include "hists/profile_store.h"
 
 namespace ptop {
@@ -37,6 +38,7 @@ class Resolver : public RecordSink {
 
   // Records of mappings or tasks were lost, so /proc must be asked again.
   void DoubtMappings();
+  void OnShed(const ShedMappings& shed);
   // From the next sample on.
   void SetNeeds(const Needs& needs);
   // Reads a running process from /proc now, in case it is gone by the time that its samples arrive.

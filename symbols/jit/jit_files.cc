@@ -9,8 +9,6 @@ namespace {
 
 constexpr size_t kJitBlockBytes = 128 << 10;
 constexpr size_t kLongestJitName = 4096;
-// The most that one call reads. Of a longer perf map it takes the end; a longer dump takes several calls.
-constexpr uint64_t kMostJitBytesAtOnce = 256 << 20;
 
 // Buffers a file that is read from front to back.
 class JitFileWindow {
@@ -62,9 +60,9 @@ void ParseJitDumpRecord(uint32_t type, ByteReader record, uint64_t offset, JitEv
 
 }  // namespace
 
-uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, JitEventSink& sink) {
-  bool inside_line = offset < file.facts().size && file.facts().size - offset > kMostJitBytesAtOnce;
-  if (inside_line) offset = file.facts().size - kMostJitBytesAtOnce;
+uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink) {
+  bool inside_line = offset < file.facts().size && file.facts().size - offset > most_bytes;
+  if (inside_line) offset = file.facts().size - most_bytes;
   JitFileWindow window(file);
   for (;;) {
     std::string_view text = AsText(window.At(offset, kJitBlockBytes));
@@ -81,7 +79,7 @@ uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, JitEventSink& sink
   }
 }
 
-uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, JitEventSink& sink) {
+uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink) {
   constexpr uint32_t kMagic = 0x4a695444;
   constexpr uint32_t kLeastHeader = 40;
   constexpr uint32_t kLeastRecord = 16;
@@ -94,7 +92,7 @@ uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, JitEventSink& sink
   const uint32_t header_size = header.U32();
   if (header_size < kLeastHeader || header_size > file.facts().size) return offset;
   offset = std::max<uint64_t>(offset, header_size);
-  for (const uint64_t limit = offset + kMostJitBytesAtOnce; offset < limit;) {
+  for (const uint64_t limit = offset + most_bytes; offset < limit;) {
     const Bytes bytes = window.At(offset, 2 * kLongestJitName);
     ByteReader prefix(bytes, swap);
     const uint32_t type = prefix.U32();

@@ -17,8 +17,9 @@ class JitEventSink {
 };
 
 // Both read from `offset` on, a block at a time, and return where to go on next time. A line or record that
-// is still being written is left for then.
-uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, JitEventSink& sink);
-uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, JitEventSink& sink);
+// is still being written is left for then. Of a perf map with over `most_bytes` to go they take the end; such
+// a dump takes several calls.
+uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink);
+uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink);
 
 }  // namespace ptop

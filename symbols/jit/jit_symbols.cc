@@ -31,7 +31,6 @@ struct JitSource {
 
 namespace {
 
-constexpr size_t kMostJitRanges = 1'500'000;
 constexpr size_t kMostJitFiles = 8;
 constexpr uint64_t kMostJitFileBytes = uint64_t{1} << 40;
 
@@ -56,8 +55,8 @@ bool WasRewritten(const JitSource& source, const TargetFile& now) {
 
 class JitSymbols::State : public JitEventSink {
  public:
-  State(std::shared_ptr<const TargetRoot> root, uid_t owner, int64_t started)
-      : root_(std::move(root)), owner_(owner), started_(started) {}
+  State(std::shared_ptr<const TargetRoot> root, uid_t owner, int64_t started, JitLimits limits)
+      : root_(std::move(root)), owner_(owner), started_(started), limits_(limits) {}
 
   void AddSource(const std::string& path) {
     const auto same = [&](const JitSource& source) { return source.path == path; };
@@ -65,16 +64,20 @@ class JitSymbols::State : public JitEventSink {
       sources_.push_back({path});
   }
 
-  bool Update() {
+  bool Update(uint64_t affordable_bytes) {
     names_.clear();
     refusal_.clear();
     changed_ = false;
     if (std::exchange(saw_stale_name_, false)) StartOver();
     for (JitSource& source : sources_) Reopen(source);
+    const bool was_behind = std::exchange(behind_, UnreadBytes() > affordable_bytes);
+    changed_ |= behind_ != was_behind;
+    if (behind_) return changed_;
     for (reading_ = 0; reading_ < sources_.size(); ++reading_) {
       JitSource& source = sources_[reading_];
       if (!source.file || source.consumed == source.file->facts().size) continue;
-      source.consumed = (reading_ == 0 ? ReadPerfMap : ReadJitDump)(*source.file, source.consumed, *this);
+      source.consumed = (reading_ == 0 ? ReadPerfMap : ReadJitDump)(*source.file, source.consumed,
+                                                                    limits_.bytes_at_once, *this);
       source.fingerprint = JitFingerprint(*source.file, source.consumed);
     }
     return changed_;
@@ -82,7 +85,8 @@ class JitSymbols::State : public JitEventSink {
 
   std::optional<Symbol> Find(RuntimeAddress address) {
     const auto found = by_end_.upper_bound(address);
-    if (found == by_end_.end() || found->first - address > found->second.length) return std::nullopt;
+    if (behind_ || found == by_end_.end() || found->first - address > found->second.length)
+      return std::nullopt;
     const JitRange& range = found->second;
     const std::string& name = NameOf(range);
     if (name.empty()) return std::nullopt;
@@ -113,11 +117,19 @@ class JitSymbols::State : public JitEventSink {
   const std::string& refusal() const { return refusal_; }
   size_t memory_bytes() const { return by_end_.size() * 40 + names_.size() * 160; }
 
- private:
+  bool behind() const { return behind_; }
   void StartOver() {
     changed_ = true;
     by_end_.clear();
     for (JitSource& source : sources_) source.consumed = 0;
+  }
+
+ private:
+  uint64_t UnreadBytes() const {
+    uint64_t bytes = 0;
+    for (const JitSource& source : sources_)
+      bytes += source.file ? source.file->facts().size - source.consumed : 0;
+    return bytes;
   }
 
   // A file that is gone keeps serving through its descriptor.
@@ -144,7 +156,7 @@ class JitSymbols::State : public JitEventSink {
     const RuntimeAddress end = start + range.length;
     if (end <= start) return;
     changed_ = true;
-    if (by_end_.size() >= kMostJitRanges) ForgetOldest();
+    if (by_end_.size() >= limits_.functions) ForgetOldest();
     // Code is mostly written at rising addresses.
     const bool is_last = by_end_.empty() || by_end_.rbegin()->first <= start;
     by_end_.emplace_hint(is_last ? by_end_.end() : Clear(start, end), end, range);
@@ -199,18 +211,20 @@ class JitSymbols::State : public JitEventSink {
   std::shared_ptr<const TargetRoot> root_;
   uid_t owner_;
   int64_t started_;
+  JitLimits limits_;
   std::vector<JitSource> sources_;  // The perf map, then the dumps.
   size_t reading_ = 0;
   absl::btree_map<RuntimeAddress, JitRange> by_end_;
   std::unordered_map<uint64_t, std::string> names_;  // Those given out since the last Update.
   std::string refusal_;
   bool changed_ = false;
+  bool behind_ = false;
   bool saw_stale_name_ = false;
 };
 
 JitSymbols::JitSymbols(std::shared_ptr<const TargetRoot> root, int inner_pid, uid_t owner,
-                       int64_t started_epoch_nanos)
-    : state_(std::make_unique<State>(std::move(root), owner, started_epoch_nanos)) {
+                       int64_t started_epoch_nanos, JitLimits limits)
+    : state_(std::make_unique<State>(std::move(root), owner, started_epoch_nanos, limits)) {
   state_->AddSource(fmt::format("/tmp/perf-{}.map", inner_pid));
 }
 JitSymbols::JitSymbols(JitSymbols&&) noexcept = default;
@@ -218,7 +232,9 @@ JitSymbols& JitSymbols::operator=(JitSymbols&&) noexcept = default;
 JitSymbols::~JitSymbols() = default;
 
 void JitSymbols::AddDump(const std::string& path) { state_->AddSource(path); }
-bool JitSymbols::Update() { return state_->Update(); }
+bool JitSymbols::Update(uint64_t affordable_bytes) { return state_->Update(affordable_bytes); }
+bool JitSymbols::behind() const { return state_->behind(); }
+void JitSymbols::Forget() { state_->StartOver(); }
 std::optional<JitSymbols::Symbol> JitSymbols::Find(RuntimeAddress address) const {
   return state_->Find(address);
 }

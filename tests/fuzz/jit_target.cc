@@ -65,7 +65,8 @@ class JitTarget : public FuzzTarget {
     }
 
     JitEntryList list;
-    (switches & kDump ? ReadJitDump : ReadPerfMap)(*TargetFile::InMemory(std::string(input)), 0, list);
+    (switches & kDump ? ReadJitDump : ReadPerfMap)(*TargetFile::InMemory(std::string(input)), 0, UINT32_MAX,
+                                                   list);
     bool named = false;
     for (const RuntimeAddress address : list.edges) {
       const std::optional<JitSymbols::Symbol> symbol = symbols.Find(address);

@@ -115,6 +115,21 @@ TEST_F(JitSymbolsTest, ReadsOnlyTheEndOfAHugeMapAndCutsLongNames) {
   EXPECT_EQ(At(0x30), "late");
 }
 
+TEST_F(JitSymbolsTest, GivesNoNamesWhileItCannotAffordToCatchUp) {
+  Append("10 1 old\n");
+  EXPECT_TRUE(symbols_.Update(100));
+  Append(std::string(200, '\n') + "10 1 new\n");
+  EXPECT_TRUE(symbols_.Update(100));
+  EXPECT_TRUE(symbols_.behind());
+  EXPECT_EQ(At(0x10), "none");
+  EXPECT_TRUE(symbols_.Update());
+  EXPECT_EQ(At(0x10), "new");
+  symbols_.Forget();
+  EXPECT_EQ(At(0x10), "none");
+  symbols_.Update();
+  EXPECT_EQ(At(0x10), "new");
+}
+
 std::string JitDumpWords(std::initializer_list<uint64_t> words) {
   return std::string(AsText(std::as_bytes(std::span(words))));
 }

@@ -238,7 +238,8 @@ TEST(Resolver, NamesKernelMappingsAsPerfDoes) {
 }
 
 TEST(Processes, ThoseThatExitedDoNotPileUp) {
-  Processes processes(/*live=*/false, /*with_data=*/false, nullptr);
+  WorkBudget budget(/*live=*/false, /*frugal=*/false);
+  Processes processes(/*live=*/false, /*with_data=*/false, budget, nullptr);
   for (int pid = 2; pid < 20000; ++pid) {
     const TaskRecord task{
         .pid = pid, .tid = pid, .parent_pid = 1, .parent_tid = 1, .time = pid * 10 * kNanosPerMilli};

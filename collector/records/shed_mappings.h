@@ -1,0 +1,25 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+
+#include "base/addresses.h"
+
+namespace ptop {
+
+// Stands for records of one process's mappings that came too fast to be followed.
+struct ShedMappings {
+  static constexpr size_t kMostRanges = 4;
+  struct Range {
+    RuntimeAddress start;
+    RuntimeAddress end;
+    bool anonymous = true;  // All that was mapped in it.
+  };
+
+  int pid = 0;
+  uint64_t count = 0;
+  absl::InlinedVector<Range, kMostRanges> ranges;  // They cover every one.
+};
+
+}  // namespace ptop
