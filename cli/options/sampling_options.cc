@@ -126,6 +126,11 @@ OptionGroup StackOptions(SamplingOptions& sampling, CallGraphSpec& spec) {
 }
 
 OptionGroup ResolverOptions(ResolveOptions& resolve) {
+  const auto parse_runtimes = [](std::string_view text) {
+    return ParseWord<RuntimeFrames>(
+        text,
+        {{"merged", RuntimeFrames::kMerged}, {"full", RuntimeFrames::kFull}, {"off", RuntimeFrames::kOff}});
+  };
   const auto parse_unwinder = [](std::string_view text) {
     return ParseWord<UnwinderChoice>(
         text, {{"cache", UnwinderChoice::kRuleCache}, {"libunwind", UnwinderChoice::kLibunwind}});
@@ -135,6 +140,9 @@ OptionGroup ResolverOptions(ResolveOptions& resolve) {
       {Valued(0, "max-stack", "N", "Keep only the innermost N frames", Store(resolve.max_stack, ParseCount)),
        Valued(0, "unwinder", "cache|libunwind", "Unwind with cached rules, or wholly with libunwind",
               Store(resolve.unwinder, parse_unwinder)),
+       Valued(0, "runtimes", "merged|full|off",
+              "Languages' functions in place of their runtime's frames, beside them, or not at all",
+              Store(resolve.runtimes, parse_runtimes)),
        Valued('k', "vmlinux", "FILE", "The kernel's image", StoreReadablePath(resolve.vmlinux)),
        Valued(0, "kallsyms", "FILE", "The kernel's symbols", StoreReadablePath(resolve.kallsyms)),
        Valued(0, "symfs", "DIR", "Look for programs and libraries under DIR",

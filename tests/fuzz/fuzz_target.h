@@ -36,6 +36,7 @@ std::unique_ptr<FuzzTarget> MakeArmIndexTarget();
 std::unique_ptr<FuzzTarget> MakeElfTarget();
 std::unique_ptr<FuzzTarget> MakeSocketTarget();
 std::unique_ptr<FuzzTarget> MakeUnwinderTarget();
+std::unique_ptr<FuzzTarget> MakeCPythonTarget();
 
 // Aborts unless it holds.
 void Require(bool holds, std::string_view claim);

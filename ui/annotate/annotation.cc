@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <set>
 
 #include "hists/names/code_inspector.h"
 
@@ -73,6 +74,37 @@ void ReadSourceText(CodeInspector& inspector, const AnnotateStyle& style, Annota
   }
 }
 
+void ReadWholeSource(CodeInspector* inspector, const AnnotateStyle& style, Annotation& annotation) {
+  annotation.is_source_only = true;
+  StatusOr<std::vector<std::string>> text =
+      inspector != nullptr
+          ? inspector->ReadSource(RelocatedSourcePath(annotation.function.module.path, style))
+          : Failure("it is read only while the program's process is being sampled");
+  if (text.ok()) annotation.file_text = *std::move(text);
+  if (!text.ok())
+    annotation.problem = fmt::format("No source: {}. --prefix names its folder", MessageOf(text.status()));
+}
+
+// Nothing says where the function ends, so it is shown to a little past its last hit.
+void ListSourceLines(std::span<const InstructionHits> hits, Annotation& annotation) {
+  constexpr uint64_t kLinesAfter = 2;
+  std::set<uint64_t> numbers;
+  for (const InstructionHits& hit : hits) numbers.insert(hit.address.value);
+  const uint64_t first = std::max<uint64_t>(annotation.function.function.start.value, 1);
+  const uint64_t last = std::min<uint64_t>((numbers.empty() ? first : *numbers.rbegin()) + kLinesAfter,
+                                           annotation.file_text.size());
+  for (uint64_t number = first; number <= last; ++number) numbers.insert(number);
+  annotation.steps.clear();
+  annotation.source.clear();
+  for (const uint64_t number : numbers) {
+    annotation.steps.push_back(
+        {Instruction{.address = {number}}, static_cast<int>(annotation.source.size())});
+    annotation.source.push_back({annotation.function.module.path, static_cast<uint32_t>(number)});
+    if (number - 1 < annotation.file_text.size())
+      annotation.source.back().text = WithoutTabs(annotation.file_text[number - 1]);
+  }
+}
+
 void AddHeat(const InstructionHits& hits, Heat& heat) {
   heat.samples += hits.samples;
   heat.period += hits.period;
@@ -100,6 +132,10 @@ std::string RelocatedSourcePath(std::string_view path, const AnnotateStyle& styl
 Annotation Annotation::Read(FunctionRef function, const AnnotateStyle& style) {
   Annotation annotation{.function = std::move(function)};
   const std::shared_ptr<CodeInspector> inspector = annotation.function.module.inspector.lock();
+  if (annotation.function.module.kind == Module::Kind::kSource) {
+    ReadWholeSource(inspector.get(), style, annotation);
+    return annotation;
+  }
   StatusOr<std::vector<Instruction>> code = ReadCode(annotation.function, inspector.get(), style);
   if (!code.ok()) {
     annotation.problem = "No code: " + MessageOf(code.status());
@@ -129,7 +165,9 @@ int Annotation::StepAt(ElfAddress address) const {
 }
 
 void Annotation::SetHits(std::span<const InstructionHits> hits) {
-  if (!has_code) {
+  if (is_source_only) {
+    ListSourceLines(hits, *this);
+  } else if (!has_code) {
     steps.clear();
     for (const InstructionHits& hit : hits) steps.push_back({Instruction{.address = hit.address}});
   }

@@ -39,6 +39,9 @@ struct Annotation {
   std::vector<Step> steps;
   std::vector<SourceLine> source;
   bool has_code = false;
+  // A language's function has no instructions: its hits are lines, and each step is one line of this file.
+  bool is_source_only = false;
+  std::vector<std::string> file_text;
   std::string problem;      // Why there is no code, or no source.
   std::string_view caveat;  // From CaveatUnder.
   Heat total;

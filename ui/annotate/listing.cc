@@ -47,7 +47,12 @@ ListingStyle ListingStyleOf(const AnnotateStyle& style) {
 
 Listing::Listing(const Annotation& annotation, const ListingStyle& style)
     : annotation_(annotation), style_(style), step_lines_(annotation.steps.size()) {
-  if (annotation.source.empty()) style_.content = Content::kCode;
+  if (annotation.is_source_only) {
+    style_.content = Content::kSource;
+    style_.line_numbers = true;
+  } else if (annotation.source.empty()) {
+    style_.content = Content::kCode;
+  }
   if (style_.content == Content::kSource) {
     ListSourceOnly();
   } else {
@@ -187,7 +192,9 @@ Line Listing::Titles() const {
   Line line;
   line.AddRight(kFigures[static_cast<size_t>(style_.figure)], FigureWidth())
       .Repeat(' ', kHeatBarWidth + 2 + arrows_.width());
-  return line.Add(annotation_.has_code ? kContents[static_cast<size_t>(style_.content)] : "Offset")
+  return line
+      .Add(annotation_.has_code || annotation_.is_source_only ? kContents[static_cast<size_t>(style_.content)]
+                                                              : "Offset")
       .Paint(Ink::kTitles);
 }
 
