@@ -98,7 +98,8 @@ StatusOr<uint64_t> ParseBytes(std::string_view text, uint64_t unit) {
 StatusOr<uid_t> ParseUser(std::string_view text) {
   if (const passwd* user = getpwnam(std::string(text).c_str())) return user->pw_uid;
   if (const std::optional<uid_t> number = ParseInteger<uid_t>(text)) return *number;
-  return UsageError("there is no user '{}'", text);
+  return UsageError("there is no user '{0}' that ptop can see; if `id -u {0}` prints a number, give that",
+                    text);
 }
 
 StatusOr<std::vector<int>> ParseIds(std::string_view text) {

@@ -1,9 +1,11 @@
 #include "collector/plan/kernel_access.h"
 
 #include <linux/capability.h>
+#include <linux/magic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -120,6 +122,9 @@ int KernelAccess::Try(const EventOpener& open_event, const perf_event_attr& attr
 }
 
 StatusOr<KernelAccess> ProbeKernelAccess(const EventOpener& open_event, int cpu, const PerfPolicy& policy) {
+  // Without it every process looks as if it had ended, and the profile would be empty.
+  if (struct statfs mounted{}; statfs("/proc", &mounted) != 0 || mounted.f_type != PROC_SUPER_MAGIC)
+    return Failure("sampling needs /proc, which is not mounted here; run: mount -t proc proc /proc");
   KernelAccess access{.policy = policy, .whole_machine = true, .kernel = true};
   perf_event_attr with_kernel = BareDummyEvent();
   with_kernel.exclude_kernel = 0;

@@ -16,6 +16,7 @@ cp "$programs/static-split" "$empty/split"
 cp "$programs/stripped-split" "$empty/stripped"
 ip link set lo up
 
+check "with nothing mounted, it says what it needs" shows 'mount -t proc' alone -g -- /split 1
 mkdir "$empty/proc" "$empty/sys"
 mount -t proc proc "$empty/proc"
 mount -t sysfs sysfs "$empty/sys"
@@ -41,6 +42,14 @@ for type in xterm-256color tmux-256color linux vt100; do
   tmux -S "$scratch/tmux" send-keys -t "$type" Down Enter
   check "and takes its keys" screen_shows '^- ' "$type"
   close_terminal "$type"
+done
+
+mkdir -p "$empty/usr/lib/locale"
+cp -r /usr/lib/locale/C.* "$empty/usr/lib/locale"
+for locale in C.UTF-8 en_US.UTF-8; do
+  on_terminal "${locale%.*}" env -i TERM=xterm LANG="$locale" "$chroot" "$empty" /ptop -g -p "$outsider"
+  check "given C.UTF-8, it draws in Unicode for $locale" screen_shows '━.* spin' "${locale%.*}"
+  close_terminal "${locale%.*}"
 done
 
 # From here on the root has the files that say who is who. Its nsswitch.conf names modules that are not there.

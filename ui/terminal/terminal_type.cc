@@ -22,7 +22,10 @@ namespace {
 // ssh passes on the name of a locale that the host may lack, and then the name is all there is to go by.
 bool UserReadsUtf8() {
   if (const locale_t own = newlocale(LC_CTYPE_MASK, "", nullptr)) {
-    const bool utf8 = std::string_view(nl_langinfo_l(CODESET, own)) == "UTF-8";
+    // A statically linked nl_langinfo_l answers for the current locale, whichever it is given.
+    const locale_t previous = uselocale(own);
+    const bool utf8 = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
+    uselocale(previous);
     freelocale(own);
     return utf8;
   }
