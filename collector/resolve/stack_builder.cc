@@ -59,15 +59,11 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
   const Level level = LevelOf(sample.cpu_mode);
   const bool wants_callers = options_.needs.stacks && environment_.store.events()[sample.event].has_stacks;
   if (wants_callers && (level == Level::kUser || level == Level::kKernel)) {
-    if (level == Level::kKernel) {
-      const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_KERNEL);
-      for (size_t depth = 0; depth < chain.size(); ++depth) {
-        const Site& site = kernel_.SiteAt(chain[depth] - (depth == 0 ? 0 : 1));
-        // The chain starts where the interrupt arrived, which is the leaf unless the event was precise.
-        if (depth > 0 || site.frame != frames_.front()) frames_.push_back(site.frame);
-      }
-    }
-    stack.cut = AddUserStack(sample, ChainPart(sample.callchain, PERF_CONTEXT_USER), code);
+    const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_USER);
+    stack.cut = level == Level::kUser || AddKernelStack(sample, code) ? AddUserStack(sample, chain, code)
+                                                                      : CutReason::kSkid;
+    if (level == Level::kUser && HasSkid(sample, chain) && !UndoSkid(sample, code))
+      stack.cut = CutReason::kSkid;
     if (stack.cut != CutReason::kNotCut && sample.trimmed) stack.cut = CutReason::kOverload;
     if (runtime_ != nullptr && !walked_.empty()) {
       AddRuntimeFrames(sample, process, stack);
@@ -144,6 +140,36 @@ void StackBuilder::AddLabel(std::string_view label) {
   frames_.push_back(names.Intern(Frame{.function = names.Intern(Function{.symbol = names.Intern(label)})}));
 }
 
+bool StackBuilder::AddKernelStack(const SampleRecord& sample, CodeMap& code) {
+  const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_KERNEL);
+  for (size_t depth = 0; depth < chain.size(); ++depth)
+    frames_.push_back(kernel_.SiteAt(chain[depth] - (depth == 0 ? 0 : 1)).frame);
+  const bool known = !HasSkid(sample, chain) || UndoSkid(sample, code);
+  if (frames_.size() > 1 && frames_[1] == frames_[0]) frames_.erase(frames_.begin() + 1);
+  return known;
+}
+
+// Makes the frames after the leaf those that an interrupt at the leaf would have found. If its callers are
+// not known, it leaves none and gives false.
+bool StackBuilder::UndoSkid(const SampleRecord& sample, CodeMap& code) {
+  const FrameId leaf = frames_.front();
+  const std::optional<SkidCallers::Place> found =
+      skid_callers_.Find(leaf, std::span(frames_).subspan(1), environment_.store.names());
+  const SkidCallers::Place place = found.value_or(SkidCallers::Place{.depth = frames_.size() - 1});
+  frames_.erase(frames_.begin() + 1, frames_.begin() + 1 + place.depth + place.is_leaf);
+  frames_.insert(frames_.begin(), leaf);
+  if (runtime_ != nullptr && !walked_.empty()) {
+    walked_.erase(walked_.begin(), walked_.begin() + place.depth);
+    const Site* const site = code.SiteAt(sample.ip.value);
+    const WalkedFrame returned{{.pc = sample.ip.value},
+                               /*interrupted=*/true,
+                               site != nullptr && site->is_generated,
+                               site == nullptr || site->rule == nullptr};
+    if (!place.is_leaf) walked_.insert(walked_.begin(), returned);
+  }
+  return found.has_value();
+}
+
 CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain,
                                      CodeMap& code) {
   if (!sample.root_label.empty()) {
@@ -171,6 +197,8 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
                   .bytes = sample.user_stack,
                   .word_size = architecture.word_size,
                   .foreign_byte_order = origin_.foreign_byte_order};
+    if (LevelOf(sample.cpu_mode) == Level::kUser && HasSkid(sample, chain))
+      register_moment_.Align(code, state);
     if (runtime_ != nullptr) {
       state.stepper = runtime_->runtime();
       state.walked = &walked_;
@@ -201,8 +229,8 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
   return NameChain(code, chain, frames_, runtime_ != nullptr ? &walked_ : nullptr);
 }
 
-// The user stack starts with the frame that was interrupted. That is the leaf again, unless a precise event's
-// interrupt came a call or a return late.
+// The user stack starts with the frame that was interrupted. That is the leaf again, unless in a recording a
+// precise event's interrupt came a call or a return late.
 void StackBuilder::JoinLeafToUserStack() {
   const Names& names = environment_.store.names();
   const auto is_leaf = [&](size_t depth) {
@@ -229,6 +257,7 @@ FrameId StackBuilder::DataFrameAt(RuntimeAddress address, CodeMap& code) {
 
 void StackBuilder::ForgetNames() {
   for (UnknownCode& unknown : unknown_) unknown.ForgetNames();
+  skid_callers_.ForgetNames();
   runtimes_.stack().ForgetNames();
 }
 

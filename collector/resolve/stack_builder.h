@@ -8,6 +8,7 @@
 #include "collector/modules/kernel_module.h"
 #include "collector/modules/resolve_options.h"
 #include "collector/records/records.h"
+#include "collector/resolve/skid.h"
 #include "collector/runtimes/runtimes.h"
 
 namespace ptop {
@@ -39,8 +40,15 @@ class StackBuilder {
   ElfAddress AddLeaf(const SampleRecord& sample, Process& process, CodeMap& code);
   // In place of the user frames, which are the last of `frames_`.
   void AddRuntimeFrames(const SampleRecord& sample, const Process& process, Stack& stack);
+  // False if a precise event's callers are not known.
+  bool AddKernelStack(const SampleRecord& sample, CodeMap& code);
   CutReason AddUserStack(const SampleRecord& sample, std::span<const uint64_t> chain, CodeMap& code);
   void AddLabel(std::string_view label);
+  // Whether the chain starts somewhere else than at the sample's address.
+  bool HasSkid(const SampleRecord& sample, std::span<const uint64_t> chain) const {
+    return sample.precise && origin_.live && !chain.empty() && chain.front() != sample.ip.value;
+  }
+  bool UndoSkid(const SampleRecord& sample, CodeMap& code);
   void JoinLeafToUserStack();
   FrameId UnknownFrame(Level level, uint64_t address) {
     return unknown_[static_cast<size_t>(level)].FrameAt(address);
@@ -59,6 +67,8 @@ class StackBuilder {
   std::vector<FrameId> frames_;
   std::vector<const FrameRule*> skipped_rules_;
   std::vector<uint64_t> branch_callers_;
+  RegisterMoment register_moment_;
+  SkidCallers skid_callers_;
 };
 
 }  // namespace ptop

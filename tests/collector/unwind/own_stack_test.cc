@@ -124,5 +124,49 @@ TEST(OwnStack, AScrambledStackIsStillCounted) {
   }
 }
 
+// As PEBS and IBS report it: `precise` is the sample's address and stands among the registers, and the chain
+// starts where the interrupt arrived.
+void SampleWithSkid(ResolverRig& rig, OwnStack stack, uint64_t precise, uint64_t interrupted) {
+  stack.registers.back() = precise;
+  const uint64_t chain[] = {PERF_CONTEXT_USER, interrupted};
+  SampleRecord sample = stack.AsSample();
+  sample.callchain = chain;
+  sample.precise = true;
+  rig->OnSample(sample);
+}
+
+uint64_t OwnStackFunction(const char* name) {
+  return reinterpret_cast<uintptr_t>(dlsym(dlopen(ProgramPath("own_stack.so").c_str(), RTLD_NOW), name));
+}
+
+class PreciseOwnStack : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (HostArch() == Arch::kArm) GTEST_SKIP() << "no stack is whole here, and no event precise";
+  }
+
+  const OwnStack stack_ = CaptureOwnStack();
+  const uint64_t pc_ = stack_.Register(ArchitectureOf(HostArch()).program_counter);
+  const std::string whole_ = UnwindOwnStack(stack_, UnwinderChoice::kRuleCache).begin()->first;
+  ResolverRig rig_{{}, {.live = true, .arch = HostArch()}};
+};
+
+TEST_F(PreciseOwnStack, CallsMadeBeforeTheInterruptAreLeftOut) {
+  SampleWithSkid(rig_, stack_, OwnStackFunction("chain_middle"), pc_);
+  EXPECT_THAT(rig_.Stacks(), ElementsAre(Key(whole_.substr(0, whole_.find(";chain_bottom")))));
+}
+
+TEST_F(PreciseOwnStack, RegistersFromThePreciseMomentKeepTheirAddress) {
+  for (int sample = 0; sample < 40; ++sample)
+    SampleWithSkid(rig_, stack_, pc_, OwnStackFunction("chain_top"));
+  EXPECT_THAT(rig_.Stacks(), ElementsAre(Key(whole_)));
+}
+
+TEST_F(PreciseOwnStack, AFunctionThatHasReturnedGetsNoCallerByGuess) {
+  SampleWithSkid(rig_, stack_, reinterpret_cast<uintptr_t>(&getpid), pc_);
+  EXPECT_THAT(rig_.Stacks(), ElementsAre(Key(testing::MatchesRegex("[^;]*;\\[truncated\\];[^;]*"))));
+  EXPECT_EQ(rig_.Counts().cuts[IndexOf(CutReason::kSkid)], 1U);
+}
+
 }  // namespace
 }  // namespace ptop
