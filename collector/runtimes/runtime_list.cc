@@ -3,6 +3,7 @@
 // One line for each runtime. Its folder defines `const RuntimeKind NAME`.
 #define PTOP_RUNTIMES(ENTRY) \
   ENTRY(kCPython)            \
+  ENTRY(kHotSpot)            \
   /* The end. */
 
 namespace ptop {

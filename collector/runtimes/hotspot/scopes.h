@@ -1,0 +1,67 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "collector/runtimes/hotspot/code_cache.h"
+#include "collector/runtimes/hotspot/frame_shapes.h"
+#include "collector/runtimes/hotspot/methods.h"
+
+namespace ptop::hotspot {
+
+// A place in the program's source.
+struct Scope {
+  const Method* method = nullptr;  // Null if it is unknown.
+  uint32_t line = 0;
+  const Scope* outer = nullptr;  // Where the method was inlined, if it was.
+};
+
+// Reads the compilers' notes on which methods a compiled one is running at an address. They keep these only
+// for calls and safepoints, unless the JVM runs with -XX:+DebugNonSafepoints. Each blob must be live.
+class Scopes {
+ public:
+  Scopes(ProcessMemory& memory, const VmLayout& layout, Methods& methods, const FrameConventions& conventions)
+      : memory_(memory), layout_(layout), methods_(methods), conventions_(conventions) {}
+
+  // Whether there is a note for exactly this address.
+  bool Has(const Blob& blob, uint64_t return_address);
+  // For the instruction that holds the address.
+  Scope Around(const Blob& blob, uint64_t address);
+  // The compiled method itself.
+  Scope Entry(const Blob& blob);
+  size_t bytes() const { return bytes_; }
+
+ private:
+  // A poll is a loop's test for a safepoint. A trap leaves for the interpreter, in a case that was not
+  // compiled.
+  enum class Purpose : uint32_t { kOther, kPollOrTrap, kPoll, kTrap };
+  struct PcDesc {
+    uint32_t pc_offset;  // Of the end of the code that it describes.
+    uint32_t scope_offset : 30;
+    Purpose purpose : 2;
+  };
+  struct Notes {
+    std::vector<PcDesc> pc_descs;
+    std::string metadata;
+    const Method* method = nullptr;
+    absl::flat_hash_map<uint32_t, const Scope*> scopes;  // By offset.
+  };
+
+  Notes& NotesOf(const Blob& blob);
+  Purpose PurposeOf(const Blob& blob, PcDesc& desc);
+  const Scope* Decode(const Blob& blob, Notes& notes, uint32_t offset, int depth = 0);
+
+  ProcessMemory& memory_;
+  const VmLayout& layout_;
+  Methods& methods_;
+  const FrameConventions& conventions_;
+  absl::flat_hash_map<const Blob*, Notes> notes_;
+  std::deque<Scope> scopes_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace ptop::hotspot
