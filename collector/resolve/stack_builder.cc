@@ -126,7 +126,9 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, Process& process, C
   frames_.push_back(site.frame);
   CodeModule::AdviceCounts& advice_counts = module.advice_counts();
   ++advice_counts.leaves;
-  advice_counts.nameless += site.nameless && options_.needs.functions;
+  const bool runtime_names_it =
+      site.is_generated && process.runtime && process.runtime->state() == ProcessRuntime::State::kRunning;
+  advice_counts.nameless += site.nameless && options_.needs.functions && !runtime_names_it;
   if (site.tells_of_runtime &&
       (!process.runtime || process.runtime->state() == ProcessRuntime::State::kAbsent)) {
     const Names& names = environment_.store.names();
