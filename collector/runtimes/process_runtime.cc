@@ -77,15 +77,14 @@ void ProcessRuntime::Examine(Process& process, ModuleCatalog& catalog) {
     return Refuse(process, "only 64-bit x86 and ARM are supported");
 
   const int error = memory_.Open(process.proc_tid);
-  if (const std::optional<AddressSpaceMarks> marks = ReadAddressSpaceMarks(process.proc_tid))
-    key_ = {marks->start_stack, marks->start_code, marks->end_code};
+  const bool has_gone = !ReadAddressSpaceMarks(process.proc_tid);
   MappedImage image(*binary, mapping_, *start);
   StatusOr<std::unique_ptr<Runtime>> made = kind_.make(*this, image);
   if (made.ok() && *made == nullptr) {
     memory_ = {};
   } else if (error == EACCES || error == EPERM) {
     Refuse(process, "its memory may not be read; run ptop with sudo");
-  } else if (error != 0 || !key_) {
+  } else if (error != 0 || has_gone) {
     state_ = State::kGone;
   } else if (!made.ok()) {
     Refuse(process, MessageOf(made.status()));
@@ -101,6 +100,12 @@ void ProcessRuntime::Advance(Process& process, ModuleCatalog& catalog, uint64_t 
   if (state_ != State::kStarting || time < next_try_) return;
   // One that never starts, such as a library that a program has merely loaded, is tried less and less often.
   next_try_ = time + std::min(++tries_ * kNanosPerMilli, kNanosPerSecond);
+  if (!key_) {
+    // The program's own mapping is announced before its exec has set these.
+    const AddressSpaceMarks marks = ReadAddressSpaceMarks(process.proc_tid).value_or(AddressSpaceMarks());
+    if (marks.start_code == 0 || marks.end_code == 0) return;
+    key_ = {marks.start_stack, marks.start_code, marks.end_code};
+  }
   const StatusOr<bool> started = runtime_->Start();
   if (!started.ok()) return Refuse(process, MessageOf(started.status()));
   if (*started) state_ = State::kRunning;
