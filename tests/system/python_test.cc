@@ -116,6 +116,22 @@ TEST_F(Python, BlockedTimeHasItsFunctions) {
               ContainsRegex(";<module>;nap;[^\n]*nanosleep"));
 }
 
+TEST_F(Python, TheDaemonsHelperLoadsBpfAndHistoryKeepsTheFunctions) {
+  const Subprocess work({"/usr/bin/python3", "shares.py", "170"}, folder_.path());
+  const Subprocess daemon(
+      {PtopPath(), "daemon", "--config", folder_.Write("ptop.conf", "freq = 499\ninterval = 0.2\n"),
+       "--socket", folder_ / "socket", "--state-dir", folder_ / "state", "-p", std::to_string(work.pid())});
+  Outcome history;
+  EXPECT_TRUE(Eventually([&] {
+    history = Script("./ptop attach --socket socket --since 10m --format folded");
+    return PythonShare(history.out, ";<module>;main;serve;Page.render") > 0;
+  })) << history.out
+      << daemon.err();
+  EXPECT_THAT(Script("./ptop attach --socket socket --since 10m --stdio -s language").out,
+              HasSubstr(" python"));
+  EXPECT_THAT(history.err + daemon.err(), Not(HasSubstr("approximate")));
+}
+
 TEST_F(Python, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
   if (ReadFile("/proc/sys/kernel/perf_event_paranoid").value_or("") != "2\n")
     GTEST_SKIP() << "needs paranoid 2";
