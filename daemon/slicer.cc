@@ -10,7 +10,6 @@ namespace ptop {
 
 namespace {
 
-// A prime, so that it keeps in step with no timer.
 constexpr uint64_t kDaemonFrequency = 49;
 
 }  // namespace
@@ -19,9 +18,8 @@ StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
   if (SamplingOptions& sampling = options.sampling; sampling.measured == Measured::kEvents) {
     // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
     if (sampling.events.empty()) sampling.events = {"cpu-clock"};
-    if (!sampling.HasRate()) {
-      sampling.frequency = kDaemonFrequency;
-    }
+    sampling.default_frequency = kDaemonFrequency;
+    sampling.every_tracepoint = false;
   }
   options.resolve.needs = kStoredNeeds;
   options.resolve.needs.stacks = options.sampling.stacks != StackCollection::kNone;

@@ -39,6 +39,7 @@ struct EventSpec {
   int program_fd = -1;           // A BPF program to run at each sample. The descriptor belongs to another.
   bool names_guests = false;     // :G or :H
   bool per_cpu_only = false;     // Its PMU cannot follow a task.
+  bool default_rate = false;     // Neither its terms nor an option gave it one.
 
   // Null where the event does not exist.
   const EventEncoding* On(int cpu) const {
@@ -66,6 +67,11 @@ inline bool IsSoftwareEvent(const perf_event_attr& attr, perf_sw_ids id) {
 
 inline bool IsClockEvent(const perf_event_attr& attr) {
   return IsSoftwareEvent(attr, PERF_COUNT_SW_CPU_CLOCK) || IsSoftwareEvent(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+inline bool MeasuresTime(const perf_event_attr& attr) {
+  return IsClockEvent(attr) ||
+         (attr.type == PERF_TYPE_HARDWARE && (attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES);
 }
 
 }  // namespace ptop

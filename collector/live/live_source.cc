@@ -52,10 +52,10 @@ bool HasSpareDescriptors() {
   return spares.back().valid();
 }
 
-uint64_t StartingFrequency(const Scope& scope, size_t cpus, uint64_t sample_budget) {
-  if (scope.kind != Scope::Kind::kMachine || cpus * kDefaultFrequency <= sample_budget)
-    return kDefaultFrequency;
-  return std::min(kDefaultFrequency, sample_budget / std::clamp<uint64_t>(RunnableTasks(), 1, cpus) | 1);
+uint64_t StartingFrequency(const Scope& scope, size_t cpus, const SamplingOptions& options) {
+  const uint64_t usual = options.default_frequency;
+  if (scope.kind != Scope::Kind::kMachine || cpus * usual <= options.sample_budget) return usual;
+  return std::min(usual, options.sample_budget / std::clamp<uint64_t>(RunnableTasks(), 1, cpus) | 1);
 }
 
 // How long a new mapping may wait before its file is opened. A process that ends sooner loses its names if
@@ -87,7 +87,7 @@ class RunningLiveSource : public LiveSource {
     std::unique_ptr<Measurement> measurement = Measurement::Of(options.sampling.measured);
     RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access));
     const std::vector<int> cpus = scope.WantedOf(online);
-    const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling.sample_budget);
+    const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling);
     EventCatalog catalog(options.event_directories);
     const Query& query = options.store.query;
     const PlanningContext context{
@@ -216,7 +216,7 @@ class RunningLiveSource : public LiveSource {
                       sizer.QueueCapacity(), options.copier);
 
     const ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
-                                          plan.attr(0).sample_freq < kDefaultFrequency};
+                                          plan.attr(0).sample_freq < options.sampling.default_frequency};
     ExitWatch exits(scope, command_ ? command_->pid() : -1, command_ ? options.target.command[0] : "");
     auto target_events = std::make_unique<TargetEvents>(std::move(scope), std::move(plan), access,
                                                         options.open_event, std::move(rings), *resolver_);

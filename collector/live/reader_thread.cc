@@ -37,6 +37,8 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
       settings_(settings),
 
       coverage_(target_events_->plan().NanosPerSample()),
+      cpu_time_(*target_events_),
+      pacer_(*target_events_),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       tick_nanos_(kFirstTickNanos) {
   const SamplingPlan& plan = target_events_->plan();
@@ -50,6 +52,8 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
   std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
   target_events_->SetEnabled(true);
   resolver_.Begin(std::move(tasks), SampleClockNanos());
+  FollowEscapes();
+  cpu_time_.Start();
 }
 
 void ReaderThread::Wake() const { eventfd_write(wake_.get(), 1); }
@@ -79,7 +83,10 @@ void ReaderThread::Run() {
     const bool called = target_events_->rings().Wait(Deadline(now) - now, now >= ignore_task_wakeups_until_);
     now = NowNanos();
     ReadAndPass(now);
+    FollowEscapes();
     CheckCoverage(now);
+    if (pacer_.undercounts()) MoveToPerCpuEvents("short-lived threads");
+    pacer_.Step(now);
     if (called && resolver_.runtime_link().TakeWake()) {
       target_events_->ServeRuntimes();
       tick_nanos_ = kRuntimeStartNanos;
@@ -92,6 +99,7 @@ void ReaderThread::Run() {
     if (ticks && !ending) Tick(now);
     if (!ending) ServeRequests();
   }
+  cpu_time_.Stop();
   target_events_->SetEnabled(false);
   const uint64_t end = SampleClockNanos();
   ReadEverything();
@@ -145,6 +153,8 @@ void ReaderThread::Tick(uint64_t now) {
     LimitRate(now);
     target_events_->ServeRuntimes();
   }
+  // A process may take its books with it before the next report.
+  if (target_events_->scope().PicksTasks()) CheckCpuTime(now);
   resolver_.Tick();
 }
 
@@ -160,19 +170,23 @@ void ReaderThread::ServeRequests() {
   const uint64_t request = requested_;
   if (paused_ != pause_requested_) {
     paused_ = !paused_;
+    if (paused_) cpu_time_.Stop();
     target_events_->SetEnabled(!paused_);
     const uint64_t time = SampleClockNanos();
     if (paused_) {
       ReadEverything();
       resolver_.Pause(time);
-    } else if (target_events_->scope().kind != Scope::Kind::kMachine) {
-      resolver_.Begin(target_events_->Tasks(), time);
+    } else {
+      cpu_time_.Start();
+      if (target_events_->scope().kind != Scope::Kind::kMachine)
+        resolver_.Begin(target_events_->Tasks(), time);
     }
   }
   if (request == answered_) return;
   answered_ = request;
   const uint64_t time = SampleClockNanos();
   target_events_->Read();
+  CheckCpuTime(NowNanos());
   Report(request, time, "");
 }
 
@@ -187,20 +201,44 @@ void ReaderThread::CheckCoverage(uint64_t now) {
   target_events_->Read();
   const ReadTally& tally = target_events_->reader().tallies()[0];
   const uint64_t lost = target_events_->LostSamples()[0];
-  CoverageCheck::Reading reading{totals.running_nanos, tally.admitted + lost, target_events_->turnover()};
+  // In nominal periods, from which the real ones differ.
+  const uint64_t samples =
+      target_events_->SampledNanos() / std::max<uint64_t>(target_events_->plan().NanosPerSample(), 1);
+  CoverageCheck::Reading reading{totals.running_nanos, samples + lost, target_events_->turnover()};
   if (IsHardwareEvent(target_events_->plan().attr(0))) {
     reading.count = totals.count;
     reading.sampled_count = tally.period + lost * (tally.period / std::max<uint64_t>(tally.admitted, 1));
   }
   coverage_.Add(reading);
-  if (!coverage_.undercounts()) return;
+  if (coverage_.undercounts()) MoveToPerCpuEvents("short-lived threads");
+}
 
+void ReaderThread::FollowEscapes() {
+  const std::vector<int> escaped = target_events_->TakeEscaped();
+  if (escaped.empty()) return;
+  MoveToPerCpuEvents("set-ID programs");
+  if (!target_events_->samples_per_cpu()) return;
+  for (const int pid : escaped) target_events_->Recapture(pid);
+}
+
+// This notices what the others cannot, such as set-ID programs that are over before ptop can look.
+void ReaderThread::CheckCpuTime(uint64_t now) {
+  cpu_time_.UpdateIfDue(now);
+  if (cpu_time_.unsampled_nanos() != 0 && target_events_->CanSamplePerCpu().ok())
+    MoveToPerCpuEvents("short-lived processes");
+}
+
+void ReaderThread::MoveToPerCpuEvents(std::string_view unsampled) {
+  if (target_events_->samples_per_cpu()) return;
   Status moved = target_events_->CanSamplePerCpu();
-  if (moved.ok() && !std::exchange(may_move_, false)) return;
-  if (moved.ok()) moved = target_events_->SamplePerCpu();
-  notes_[Topic::kCoverage] = moved.ok()
-                                 ? "short-lived threads were going unsampled, so ptop moved to per-CPU events"
-                                 : "short-lived threads go partly unsampled: " + MessageOf(moved);
+  if (moved.ok()) {
+    if (!std::exchange(may_move_, false)) return;
+    cpu_time_.Settle();
+    moved = target_events_->SamplePerCpu();
+  }
+  notes_[Topic::kCoverage] =
+      moved.ok() ? fmt::format("{} were going unsampled, so ptop moved to per-CPU events", unsampled)
+                 : fmt::format("{} go partly unsampled: {}", unsampled, MessageOf(moved));
 }
 
 void ReaderThread::LimitRate(uint64_t now) {
@@ -229,9 +267,12 @@ void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
     for (const ReadTally& tally : reader.tallies()) report.dropped.push_back(tally.dropped);
   }
   if (notes_.contains(Topic::kRate)) report.lowered_frequency = target_events_->plan().attr(0).sample_freq;
+  report.cpu_nanos = cpu_time_.cpu_nanos();
+  report.unsampled_nanos = cpu_time_.unsampled_nanos();
+  // The events' own running time includes children that nobody waits for, which no meter finds.
   if (!target_events_->samples_per_cpu() && coverage_.undercounts()) {
-    report.cpu_nanos = coverage_.running_nanos();
-    report.unsampled_nanos = coverage_.UnsampledNanos();
+    report.cpu_nanos = std::max(report.cpu_nanos, coverage_.running_nanos());
+    report.unsampled_nanos = std::max(report.unsampled_nanos, coverage_.UnsampledNanos());
   }
   target_events_->MeasureMultiplexing();
   report.counter_times = target_events_->multiplexing().Times();

@@ -6,10 +6,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/unique_fd.h"
 #include "collector/live/coverage_check.h"
+#include "collector/live/pacer.h"
 #include "collector/live/resolver_thread.h"
+#include "collector/live/target_cpu_time.h"
 #include "collector/live/target_events.h"
 #include "collector/target/exit_watch.h"
 
@@ -49,6 +52,10 @@ class ReaderThread {
   void Tick(uint64_t now);
   void ServeRequests();
   void CheckCoverage(uint64_t now);
+  void FollowEscapes();
+  void CheckCpuTime(uint64_t now);
+  // Once. The note says why, or why not.
+  void MoveToPerCpuEvents(std::string_view unsampled);
   void LimitRate(uint64_t now);
   void NoteFailure(Topic topic, const Status& status);
   void ReadEverything();
@@ -60,6 +67,8 @@ class ReaderThread {
   const Settings settings_;
 
   CoverageCheck coverage_;
+  TargetCpuTime cpu_time_;
+  Pacer pacer_;
   std::map<Topic, std::string> notes_;
 
   UniqueFd wake_;

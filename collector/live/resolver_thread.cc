@@ -4,6 +4,9 @@
 
 #include <set>
 
+#include "collector/proc/proc_files.h"
+#include "collector/proc/sample_clock.h"
+
 namespace ptop {
 namespace {
 
@@ -35,8 +38,8 @@ ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_pt
 
 void ResolverThread::Run() { queue_.Consume(decoder_, measurement_->SinkBefore(resolver_)); }
 
-void ResolverThread::AddId(uint64_t id, size_t event) {
-  queue_.Post([this, id, event] { decoder_.AddId(id, event); });
+void ResolverThread::AddId(uint64_t id, size_t event, uint64_t period) {
+  queue_.Post([this, id, event, period] { decoder_.AddId(id, event, period); });
 }
 
 void ResolverThread::RemoveId(uint64_t id) {
@@ -52,6 +55,20 @@ void ResolverThread::Begin(std::vector<TaskId> tasks, uint64_t time) {
     measurement_->Begin(tasks, time);
     for (const int pid : pids) resolver_.Meet(pid);
   });
+}
+
+void ResolverThread::Rediscover(int pid) {
+  queue_.Post([this, pid] {
+    const std::optional<std::string> name = ReadTaskName(pid);
+    const ProcessMaps maps = ReadProcessMaps(pid);
+    const uint64_t now = SampleClockNanos();
+    resolver_.OnComm({pid, pid, now, name.value_or(fmt::format(":{}", pid)), /*exec=*/true});
+    for (MmapRecord& mapping : ParseProcMaps(maps.text, /*with_data=*/false)) {
+      mapping.pid = mapping.tid = pid;
+      resolver_.OnMmap(mapping);
+    }
+  });
+  queue_.Publish();
 }
 
 void ResolverThread::Pause(uint64_t time) {

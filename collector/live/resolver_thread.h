@@ -50,10 +50,12 @@ class ResolverThread {
   RuntimeLink& runtime_link() { return runtime_link_; }
   Measurement& measurement() { return *measurement_; }
   uint64_t idle_samples() const { return resolver_.idle_samples(); }
-  void AddId(uint64_t id, size_t event);
+  void AddId(uint64_t id, size_t event, uint64_t period);
   void RemoveId(uint64_t id);
   // Sampling of these has begun at `time`, or resumed.
   void Begin(std::vector<TaskId> tasks, uint64_t time);
+  // The process has run another program, of which no record told.
+  void Rediscover(int pid);
   void Pause(uint64_t time);
   void MappingsLost();
   void Tick();

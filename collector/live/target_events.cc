@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <random>
 
 #include "base/files.h"
 #include "base/safe_text.h"
+#include "collector/proc/process_stat.h"
 #include "collector/target/cgroups.h"
 
 namespace ptop {
@@ -18,6 +20,15 @@ namespace {
 // and much of each one's first period goes unsampled.
 constexpr uint64_t kMostTaskPlaces = 512;
 constexpr int kMostAttachRounds = 4;
+// With more, each clock is opened once, at one random period.
+constexpr uint64_t kMostAlternatingTaskPlaces = 128;
+
+// Beside the two that track tasks.
+bool DescriptorsSuffice(uint64_t places, uint64_t for_each) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return places * (for_each + 2) <= limit.rlim_cur / 2;
+}
 
 std::vector<EventSpec> DummyEvent(const perf_event_attr& attr) {
   return {{.name = "dummy", .encodings = {{attr}}}};
@@ -87,17 +98,29 @@ bool TargetEvents::StartsPerCpu(size_t tasks) const {
   if (!CanSamplePerCpu().ok() || scope_.kind == Scope::Kind::kCommand) return false;
   if (scope_.kind != Scope::Kind::kTasks) return true;
   const uint64_t places = uint64_t{tasks} * scope_.WantedOf(online_.Read()).size();
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  // Events other than time may be far more frequent in the rest of the machine than in the target.
-  return places * (plan_.events.size() + 2) > limit.rlim_cur / 2 ||
-         (plan_.NanosPerSample() != 0 && tasks > 1 && places > kMostTaskPlaces);
+  // Events with a fixed period may be far more frequent in the rest of the machine than in the target.
+  const bool bounded = plan_.NanosPerSample() != 0 || plan_.AnyFollowsBursts();
+  return !DescriptorsSuffice(places, plan_.events.size()) ||
+         (bounded && tasks > 1 && places > kMostTaskPlaces);
+}
+
+// With no tasks, for per-CPU events.
+std::vector<EventTurns> TargetEvents::TurnsFor(const SamplingPlan& plan, size_t tasks) const {
+  const uint64_t places =
+      std::max({tasks, scope_.cgroups.size(), size_t{1}}) * scope_.WantedOf(online_.Read()).size();
+  const bool worthwhile = tasks == 0 || plan.AnyFollowsBursts() || places <= kMostAlternatingTaskPlaces;
+  std::mt19937_64 random(std::random_device{}());
+  return DrawTurns(plan, worthwhile && DescriptorsSuffice(places, plan.events.size() * kMostTurns), random);
+}
+
+uint64_t TargetEvents::CopiesOfAnEvent() const {
+  return per_cpu_ ? cpus_.size() : followed_.Living().size() * task_cpus_.size();
 }
 
 void TargetEvents::InstallFilter() {
-  const bool by_user = scope_.kind == Scope::Kind::kUser && tracks_per_cpu_;
-  const bool by_task = scope_.IsTaskTree() || !tracks_per_cpu_;
-  if (tracks_per_cpu_) followed_.ScreenEverything();
+  const bool by_user = scope_.kind == Scope::Kind::kUser && per_cpu_;
+  const bool by_task = scope_.IsTaskTree() || !per_cpu_;
+  if (per_cpu_) followed_.Screen();
   reader_.SetFilter([this, by_user, by_task](const RingRecord& record) {
     resolver_.measurement().OnRead(record);
     return by_user ? user_filter_.Admits(record) : !by_task || followed_.Admits(record);
@@ -105,15 +128,18 @@ void TargetEvents::InstallFilter() {
 }
 
 Status TargetEvents::Open() {
-  samples_per_cpu_ = tracks_per_cpu_ = StartsPerCpu(scope_.IsTaskTree() ? scope_.ListTasks().size() : 0);
-  if (plan_.IsPerCpuOnly() && !std::exchange(samples_per_cpu_, true)) {
-    RETURN_IF_ERROR(CanSamplePerCpu());
-    followed_.ScreenSamples();
-  }
+  // Finding descendants takes a file for each thread, so it is spared where the threads alone settle it.
+  size_t threads = scope_.threads.size();
+  for (const int pid : scope_.pids) threads += ThreadsOf(pid).size();
+  if (plan_.IsPerCpuOnly()) RETURN_IF_ERROR(CanSamplePerCpu());
+  per_cpu_ = plan_.IsPerCpuOnly() || StartsPerCpu(threads);
+  std::vector<TaskId> tasks = per_cpu_ ? std::vector<TaskId>() : scope_.ListTasks();
+  per_cpu_ = per_cpu_ || StartsPerCpu(tasks.size());
+  sampling_.TakeTurns(TurnsFor(plan_, per_cpu_ ? 0 : tasks.size()));
   InstallFilter();
   for (const int cpu : scope_.WantedOf(online_.Read())) RETURN_IF_ERROR(OpenCpu(cpu));
-  if (!tracks_per_cpu_) {
-    RETURN_IF_ERROR(OpenTasksUnderChurn(scope_.ListTasks()));
+  if (!per_cpu_) {
+    RETURN_IF_ERROR(OpenTasksUnderChurn(std::move(tasks)));
   } else if (scope_.IsTaskTree()) {
     // Listed after tracking began, so that none is missed.
     for (const TaskId task : scope_.ListTasks()) followed_.Add(task, IsWholeProcess(task));
@@ -130,14 +156,13 @@ Status TargetEvents::OpenCpu(int cpu) {
   RETURN_IF_ERROR(rings_.AddCpu(cpu));
   for (const Ring& ring : rings_.TakeNew()) reader_.AddRing(ring);
   if (const OpenFailure failure = sentinels_.Open({.cpu = cpu})) return Explain(failure, -1);
-  if (tracks_per_cpu_) {
-    RETURN_IF_ERROR(OpenOnCpu(tracking_, cpu));
-    RETURN_IF_ERROR(OpenOnCpu(switches_, cpu));
-  }
   if (copy_outputs_) RETURN_IF_ERROR(OpenCopyOutput(cpu));
-  if (samples_per_cpu_) RETURN_IF_ERROR(OpenOnCpu(sampling_, cpu));
+  if (per_cpu_) {
+    for (EventSet* events : {&tracking_, &switches_, &sampling_}) RETURN_IF_ERROR(OpenOnCpu(*events, cpu));
+  }
+
   cpus_.insert(cpu);
-  if (tracks_per_cpu_ || !task_cpus_.insert(cpu).second) return OkStatus();
+  if (per_cpu_ || !task_cpus_.insert(cpu).second) return OkStatus();
   for (const TaskId task : followed_.Living()) {
     reader_.ExpectTwins();
     RETURN_IF_ERROR(OpenTask(task, {cpu}));
@@ -180,14 +205,16 @@ Status TargetEvents::OpenTasksUnderChurn(std::vector<TaskId> tasks) {
 Status TargetEvents::OpenTask(TaskId task, const std::set<int>& cpus) {
   const bool from_exec = scope_.kind == Scope::Kind::kCommand && last_registered_id_ == 0;
   for (EventSet* events : {&tracking_, &switches_, &sampling_}) {
-    if (events == &sampling_ && samples_per_cpu_) continue;
     const bool inherit = scope_.inherit && (events != &sampling_ || plan_.inheritable);
     for (const int cpu : cpus) {
       const OpenFailure failure =
           events->Open({.cpu = cpu, .tid = task.tid, .inherit = inherit, .from_exec = from_exec});
-      // Of a user's processes, a few, such as ssh-agent, forbid all inspection.
-      if (failure.error == ESRCH || (failure.error == EACCES && scope_.kind == Scope::Kind::kUser))
+      if (failure.error == ESRCH) return OkStatus();
+      // A few, such as ssh-agent and sudo, forbid all inspection. Only one that was named must be had.
+      if (failure.error == EACCES && !scope_.Names(task)) {
+        if (scope_.IsTaskTree() && task.pid == task.tid) refused_.push_back(task.pid);
         return OkStatus();
+      }
       if (failure) return Explain(failure, events == &tracking_ ? task.tid : -1);
     }
   }
@@ -220,8 +247,8 @@ void TargetEvents::RegisterNewIds() {
   const uint64_t known = last_registered_id_;
   for (const EventDescriptor& descriptor : sampling_.descriptors()) {
     if (descriptor.id <= known) continue;
-    reader_.AddId(descriptor.id, descriptor.event);
-    resolver_.AddId(descriptor.id, descriptor.event);
+    reader_.AddId(descriptor.id, descriptor.event, descriptor.turn);
+    resolver_.AddId(descriptor.id, descriptor.event, descriptor.unstated_period);
     last_registered_id_ = std::max(last_registered_id_, descriptor.id);
   }
 }
@@ -254,6 +281,23 @@ RecordReader::Pass TargetEvents::Read() {
   return pass;
 }
 
+// For a moment both kinds report. A record that comes twice in a row does no harm.
+Status TargetEvents::TrackPerCpu() {
+  Read();
+  followed_.Screen();
+  Status status;
+  for (const int cpu : cpus_) {
+    for (EventSet* events : {&tracking_, &switches_}) status.Update(OpenOnCpu(*events, cpu));
+  }
+
+  for (EventSet* events : {&tracking_, &switches_}) {
+    events->CloseIf(
+        [&](const EventDescriptor& descriptor) { return (descriptor.place.tid >= 0) == status.ok(); });
+  }
+  if (status.ok()) reader_.ExpectNoTwins();
+  return status;
+}
+
 Status TargetEvents::SamplePerCpu(uint64_t frequency) {
   SamplingPlan plan = plan_;
   if (frequency != 0) plan.SetFrequency(frequency);
@@ -262,8 +306,10 @@ Status TargetEvents::SamplePerCpu(uint64_t frequency) {
 
 Status TargetEvents::ReopenPerCpu(SamplingPlan plan) {
   EventSet next(plan.events, RingKind::kSamples, rings_, open_event_);
+  next.TakeTurns(TurnsFor(plan, 0));
   for (const int cpu : cpus_) RETURN_IF_ERROR(OpenOnCpu(next, cpu));
-  samples_per_cpu_ = true;
+  if (!per_cpu_) RETURN_IF_ERROR(TrackPerCpu());
+  per_cpu_ = true;
   ReplaceSampling(std::move(next), std::move(plan));
   return OkStatus();
 }
@@ -277,14 +323,13 @@ void TargetEvents::ReplaceSampling(EventSet next, SamplingPlan plan) {
   for (size_t event = 0; event < totals.size(); ++event) lost_by_earlier_events_[event] += totals[event].lost;
   sampling_ = std::move(next);
   plan_ = std::move(plan);
-  if (samples_per_cpu_) followed_.ScreenSamples();
   reader_.ForgetTwins();
   RegisterNewIds();
 }
 
 // Going offline stops a CPU's events for good, even if it is back by the time that we look.
 bool TargetEvents::HasLostItsEvents(int cpu) {
-  if (!samples_per_cpu_ || rings_.TakeActivity(cpu)) return false;
+  if (!per_cpu_ || rings_.TakeActivity(cpu)) return false;
   for (const EventDescriptor& sentinel : sentinels_.descriptors()) {
     if (sentinel.place.cpu != cpu) continue;
     const uint64_t first = sentinels_.Read(sentinel).running_nanos;
@@ -329,14 +374,14 @@ Status TargetEvents::FollowCpus() {
       outcome = Failure("CPU {} is not sampled: {}", cpu, MessageOf(status));
     }
     // Its processes may have mapped files meanwhile.
-    if (status.ok() && tracks_per_cpu_) resolver_.MappingsLost();
+    if (status.ok() && per_cpu_) resolver_.MappingsLost();
   }
   return outcome;
 }
 
 // Those of the user that were not started by one that we follow, as at a new login.
 Status TargetEvents::FollowNewProcesses() {
-  if (scope_.kind != Scope::Kind::kUser || tracks_per_cpu_ || !scope_.inherit) return OkStatus();
+  if (scope_.kind != Scope::Kind::kUser || per_cpu_ || !scope_.inherit) return OkStatus();
   absl::flat_hash_set<int> living = {-1};
   for (const TaskId task : followed_.Living()) living.insert(task.tid);
   Close([&](const EventDescriptor& descriptor) {
@@ -354,6 +399,40 @@ Status TargetEvents::FollowNewProcesses() {
   return outcome;
 }
 
+std::vector<int> TargetEvents::TakeEscaped() {
+  std::vector<int> pids = followed_.TakeEnded();
+  // The end of one that was named leaves no time to be sampled.
+  for (const int pid : pids) ended_processes_ += !scope_.Names({pid, pid});
+  std::erase_if(pids,
+                [](int pid) { return ReadProcessStat(pid).value_or(ProcessStat{.exiting = true}).exiting; });
+  for (const int pid : std::exchange(refused_, {})) pids.push_back(pid);
+  escaped_processes_ += pids.size();
+  unmetered_.insert(unmetered_.end(), pids.begin(), pids.end());
+  return pids;
+}
+
+std::vector<int> TargetEvents::TakeProcessesToMeter() {
+  std::vector<int> pids = followed_.Processes();
+  pids.insert(pids.end(), unmetered_.begin(), unmetered_.end());
+  unmetered_.clear();
+  return pids;
+}
+
+void TargetEvents::Recapture(int pid) {
+  std::vector<int> pids = scope_.inherit ? DescendantsOf({pid}) : std::vector<int>();
+  std::erase_if(pids, [&](int each) { return followed_.HasProcess(each); });
+  pids.push_back(pid);
+  for (const int each : pids) {
+    for (const TaskId task : ThreadsOf(each)) followed_.Add(task, true);
+  }
+  resolver_.Rediscover(pid);
+}
+
+uint64_t TargetEvents::SampledNanos() const {
+  const ReadTally& tally = reader_.tallies()[0];
+  return IsClockEvent(plan_.attr(0)) ? tally.period : tally.admitted * plan_.NanosPerSample();
+}
+
 std::vector<TaskId> TargetEvents::Tasks() const {
   return scope_.IsTaskTree() ? followed_.Living() : scope_.ListTasks();
 }
@@ -361,7 +440,7 @@ std::vector<TaskId> TargetEvents::Tasks() const {
 void TargetEvents::MeasureMultiplexing() {
   if (!plan_.HasHardwareEvents()) return;
   const std::vector<MultiplexMeter::Reading> tracking =
-      samples_per_cpu_ ? std::vector<MultiplexMeter::Reading>() : MultiplexMeter::ReadingsOf(tracking_);
+      per_cpu_ ? std::vector<MultiplexMeter::Reading>() : MultiplexMeter::ReadingsOf(tracking_);
   multiplexing_.Add(MultiplexMeter::ReadingsOf(sampling_), tracking);
 }
 

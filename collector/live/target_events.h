@@ -35,7 +35,12 @@ class TargetEvents {
     return resolver_.measurement().Ration(sampling_, now);
   }
 
-  // Replaces the sampling events by per-CPU ones, at the same frequency if that is zero. No moment of any
+  const std::vector<EventTurns>& turns() const { return sampling_.turns(); }
+  void SetTurn(size_t event, size_t turn) { sampling_.SetTurn(event, turn); }
+  // That the kernel holds, those that tasks have inherited included.
+  uint64_t CopiesOfAnEvent() const;
+
+  // Replaces all events by per-CPU ones, at the same frequency if that is zero. No moment of any
   // CPU is sampled by both, or by neither.
   Status SamplePerCpu(uint64_t frequency = 0);
   // Or why not.
@@ -48,12 +53,24 @@ class TargetEvents {
   Status FollowCgroups();
   Status FollowCpus();
   Status FollowNewProcesses();
+  // The kernel takes a process's own events away when it runs a set-ID program, and reports that as its exit.
+  // This gives those that it has done so to since the last call, and descendants that refused events.
+  std::vector<int> TakeEscaped();
+  // For one of those, once sampling is per CPU.
+  void Recapture(int pid);
+  // Those that it follows, and those that have escaped since the last call.
+  std::vector<int> TakeProcessesToMeter();
 
   const Scope& scope() const { return scope_; }
   const SamplingPlan& plan() const { return plan_; }
+  const KernelAccess& access() const { return access_; }
+
   const RingSet& rings() const { return rings_; }
   const RecordReader& reader() const { return reader_; }
-  bool samples_per_cpu() const { return samples_per_cpu_; }
+  bool samples_per_cpu() const { return per_cpu_; }
+  // Both count only while the events are per task.
+  uint64_t ended_processes() const { return ended_processes_; }
+  uint64_t escaped_processes() const { return escaped_processes_; }
   uint64_t turnover() const { return followed_.turnover(); }
   size_t sampling_descriptors() const { return sampling_.descriptors().size(); }
   std::vector<TaskId> Tasks() const;
@@ -62,15 +79,21 @@ class TargetEvents {
   // Reads every descriptor, if there are hardware events.
   void MeasureMultiplexing();
   const MultiplexMeter& multiplexing() const { return multiplexing_; }
+  // How long the tasks that per-task events see have been running.
+  uint64_t TrackedNanos() const { return tracking_.Totals()[0].running_nanos; }
+  // The CPU time that the target's samples of the first event stand for; zero if it does not measure that.
+  uint64_t SampledNanos() const;
   // By event, from the start.
   const std::vector<uint64_t>& LostSamples();
 
  private:
   bool StartsPerCpu(size_t tasks) const;
+  std::vector<EventTurns> TurnsFor(const SamplingPlan& plan, size_t tasks) const;
   void InstallFilter();
   bool IsWholeProcess(TaskId task) const;
   Status OpenCpu(int cpu);
   Status OpenOnCpu(EventSet& events, int cpu);
+  Status TrackPerCpu();
   bool HasLostItsEvents(int cpu);
   void CloseCpu(int cpu);
   Status OpenTasksUnderChurn(std::vector<TaskId> tasks);
@@ -105,8 +128,11 @@ class TargetEvents {
   // One on each CPU once the BPF program is in use, through which it writes into that CPU's ring of samples.
   std::optional<EventSet> copy_outputs_;
   RuntimeLink::Demands served_;
-  bool samples_per_cpu_ = false;
-  bool tracks_per_cpu_ = false;
+  bool per_cpu_ = false;
+  uint64_t ended_processes_ = 0;
+  uint64_t escaped_processes_ = 0;
+  std::vector<int> refused_;
+  std::vector<int> unmetered_;
   std::set<int> cpus_;       // Those whose per-CPU events are open.
   std::set<int> task_cpus_;  // Those that per-task events cover, which survive a time offline.
   uint64_t last_registered_id_ = 0;

@@ -35,7 +35,7 @@ void TargetEvents::ServeRuntimes() {
   RuntimeLink& link = resolver_.runtime_link();
   RuntimeLink::Demands wanted = link.demands();
   // Per-CPU events would wake ptop for all that runs on the machine.
-  if (samples_per_cpu_ && plan_.SamplesPerSecond() * cpus_.size() > kMostWakeUpsPerSecond)
+  if (per_cpu_ && plan_.SamplesPerSecond() * cpus_.size() > kMostWakeUpsPerSecond)
     wanted.wake_at_each_sample = false;
   if (std::exchange(served_, wanted) == wanted) return;
 
@@ -49,7 +49,7 @@ void TargetEvents::ServeRuntimes() {
     event.program_fd = wanted.program_fd;
     for (EventEncoding& encoding : event.encodings) encoding.attr.wakeup_events = wanted.wake_at_each_sample;
   }
-  if (status.ok()) status = samples_per_cpu_ ? ReopenPerCpu(std::move(plan)) : ReopenPerTask(std::move(plan));
+  if (status.ok()) status = per_cpu_ ? ReopenPerCpu(std::move(plan)) : ReopenPerTask(std::move(plan));
   if (status.ok()) return;
   Log(LogLevel::kDebug, "the events stay as they were: {}", MessageOf(status));
   if (wanted.program_fd >= 0) link.GiveUpCopier(EOPNOTSUPP);
@@ -58,6 +58,7 @@ void TargetEvents::ServeRuntimes() {
 // A thread that is born meanwhile inherits the new events only if its creator has them by then.
 Status TargetEvents::ReopenPerTask(SamplingPlan plan) {
   EventSet next(plan.events, RingKind::kSamples, rings_, open_event_);
+  next.TakeTurns(sampling_.turns());
   absl::flat_hash_set<int> opened;
   for (int round = 0; round < kMostReopeningRounds; ++round) {
     Read();

@@ -15,6 +15,8 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kShortestClockPeriod = 10'000;
+// An event that follows bursts has few periods to choose from, so it mostly stays well below its budget.
+constexpr uint64_t kBurstRateOverDefault = 4;
 
 StatusOr<uint64_t> InterruptRegisterMask(const SamplingOptions& options, const Needs& needs) {
   const Architecture& host = ArchitectureOf(HostArch());
@@ -63,13 +65,18 @@ void SetSampleContents(const perf_event_attr& contents, perf_event_attr& attr) {
   attr.branch_sample_type = contents.branch_sample_type;
 }
 
-void SetSamplingRate(const SamplingOptions& options, const PlanningContext& context, perf_event_attr& attr) {
+void SetSamplingRate(const SamplingOptions& options, const PlanningContext& context, const EventSpec& event,
+                     perf_event_attr& attr) {
   const uint64_t highest = context.access.policy.max_sample_rate;
   const uint64_t fastest = IsClockEvent(attr) ? kNanosPerSecond / kShortestClockPeriod : highest;
   const uint64_t chosen = options.max_frequency ? fastest : options.frequency;
+  // A leader that reads its group cannot take turns, so the kernel must pick its period.
+  const bool bursty = attr.type == PERF_TYPE_SOFTWARE && !IsClockEvent(attr) && !event.leader_sampling;
+  const bool starts_with_every_one =
+      bursty || (attr.type == PERF_TYPE_TRACEPOINT && options.every_tracepoint);
   if (attr.sample_period != 0) {
     // The event's own terms win.
-  } else if (options.period != 0 || (attr.type == PERF_TYPE_TRACEPOINT && chosen == 0)) {
+  } else if (options.period != 0 || (chosen == 0 && starts_with_every_one)) {
     attr.sample_period = std::max<uint64_t>(options.period, 1);
   } else {
     attr.freq = 1;
@@ -118,6 +125,7 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
   for (size_t index = 0; index < events.size(); ++index) {
     EventSpec& event = events[index];
     event.leader_sampling &= event.group >= 0;
+    event.default_rate = !options.HasRate() && event.encodings[0].attr.sample_period == 0;
     for (EventEncoding& encoding : event.encodings) {
       SetSampleContents(contents, encoding.attr);
       // A precise event would take them from its hardware record, at a cost.
@@ -126,7 +134,7 @@ Status CompleteEvents(std::vector<EventSpec>& events, const SamplingOptions& opt
         encoding.attr.sample_type |= PERF_SAMPLE_REGS_INTR;
         encoding.attr.sample_regs_intr = ArchitectureOf(HostArch()).perf_mask;
       }
-      SetSamplingRate(options, context, encoding.attr);
+      SetSamplingRate(options, context, event, encoding.attr);
       RETURN_IF_ERROR(CheckSamplingRate(encoding.attr));
       SetGroupRole(event, event.group < 0 || event.group == static_cast<int>(index), encoding.attr);
     }
@@ -207,6 +215,9 @@ StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs&
                event.encodings[0].attr.sample_freq == context.default_frequency;
       });
   for (const std::string& name : needs.registers) RETURN_IF_ERROR(plan.CheckRegister(name));
+  plan.highest_frequency = access.policy.max_sample_rate;
+  plan.burst_rate = kBurstRateOverDefault * options.default_frequency;
+  plan.burst_budget = std::min<uint64_t>(plan.burst_rate * context.cpus.size(), options.sample_budget);
   plan.inheritable = !plan.HasLeaderSampling() || CanInheritGroupReads(context);
   if (options.frequency > access.policy.max_sample_rate) {
     plan.notes.push_back(

@@ -11,8 +11,6 @@
 
 namespace ptop {
 
-inline constexpr uint64_t kDefaultFrequency = 997;
-
 struct PlanningContext {
   const KernelAccess& access;
   const EventOpener& open_event;

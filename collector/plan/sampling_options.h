@@ -16,10 +16,14 @@ struct Target {
   std::optional<uid_t> user;
   std::vector<int> cpus;
   std::vector<std::string> cgroups;
+  std::vector<std::string> units;
+  std::vector<std::string> containers;
   std::vector<std::string> command;
   bool all_cpus = false;  // -a: the whole machine even with a command, and no falling back to less.
   bool inherit = true;
 };
+
+inline constexpr uint64_t kDefaultFrequency = 997;
 
 enum class StackCollection { kNone, kUnwind, kFramePointer };
 
@@ -34,6 +38,10 @@ struct SamplingOptions {
   uint64_t frequency = 0;  // Zero for the default.
   bool max_frequency = false;
   uint64_t period = 0;
+  // Without any of those three.
+  uint64_t default_frequency = kDefaultFrequency;
+  bool every_tracepoint = true;
+
   uint64_t ring_bytes = 0;  // Zero to size rings to the allowance.
   StackCollection stacks = StackCollection::kNone;
   bool user_stacks_only = false;  // A sample in the kernel keeps its leaf, but no callers there.

@@ -10,6 +10,19 @@
 
 namespace ptop {
 
+bool SamplingPlan::FollowsBursts(size_t event) const {
+  const perf_event_attr& each = attr(event);
+  return events[event].default_rate && each.type == PERF_TYPE_SOFTWARE && !each.freq &&
+         each.sample_period != 0;
+}
+
+bool SamplingPlan::AnyFollowsBursts() const {
+  for (size_t event = 0; event < events.size(); ++event) {
+    if (FollowsBursts(event)) return true;
+  }
+  return false;
+}
+
 bool SamplingPlan::HasLeaderSampling() const {
   return std::any_of(events.begin(), events.end(),
                      [](const EventSpec& event) { return event.leader_sampling; });
@@ -57,9 +70,7 @@ StatusOr<uint64_t> RegisterBit(const std::string& name) {
 uint64_t SamplingPlan::NanosPerSample() const {
   const perf_event_attr& first = attr(0);
   if (!first.freq) return IsClockEvent(first) ? first.sample_period : 0;
-  const bool cycles =
-      first.type == PERF_TYPE_HARDWARE && (first.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-  return cycles || IsClockEvent(first) ? kNanosPerSecond / first.sample_freq : 0;
+  return MeasuresTime(first) ? kNanosPerSecond / first.sample_freq : 0;
 }
 
 uint64_t SamplingPlan::SamplesPerSecond() const {
@@ -71,6 +82,9 @@ uint64_t SamplingPlan::SamplesPerSecond() const {
       total += each.sample_freq;
     } else if (each.sample_period != 0 && IsClockEvent(each)) {
       total += kNanosPerSecond / each.sample_period;
+    } else if (FollowsBursts(event)) {
+      // Small samples cost little room, and with more of it a burst is not lost before the period can grow.
+      total += each.sample_type & PERF_SAMPLE_STACK_USER ? burst_rate : 25 * burst_rate;
     } else {
       unpredictable |= each.sample_period != 0;
     }
@@ -83,14 +97,15 @@ std::vector<RecordedEvent> SamplingPlan::Describe() const {
   std::vector<RecordedEvent> described;
   for (size_t event = 0; event < events.size(); ++event) {
     const perf_event_attr& each = attr(event);
-    described.push_back({.description = {.name = events[event].name,
-                                         .unit = IsClockEvent(each) ? Unit::kCpuNanoseconds : Unit::kCount,
-                                         .has_stacks = (each.sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
-                                         .frequency = each.freq ? each.sample_freq : 0,
-                                         .fixed_period = each.freq ? 0 : each.sample_period,
-                                         .group = events[event].group,
-                                         .group_name = events[event].group_name},
-                         .attr = each});
+    described.push_back(
+        {.description = {.name = events[event].name,
+                         .unit = IsClockEvent(each) ? Unit::kCpuNanoseconds : Unit::kCount,
+                         .has_stacks = (each.sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
+                         .frequency = each.freq ? each.sample_freq : 0,
+                         .fixed_period = each.freq || FollowsBursts(event) ? 0 : each.sample_period,
+                         .group = events[event].group,
+                         .group_name = events[event].group_name},
+         .attr = each});
   }
   return described;
 }

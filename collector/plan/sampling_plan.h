@@ -15,10 +15,17 @@ struct SamplingPlan {
   std::vector<EventSpec> events;
   bool default_rate = false;  // The user chose none, so ptop may lower it.
 
+  uint64_t highest_frequency = UINT64_MAX;  // That the kernel allows.
+  // Samples a second for each event that follows bursts: on one CPU, and over all.
+  uint64_t burst_rate = 0;
+  uint64_t burst_budget = 0;
   bool inheritable = true;  // The kernel can pass them on to new tasks.
   std::vector<std::string> notes;
 
   const perf_event_attr& attr(size_t event) const { return events[event].encodings[0].attr; }
+  // Whether ptop picks the event's period by how often it happens.
+  bool FollowsBursts(size_t event) const;
+  bool AnyFollowsBursts() const;
   bool HasLeaderSampling() const;
   bool HasHardwareEvents() const;
   bool IsPerCpuOnly() const;

@@ -95,10 +95,14 @@ RecordDecoder::RecordDecoder(std::vector<RecordedEvent> events, bool foreign_byt
   }
 }
 
-void RecordDecoder::AddId(uint64_t id, size_t event) { event_by_id_[id] = event; }
+void RecordDecoder::AddId(uint64_t id, size_t event, uint64_t period) {
+  event_by_id_[id] = event;
+  if (period != 0) period_by_id_[id] = period;
+}
 
 void RecordDecoder::RemoveId(uint64_t id) {
   event_by_id_.erase(id);
+  period_by_id_.erase(id);
   if (const auto shared = counter_values_.find(kSharedCounter); shared != counter_values_.end()) {
     shared->second.erase(id);
   }
@@ -156,6 +160,9 @@ Status RecordDecoder::DecodeSample(Bytes record, RecordSink& sink, bool trimmed)
   const perf_event_attr& attr = events_[*event].attr;
   RawSample raw;
   if (!ParseSample(record, attr, raw, swap_)) return Failure("a sample is shorter than its fields");
+  if (!period_by_id_.empty()) {
+    if (const auto own = period_by_id_.find(raw.id); own != period_by_id_.end()) raw.period = own->second;
+  }
   const uint16_t misc = HeaderOf(record, swap_).misc;
   uint16_t cpu_mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
   if (off_cpu_ && OffCpuPayloads::CarriedBy(events_[*event])) {

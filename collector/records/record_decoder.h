@@ -22,8 +22,8 @@ class RecordDecoder {
   explicit RecordDecoder(std::vector<RecordedEvent> events, bool foreign_byte_order = false);
 
   const std::vector<RecordedEvent>& events() const { return events_; }
-  // For a descriptor that was opened later.
-  void AddId(uint64_t id, size_t event);
+  // For a descriptor that was opened later. A `period` replaces its event's.
+  void AddId(uint64_t id, size_t event, uint64_t period = 0);
   // For one that was closed, once its last record is decoded.
   void RemoveId(uint64_t id);
   // `record` starts at its header. A sample that read a group becomes one for each member that counted.
@@ -50,6 +50,7 @@ class RecordDecoder {
   bool same_layout_ = true;
   bool build_ids_asked_for_ = false;
   absl::flat_hash_map<uint64_t, size_t> event_by_id_;
+  absl::flat_hash_map<uint64_t, uint64_t> period_by_id_;
   // The last value of each counter, by thread and then by id.
   absl::flat_hash_map<int32_t, absl::flat_hash_map<uint64_t, uint64_t>> counter_values_;
   std::optional<OffCpuPayloads> off_cpu_;  // If an event carries them.

@@ -4,8 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "collector/events/event_parser.h"
 
@@ -16,7 +18,12 @@ int EventSet::OpenEncoding(const EventEncoding& encoding, int leader_fd, EventDe
   OpenRequest request{encoding.attr, place.tid, place.cpu, leader_fd, place.cgroup_fd};
   request.attr.disabled = descriptor.leads;
   request.attr.inherit = place.inherit;
-  request.attr.enable_on_exec = descriptor.leads && place.from_exec;
+  request.attr.enable_on_exec = descriptor.leads && place.from_exec && HasTurn(descriptor);
+  if (const std::vector<Pace>& paces = turns_[descriptor.event].paces; !paces.empty()) {
+    paces[descriptor.turn].ApplyTo(request.attr);
+    if (!(request.attr.sample_type & PERF_SAMPLE_PERIOD))
+      descriptor.unstated_period = request.attr.sample_period;
+  }
   if (encoding.companion) {
     descriptor.companion = OpenCompanion(*open_event_, *encoding.companion, request);
     if (!descriptor.companion.valid()) return -descriptor.companion.get();
@@ -37,16 +44,23 @@ OpenFailure EventSet::OpenOnce(const EventPlace& place, std::vector<EventDescrip
     for (const EventEncoding& encoding : event.encodings) {
       const bool covers = encoding.Covers(place.cpu);
       if (!covers && !encoding.MightCover(place.cpu)) continue;
-      // Where this kind of core lacks a group's leader, the next member leads.
-      EventDescriptor descriptor{.event = index, .place = place, .leads = leader_fd < 0};
-      const int error = OpenEncoding(encoding, leader_fd, descriptor);
+      // Where this kind of core lacks a group's leader, the next member leads. So it does if the leader takes
+      // turns: that is a software event, which counts the same outside its group.
+      const size_t turns = std::max<size_t>(turns_[index].paces.size(), 1);
+      const int group_fd = turns > 1 ? -1 : leader_fd;
+      int error = 0;
+      for (size_t turn = 0; turn < turns && error == 0; ++turn) {
+        EventDescriptor descriptor{.event = index, .place = place, .leads = group_fd < 0, .turn = turn};
+        error = OpenEncoding(encoding, group_fd, descriptor);
+        // Before it is enabled: tasks that have already inherited an event do not get its program.
+        if (error == 0 && event.program_fd >= 0 &&
+            ioctl(descriptor.fd.get(), PERF_EVENT_IOC_SET_BPF, event.program_fd) != 0)
+          error = errno;
+        if (error == 0) opened.push_back(std::move(descriptor));
+      }
       if (error == ENOENT && !covers) continue;
       if (error != 0) return {error, event.name};
-      // Before it is enabled: tasks that have already inherited an event do not get its program.
-      if (event.program_fd >= 0 && ioctl(descriptor.fd.get(), PERF_EVENT_IOC_SET_BPF, event.program_fd) != 0)
-        return {errno, event.name};
-      if (descriptor.leads) leader_fd = descriptor.fd.get();
-      opened.push_back(std::move(descriptor));
+      if (turns == 1 && leader_fd < 0) leader_fd = opened.back().fd.get();
       break;
     }
   }
@@ -64,7 +78,8 @@ OpenFailure EventSet::Open(const EventPlace& place) {
   }
   if (failure) return failure;
   for (EventDescriptor& descriptor : opened) {
-    if (enabled_ && !std::exchange(descriptor.place.from_exec, false)) SetEventEnabled(descriptor, true);
+    if (enabled_ && !std::exchange(descriptor.place.from_exec, false) && HasTurn(descriptor))
+      SetEventEnabled(descriptor, true);
     descriptors_.push_back(std::move(descriptor));
   }
   return {};
@@ -73,14 +88,30 @@ OpenFailure EventSet::Open(const EventPlace& place) {
 void EventSet::SetEnabled(bool enabled) {
   enabled_ = enabled;
   for (EventDescriptor& descriptor : descriptors_) {
-    if (!std::exchange(descriptor.place.from_exec, false)) SetEventEnabled(descriptor, enabled);
+    if (!std::exchange(descriptor.place.from_exec, false))
+      SetEventEnabled(descriptor, enabled && HasTurn(descriptor));
+  }
+}
+
+void EventSet::SetTurn(size_t event, size_t turn) {
+  const size_t before = std::exchange(turns_[event].current, turn);
+  if (before == turn || !enabled_) return;
+  // For a moment both count, or neither. Taking each way by turns evens that out.
+  overlaps_turns_ = !overlaps_turns_;
+  for (size_t first = 0; first < descriptors_.size(); ++first) {
+    if (descriptors_[first].event != event || descriptors_[first].turn != 0) continue;
+    if (overlaps_turns_) SetEventEnabled(descriptors_[first + turn], true);
+    SetEventEnabled(descriptors_[first + before], false);
+    if (!overlaps_turns_) SetEventEnabled(descriptors_[first + turn], true);
   }
 }
 
 std::vector<uint64_t> EventSet::CloseIf(absl::FunctionRef<bool(const EventDescriptor&)> condition) {
   std::vector<uint64_t> ids;
+  bool closes = false;
   std::erase_if(descriptors_, [&](const EventDescriptor& descriptor) {
-    if (!condition(descriptor)) return false;
+    if (descriptor.turn == 0) closes = condition(descriptor);
+    if (!closes) return false;
     AddReading(descriptor, closed_);
     ids.push_back(descriptor.id);
     return true;

@@ -9,6 +9,7 @@
 #include "base/unique_fd.h"
 #include "collector/events/event_spec.h"
 #include "collector/plan/event_opener.h"
+#include "collector/plan/event_turns.h"
 #include "collector/rings/ring_set.h"
 
 namespace ptop {
@@ -29,6 +30,9 @@ struct EventDescriptor {
   EventPlace place;
   bool leads = true;  // It leads a group, or is in none.
   UniqueFd companion;
+  size_t turn = 0;
+  // Where that is not the plan's, and samples do not say; else zero.
+  uint64_t unstated_period = 0;
 };
 
 // With the tasks that inherited it.
@@ -55,13 +59,19 @@ class EventSet {
         kind_(kind),
         rings_(&rings),
         open_event_(&open_event),
+        turns_(events_.size()),
         closed_(events_.size()) {}
+
+  // Before the first Open.
+  void TakeTurns(std::vector<EventTurns> turns) { turns_ = std::move(turns); }
+  const std::vector<EventTurns>& turns() const { return turns_; }
+  void SetTurn(size_t event, size_t turn);
 
   // Opens all the events there, or none. They are enabled if the set is.
   OpenFailure Open(const EventPlace& place);
   void SetEnabled(bool enabled);
   bool enabled() const { return enabled_; }
-  // Gives the ids of those that it closed.
+  // Gives the ids of those that it closed. An event's other turns go with its first.
   std::vector<uint64_t> CloseIf(absl::FunctionRef<bool(const EventDescriptor&)> condition);
 
   // In the order of their opening.
@@ -73,6 +83,9 @@ class EventSet {
 
  private:
   OpenFailure OpenOnce(const EventPlace& place, std::vector<EventDescriptor>& opened) const;
+  bool HasTurn(const EventDescriptor& descriptor) const {
+    return turns_[descriptor.event].current == descriptor.turn;
+  }
   // Gives errno, or zero.
   int OpenEncoding(const EventEncoding& encoding, int leader_fd, EventDescriptor& descriptor) const;
   void AddReading(const EventDescriptor& descriptor, std::vector<EventReading>& totals) const;
@@ -82,8 +95,10 @@ class EventSet {
   const RingSet* rings_;
   const EventOpener* open_event_;
   std::vector<EventDescriptor> descriptors_;
+  std::vector<EventTurns> turns_;
   std::vector<EventReading> closed_;
   bool enabled_ = false;
+  bool overlaps_turns_ = false;
 };
 
 // Reaches the tasks that inherited it too.

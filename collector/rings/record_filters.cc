@@ -1,5 +1,7 @@
 #include "collector/rings/record_filters.h"
 
+#include <utility>
+
 #include "base/clock.h"
 
 namespace ptop {
@@ -39,12 +41,11 @@ bool FollowedTasks::Contains(TaskId task) const {
 bool FollowedTasks::Admits(const RingRecord& record) {
   Forget(record.time);
   const TaskId task{record.pid, record.tid};
-  if (record.header.type == PERF_RECORD_SAMPLE) return !screen_samples_ || Contains(task);
+  if (record.header.type == PERF_RECORD_SAMPLE) return !screens_ || Contains(task);
   if (record.header.type == PERF_RECORD_FORK) return OnFork(record);
-  if (IsExecRecord(record) && (!screen_side_band_ || HasProcess(task.pid))) OnExec(record);
+  if (IsExecRecord(record) && (!screens_ || HasProcess(task.pid))) OnExec(record);
   // Any thread may change the mappings of a followed one.
-  if (screen_side_band_ && !(record.kind == RingKind::kTasks ? HasProcess(task.pid) : Contains(task)))
-    return false;
+  if (screens_ && !(record.kind == RingKind::kTasks ? HasProcess(task.pid) : Contains(task))) return false;
   if (record.header.type == PERF_RECORD_EXIT) OnExit(record);
   return true;
 }
@@ -53,7 +54,7 @@ bool FollowedTasks::OnFork(const RingRecord& record) {
   const TaskId child = ChildOfFork(record);
   const bool new_process = child.pid == child.tid;
   if (new_process) processes_.erase(child.pid);
-  const bool followed = follow_new_tasks_ && (!screen_side_band_ || Contains({record.pid, record.tid}));
+  const bool followed = follow_new_tasks_ && (!screens_ || Contains({record.pid, record.tid}));
   if (followed) Add(child, new_process);
   return followed || HasProcess(child.pid);
 }
@@ -65,11 +66,15 @@ void FollowedTasks::OnExit(const RingRecord& record) {
   if (thread == process->second.threads.end()) return;
   thread->second = record.time;
   departures_.push_back({{record.pid, record.tid}, record.time});
+  if (!screens_ && record.tid == record.pid) ended_.push_back(record.pid);
   ++turnover_;
 }
 
 // The thread that calls exec takes over the process's number, and is the only one left.
-void FollowedTasks::OnExec(const RingRecord& record) { processes_[record.pid].threads = {{record.pid, 0}}; }
+void FollowedTasks::OnExec(const RingRecord& record) {
+  processes_[record.pid].threads = {{record.pid, 0}};
+  std::erase(ended_, record.pid);
+}
 
 void FollowedTasks::Forget(uint64_t now) {
   while (!departures_.empty() && departures_.front().time + kFollowedExitGrace < now) {
@@ -83,6 +88,15 @@ void FollowedTasks::Forget(uint64_t now) {
     if (threads.empty()) processes_.erase(process);
   }
 }
+
+std::vector<int> FollowedTasks::Processes() const {
+  std::vector<int> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [pid, process] : processes_) pids.push_back(pid);
+  return pids;
+}
+
+std::vector<int> FollowedTasks::TakeEnded() { return std::exchange(ended_, {}); }
 
 std::vector<TaskId> FollowedTasks::Living() const {
   std::vector<TaskId> living;
@@ -119,14 +133,14 @@ bool UserFilter::Admits(const RingRecord& record) {
   return record.kind == RingKind::kTasks ? verdict.ever_owned : verdict.owned;
 }
 
-bool TwinFilter::Admits(const RingRecord& record, size_t event) {
+bool TwinFilter::Admits(const RingRecord& record, size_t job) {
   if (choices_.size() > kMostFilterEntries) choices_.clear();
   auto& choices = choices_[record.tid];
   const auto chosen = std::find_if(choices.begin(), choices.end(), [&](const Choice& choice) {
-    return choice.ring == record.ring && choice.event == event;
+    return choice.ring == record.ring && choice.job == job;
   });
   if (chosen == choices.end()) {
-    choices.push_back({record.ring, static_cast<uint32_t>(event), record.id});
+    choices.push_back({record.ring, static_cast<uint32_t>(job), record.id});
   } else if (chosen->id != record.id) {
     return false;
   }

@@ -26,12 +26,14 @@ class FollowedTasks {
   // With `whole_process`, threads whose birth was missed count too.
   void Add(TaskId task, bool whole_process);
   // Per-CPU events see every task; per-task events need no screening.
-  void ScreenSamples() { screen_samples_ = true; }
-  void ScreenEverything() { screen_samples_ = screen_side_band_ = true; }
+  void Screen() { screens_ = true; }
   bool Admits(const RingRecord& record);
 
   bool HasProcess(int pid) const { return processes_.contains(pid); }
+  std::vector<int> Processes() const;
   std::vector<TaskId> Living() const;
+  // Until it screens: the processes whose main thread has had an exit record since the last call.
+  std::vector<int> TakeEnded();
   // Tasks added, born or ended so far.
   uint64_t turnover() const { return turnover_; }
 
@@ -52,10 +54,10 @@ class FollowedTasks {
   void Forget(uint64_t now);
 
   const bool follow_new_tasks_;
-  bool screen_samples_ = false;
-  bool screen_side_band_ = false;
+  bool screens_ = false;
   absl::flat_hash_map<int, Process> processes_;
   std::deque<Departure> departures_;
+  std::vector<int> ended_;
   uint64_t turnover_ = 0;
 };
 
@@ -88,12 +90,13 @@ class UserFilter {
 // one thread, this keeps the first that it hears from. Holds a bounded number of threads.
 class TwinFilter {
  public:
-  bool Admits(const RingRecord& record, size_t event);
+  // Events that take turns each do a job of their own.
+  bool Admits(const RingRecord& record, size_t job);
 
  private:
   struct Choice {
     uint32_t ring;
-    uint32_t event;
+    uint32_t job;
     uint64_t id;
   };
 

@@ -48,8 +48,8 @@ RecordReader::Pass RecordReader::Read() {
   return pass;
 }
 
-bool RecordReader::Admits(const RingRecord& record, size_t event) {
-  return (!expect_twins_ || twins_.Admits(record, event)) && (!admits_ || admits_(record));
+bool RecordReader::Admits(const RingRecord& record, size_t job) {
+  return (!expect_twins_ || twins_.Admits(record, job)) && (!admits_ || admits_(record));
 }
 
 void RecordReader::OnSample(const RingRecord& record) {
@@ -57,15 +57,18 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (found == event_by_id_.end() && copy_ids_.contains(record.id)) return KeepCopy(record);
   const bool has_copy = record.ring < copies_.size() &&
                         std::exchange(copies_[record.ring].tid, -1) == record.tid && record.tid != -1;
-  if (found == event_by_id_.end() || !Admits(record, found->second)) return;
-  ReadTally& tally = tallies_[found->second];
+  if (found == event_by_id_.end()) return;
+  const Origin origin = found->second;
+  ReadTally& tally = tallies_[origin.event];
+  ++tally.seen;
+  if (!Admits(record, origin.job)) return;
   ++tally.admitted;
-  tally.period += PeriodOf(record.bytes, attrs_[found->second]);
+  tally.period += PeriodOf(record.bytes, attrs_[origin.event]);
 
   if (queue_.FullerThan(kDropSamplesAt)) {
     ++tally.dropped;
   } else {
-    QueueSample(record, found->second, has_copy);
+    QueueSample(record, origin.event, has_copy);
   }
 }
 
@@ -113,7 +116,7 @@ void RecordReader::OnLost(const RingRecord& record) {
   if (record.kind != RingKind::kSamples) return;
   if (record.ring < copies_.size()) copies_[record.ring].tid = -1;  // Its sample may be among them.
   loss_reported_ = true;
-  tallies_[found == event_by_id_.end() ? 0 : found->second].reported_lost += count;
+  tallies_[found == event_by_id_.end() ? 0 : found->second.event].reported_lost += count;
 }
 
 void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {

@@ -15,6 +15,7 @@ namespace ptop {
 
 // From the start, for one event.
 struct ReadTally {
+  uint64_t seen = 0;      // Other tasks' samples too.
   uint64_t admitted = 0;  // The target's samples, those dropped included.
   uint64_t period = 0;    // Of those.
 
@@ -38,7 +39,9 @@ class RecordReader {
 
   void AddRing(Ring ring) { merger_.Add(ring); }
   // Samples with any other id are not ours, or not yet.
-  void AddId(uint64_t id, size_t event) { event_by_id_[id] = event; }
+  void AddId(uint64_t id, size_t event, size_t turn = 0) {
+    event_by_id_[id] = {static_cast<uint32_t>(event), static_cast<uint32_t>(turn * attrs_.size() + event)};
+  }
   void RemoveId(uint64_t id) { event_by_id_.erase(id); }
   // Of an event through which the BPF program writes, with kLiveSampleType and raw data.
   void AddCopyId(uint64_t id) { copy_ids_.insert(id); }
@@ -46,6 +49,8 @@ class RecordReader {
   void ExpectTwins() { expect_twins_ = true; }
   // When the events that it chose among have been replaced.
   void ForgetTwins() { twins_ = {}; }
+  // Per-CPU events have none.
+  void ExpectNoTwins() { expect_twins_ = false; }
 
   Pass Read();
 
@@ -58,7 +63,12 @@ class RecordReader {
   }
 
  private:
-  bool Admits(const RingRecord& record, size_t event);
+  struct Origin {
+    uint32_t event = 0;
+    uint32_t job = 0;
+  };
+
+  bool Admits(const RingRecord& record, size_t job);
   void OnSample(const RingRecord& record);
   void QueueSample(const RingRecord& record, size_t event, bool has_copy);
   void KeepCopy(const RingRecord& record);
@@ -70,7 +80,7 @@ class RecordReader {
   std::vector<ReadTally> tallies_;
   RecordQueue& queue_;
   RingMerger merger_;
-  absl::flat_hash_map<uint64_t, size_t> event_by_id_;
+  absl::flat_hash_map<uint64_t, Origin> event_by_id_;
   std::function<bool(const RingRecord&)> admits_;
   // The program's record comes just before its sample, in the same ring, and waits here for it.
   struct WaitingCopy {

@@ -25,17 +25,47 @@ ino_t CgroupNumber(const UniqueFd& directory) {
   return fstat(directory.get(), &facts) == 0 ? facts.st_ino : 0;
 }
 
+// Adds the directories of the topmost that `filter` keeps. False if there is none.
+bool FindCgroups(const CgroupMount& mount, const CgroupFilter& filter, std::vector<std::string>& directories,
+                 const std::string& path = "/") {
+  if (filter.Keeps(path)) {
+    directories.push_back(mount.directory + path);
+    return true;
+  }
+  bool found = false;
+  std::error_code error, vanished;
+  for (std::filesystem::directory_iterator child(mount.directory + path, error), end; child != end;
+       child.increment(error)) {
+    if (child->is_directory(vanished))
+      found |= FindCgroups(mount, filter, directories, path + child->path().filename().string() + "/");
+  }
+  return found;
+}
+
 }  // namespace
 
-StatusOr<std::vector<Scope::Cgroup>> OpenCgroups(const std::vector<std::string>& names) {
+StatusOr<std::vector<Scope::Cgroup>> OpenCgroups(const CgroupFilter& wanted) {
   const std::optional<CgroupMount> mount = FindPerfCgroupMount();
   if (!mount)
     return Failure("no cgroup hierarchy is mounted; run: sudo mount -t cgroup2 none /sys/fs/cgroup");
   std::vector<std::string> directories;
-  for (const std::string& name : names) {
+  for (const std::string& name : wanted.cgroups) {
     const bool is_directory = name.starts_with(mount->directory) || name.starts_with("/sys/fs/cgroup/");
     const std::string path = is_directory ? name : fmt::format("{}/{}", mount->directory, name);
     directories.push_back(std::filesystem::path(path + "/").lexically_normal());
+  }
+  for (const std::string& unit : wanted.units) {
+    if (FindCgroups(*mount, {.units = {unit}}, directories)) continue;
+    return Failure(
+        "no unit {} is running, by the cgroups in {}; `systemctl list-units --state=running` lists them",
+        unit, mount->directory);
+  }
+  for (const std::string& container : wanted.containers) {
+    if (FindCgroups(*mount, {.containers = {container}}, directories)) continue;
+    return Failure(
+        "no container {} is running, by the cgroups in {}; give its id, as `docker ps` or `crictl ps` shows "
+        "it",
+        container, mount->directory);
   }
   std::sort(directories.begin(), directories.end());
   std::vector<Scope::Cgroup> cgroups;

@@ -35,19 +35,31 @@ Status ResolveTasks(const Target& target, Scope& scope) {
   constexpr size_t kMostTitledTasks = 3;
   scope.kind = Scope::Kind::kTasks;
   std::vector<std::string> titles;
+  // A list from pgrep or pidof is out of date as soon as it is made.
+  std::vector<int> gone;
+  Status first_failure;
+  const auto find = [&](int id, bool as_process) {
+    StatusOr<TaskStatus> status = FindLivingTask(id, as_process);
+    first_failure.Update(status.status());
+    if (!status.ok()) gone.push_back(id);
+    return status;
+  };
   for (const int pid : target.pids) {
-    ASSIGN_OR_RETURN(const TaskStatus status, FindLivingTask(pid, true));
-    if (HasNumber(scope.pids, status.pid)) continue;
-    scope.pids.push_back(status.pid);
-    titles.push_back(fmt::format("pid {} ({})", status.pid, status.name));
+    const StatusOr<TaskStatus> status = find(pid, true);
+    if (!status.ok() || HasNumber(scope.pids, status->pid)) continue;
+    scope.pids.push_back(status->pid);
+    titles.push_back(fmt::format("pid {} ({})", status->pid, status->name));
   }
   for (const int tid : target.tids) {
-    ASSIGN_OR_RETURN(const TaskStatus status, FindLivingTask(tid, false));
-    const TaskId thread{status.pid, tid};
-    if (HasNumber(scope.pids, thread.pid) || std::count(scope.threads.begin(), scope.threads.end(), thread))
-      continue;
-    scope.threads.push_back(thread);
-    titles.push_back(fmt::format("thread {} ({})", tid, status.name));
+    const StatusOr<TaskStatus> status = find(tid, false);
+    if (!status.ok() || scope.Names({status->pid, tid})) continue;
+    scope.threads.push_back({status->pid, tid});
+    titles.push_back(fmt::format("thread {} ({})", tid, status->name));
+  }
+  if (titles.empty()) return first_failure;
+  if (!gone.empty()) {
+    scope.notes.push_back(fmt::format("{} {} no longer running, so only the rest of the list is sampled",
+                                      fmt::join(gone, ", "), gone.size() > 1 ? "are" : "is"));
   }
   if (titles.size() > kMostTitledTasks) {
     titles[kMostTitledTasks - 1] = fmt::format("and {} more", titles.size() - kMostTitledTasks + 1);
@@ -67,8 +79,9 @@ Status ResolveUser(uid_t user, const KernelAccess& access, Scope& scope) {
 
 Status ResolveCgroups(const Target& target, const KernelAccess& access, Scope& scope) {
   scope.kind = Scope::Kind::kCgroups;
-  scope.title = fmt::format("cgroup {}", fmt::join(target.cgroups, ", "));
-  ASSIGN_OR_RETURN(scope.cgroups, OpenCgroups(target.cgroups));
+  const CgroupFilter wanted{target.cgroups, target.units, target.containers};
+  scope.title = wanted.Description();
+  ASSIGN_OR_RETURN(scope.cgroups, OpenCgroups(wanted));
   return access.whole_machine ? OkStatus() : access.policy.Refusal("sampling a cgroup", 0);
 }
 
@@ -83,12 +96,13 @@ Status ResolveMachine(const Target& target, const KernelAccess& access, Scope& s
 
 Status ResolveKind(const Target& target, const KernelAccess& access, Scope& scope) {
   const bool has_tasks = !target.pids.empty() || !target.tids.empty();
-  if (has_tasks + target.user.has_value() + !target.cgroups.empty() > 1) {
-    return UsageError("choose one kind of target: -p and -t, or -u, or -G");
+  const bool has_cgroups = !target.cgroups.empty() || !target.units.empty() || !target.containers.empty();
+  if (has_tasks + target.user.has_value() + has_cgroups > 1) {
+    return UsageError("choose one kind of target: -p and -t, or -u, or -G, --unit and --container");
   }
   if (has_tasks) return ResolveTasks(target, scope);
   if (target.user) return ResolveUser(*target.user, access, scope);
-  if (!target.cgroups.empty()) return ResolveCgroups(target, access, scope);
+  if (has_cgroups) return ResolveCgroups(target, access, scope);
   // As with perf, beside any other target a command only sets how long to sample.
   if (target.command.empty() || target.all_cpus || !target.cpus.empty())
     return ResolveMachine(target, access, scope);
@@ -116,12 +130,24 @@ StatusOr<Scope> ResolveScope(const Target& target, const KernelAccess& access,
   return scope;
 }
 
+bool Scope::Names(TaskId task) const {
+  return HasNumber(pids, task.pid) || std::find(threads.begin(), threads.end(), task) != threads.end();
+}
+
 std::vector<TaskId> Scope::ListTasks() const {
-  std::vector<TaskId> tasks = threads;
+  std::vector<TaskId> tasks;
   const auto add = [&](const std::vector<TaskId>& more) {
     tasks.insert(tasks.end(), more.begin(), more.end());
   };
   for (const int pid : pids) add(ThreadsOf(pid));
+  if (kind == Kind::kTasks && inherit && !pids.empty()) {
+    const std::vector<int> descendants = DescendantsOf(pids);
+
+    for (const int pid : descendants) add(ThreadsOf(pid));
+  }
+  for (const TaskId thread : threads) {
+    if (std::find(tasks.begin(), tasks.end(), thread) == tasks.end()) tasks.push_back(thread);
+  }
   for (const Cgroup& cgroup : cgroups) add(TasksInCgroup(cgroup.directory));
   if (kind != Kind::kUser) return tasks;
   for (const int pid : NumberedEntries("/proc")) {

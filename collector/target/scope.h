@@ -34,6 +34,8 @@ struct Scope {
   bool IsTaskTree() const { return kind == Kind::kTasks || kind == Kind::kCommand; }
   // It is only some of the tasks that per-CPU events would see.
   bool PicksTasks() const { return IsTaskTree() || kind == Kind::kUser; }
+  // Whether the user gave its number, or it is the command.
+  bool Names(TaskId task) const;
   // Those in it now, by /proc. Empty for the machine.
   std::vector<TaskId> ListTasks() const;
   std::vector<int> WantedOf(std::vector<int> online_cpus) const;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/plural.h"
 #include "base/safe_text.h"
+#include "daemon/attach/keep_cgroups.h"
 #include "daemon/attach/times.h"
 #include "daemon/packed_profile.h"
 #include "daemon/time_range.h"
@@ -64,7 +65,7 @@ StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& reques
       continue;
     }
     losses_.Count(*profile);
-    options_.filter.Apply(*profile);
+    KeepCgroups(options_.filter, *profile);
     profiles.push_back(*std::move(profile));
   }
   latest_ = *std::move(reply);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/attach/cgroup_filter.h"
+#include "collector/proc/cgroup_filter.h"
 #include "daemon/attach/client.h"
 #include "hists/profile_source.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/fleet/push_parts.h"
 
-#include "daemon/attach/cgroup_filter.h"
+#include "collector/proc/cgroup_filter.h"
 #include "formats/pprof.h"
 #include "hists/names/name_copier.h"
 

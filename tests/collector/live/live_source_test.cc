@@ -68,15 +68,43 @@ TEST_F(LiveSourceTest, APauseTakesNoSamples) {
   ASSERT_TRUE(stop_target());
   const uint64_t at_pause = Counts().samples;
   source_->SetPaused(true);
-  Counts();  // The reader has paused by the time that it answers.
+  const uint64_t cpu_at_pause = Counts().cpu_nanos;  // The reader has paused by the time that it answers.
   const uint64_t goal = NowNanos(target_clock) + 50 * kNanosPerMilli;
   kill(busy_.pid(), SIGCONT);
   ASSERT_TRUE(Eventually([&] { return NowNanos(target_clock) > goal; }));
   ASSERT_TRUE(stop_target());
   source_->SetPaused(false);
   EXPECT_LT(Counts().samples, at_pause + 5);
+  EXPECT_LT(Counts().cpu_nanos, cpu_at_pause + 25 * kNanosPerMilli);
   kill(busy_.pid(), SIGCONT);
   EXPECT_TRUE(GetsMoreSamples());
+}
+
+TEST_F(LiveSourceTest, EveryKindOfTargetHasItsCpuTime) {
+  clockid_t target_clock = 0;
+  ASSERT_EQ(clock_getcpuclockid(busy_.pid(), &target_clock), 0);
+  // Its samples cannot stand in for a meter.
+  options_.sampling.events = {"major-faults"};
+  std::vector<Target> targets = {{.pids = {busy_.pid()}}, {.user = geteuid()}, {.all_cpus = true}};
+  if (access("/proc/self/schedstat", F_OK) == 0) targets.push_back({.tids = {busy_.pid()}});
+  if (const std::optional<CgroupMount> mount = FindPerfCgroupMount();
+      mount && access((mount->directory + "/cpu.stat").c_str(), F_OK) == 0)
+    targets.push_back({.cgroups = {"/"}});
+  for (const Target& target : targets) {
+    options_.target = target;
+    const uint64_t before = NowNanos(target_clock), began = NowNanos();
+    ASSERT_NO_FATAL_FAILURE(Start());
+    const uint64_t goal = NowNanos(target_clock) + 150 * kNanosPerMilli;
+    ASSERT_TRUE(Eventually([&] { return NowNanos(target_clock) > goal; }));
+    source_->Stop();
+    const bool alone = !target.pids.empty() || !target.tids.empty();
+    const uint64_t most =
+        alone ? NowNanos(target_clock) - before : (NowNanos() - began) * sysconf(_SC_NPROCESSORS_ONLN) * 2;
+    const EventCounts counts = Counts();
+    EXPECT_GT(counts.cpu_nanos, 100 * kNanosPerMilli) << source_->State().title;
+    EXPECT_LT(counts.cpu_nanos, most + 20 * kNanosPerMilli) << source_->State().title;
+    EXPECT_EQ(counts.unsampled_nanos, 0U);
+  }
 }
 
 TEST_F(LiveSourceTest, StartsCollectingWhatAKeyNeeds) {
@@ -146,6 +174,7 @@ TEST_F(LiveSourceTest, EventsThatTheKernelStoppedAreReopenedThroughTheOpener) {
   std::mutex mutex;
   std::vector<UniqueFd> opened;
   options_.target = {.user = geteuid()};
+  options_.sampling.period = kNanosPerMilli;  // So that no change of turn enables them.
   options_.open_event = [&](const OpenRequest& request) {
     const int fd = OpenEventDirectly(request);
     const std::lock_guard lock(mutex);

@@ -174,7 +174,7 @@ TEST_F(RecordReaderTest, AThreadWithTwoEventsIsCountedOnce) {
 TEST_F(RecordReaderTest, FollowsDescendantsThroughExecButNotAReusedPid) {
   FollowedTasks followed(true);
   followed.Add({100, 100}, true);
-  followed.ScreenEverything();
+  followed.Screen();
   reader_.SetFilter([&](const RingRecord& record) { return followed.Admits(record); });
   tasks_.Write(build_.Fork(200, 200, 100, ++now_));
   tasks_.Write(build_.Fork(200, 201, 200, ++now_));
@@ -198,7 +198,7 @@ TEST_F(RecordReaderTest, FollowsDescendantsThroughExecButNotAReusedPid) {
 TEST_F(RecordReaderTest, OneThreadIsFollowedWithoutItsSiblingsAndForgottenAfterItsExit) {
   FollowedTasks followed(true);
   followed.Add({100, 101}, false);
-  followed.ScreenSamples();
+  followed.Screen();
   reader_.SetFilter([&](const RingRecord& record) { return followed.Admits(record); });
   Sample(100, 100);
   Sample(100, 101);

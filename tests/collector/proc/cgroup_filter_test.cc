@@ -1,4 +1,4 @@
-#include "daemon/attach/cgroup_filter.h"
+#include "collector/proc/cgroup_filter.h"
 
 #include <gtest/gtest.h>
 

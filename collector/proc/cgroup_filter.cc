@@ -1,6 +1,5 @@
-#include "daemon/attach/cgroup_filter.h"
+#include "collector/proc/cgroup_filter.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
@@ -63,31 +62,6 @@ bool CgroupFilter::Keeps(std::string_view cgroup) const {
     }
   }
   return empty();
-}
-
-void CgroupFilter::Apply(Profile& profile) const {
-  if (empty()) return;
-  const Names& names = *profile.names;
-  absl::flat_hash_map<StringId, bool> kept;
-  for (Profile::Event& event : profile.events) {
-    std::erase_if(event.stacks, [&](const Profile::Stack& stack) {
-      const auto [entry, added] = kept.try_emplace(names[stack.context].cgroup);
-      if (added) entry->second = Keeps(names[entry->first]);
-      if (entry->second) return false;
-      event.counts.samples -= stack.samples;
-      event.counts.filtered += stack.samples;
-      event.counts.period -= stack.period;
-      if (event.FramesOf(stack).back() == kTruncatedFrame) {
-        uint64_t& cuts = event.counts.cuts[IndexOf(names[stack.context].cut)];
-        cuts -= std::min(cuts, stack.samples);
-        event.counts.truncated -= std::min(event.counts.truncated, stack.samples);
-      }
-      return true;
-    });
-    event.counts.truncated = std::min(event.counts.truncated, event.counts.samples);
-    event.counts.trimmed = std::min(event.counts.trimmed, event.counts.samples);
-    event.counts.cpu_nanos = event.counts.unsampled_nanos = 0;  // They were the whole target's.
-  }
 }
 
 std::string CgroupFilter::Description() const {

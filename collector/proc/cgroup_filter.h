@@ -4,14 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "hists/stacks/profile.h"
-
 namespace ptop {
 
 // The systemd unit that a cgroup belongs to, as the system's manager names it; empty if there is none.
 std::string_view UnitOf(std::string_view cgroup);
 
-// Keeps the samples in any of these. With none given, it keeps all.
+// Keeps the cgroups in any of these. With none given, it keeps all.
 struct CgroupFilter {
   std::vector<std::string> cgroups;     // Paths, with all below them.
   std::vector<std::string> units;       // `.service` is assumed.
@@ -19,8 +17,7 @@ struct CgroupFilter {
 
   bool empty() const { return cgroups.empty() && units.empty() && containers.empty(); }
   bool Keeps(std::string_view cgroup) const;
-  // The other samples are counted as filtered.
-  void Apply(Profile& profile) const;
+
   // As in `unit nginx`.
   std::string Description() const;
 };
