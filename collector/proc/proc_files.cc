@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "collector/proc/process_stat.h"
 #include "collector/proc/task_status.h"
 
 namespace ptop {
@@ -45,14 +46,11 @@ std::string ReadMapsLines(int tid, bool with_data) {
 }
 
 int64_t StartEpochNanos(int pid) {
-  constexpr size_t kStartTimeAfterName = 19;
   // File times are coarse, and the clock may have been stepped since.
   constexpr int64_t kSlackNanos = 2 * kNanosPerSecond;
-  const std::string text = ReadTaskFile(pid, "stat");
-  const std::vector<std::string_view> fields = Split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-  if (fields.size() <= kStartTimeAfterName) return 0;
-  const uint64_t ticks = ParseInteger<uint64_t>(fields[kStartTimeAfterName]).value_or(0);
-  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - ticks * (kNanosPerSecond / sysconf(_SC_CLK_TCK));
+  const std::optional<ProcessStat> stat = ReadProcessStat(pid);
+  if (!stat) return 0;
+  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - stat->started_at;
   return static_cast<int64_t>(NowNanos(CLOCK_REALTIME) - age) - kSlackNanos;
 }
 
