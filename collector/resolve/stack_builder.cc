@@ -1,6 +1,7 @@
 #include "collector/resolve/stack_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "collector/runtimes/copy/list_reader.h"
 #include "collector/unwind/stack_walk.h"
@@ -65,7 +66,7 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
     if (level == Level::kUser && HasSkid(sample, chain) && !UndoSkid(sample, code))
       stack.cut = CutReason::kSkid;
     if (stack.cut != CutReason::kNotCut && sample.trimmed) stack.cut = CutReason::kOverload;
-    if (runtime_ != nullptr && !walked_.empty()) {
+    if (runtime_ != nullptr && (!walked_.empty() || WalkLeafAlone(sample, code))) {
       AddRuntimeFrames(sample, process, stack);
     } else if (level == Level::kUser) {
       JoinLeafToUserStack();
@@ -75,17 +76,26 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
       stack.cut = CutReason::kMaxStack;
     }
     if (stack.cut != CutReason::kNotCut) frames_.push_back(kTruncatedFrame);
-  } else if (const Site* const leaf =
-                 runtime_ != nullptr && level == Level::kUser ? code.SiteAt(sample.ip.value) : nullptr) {
-    frames_.push_back(leaf->frame);
-    walked_.push_back(
-        {{.pc = sample.ip.value}, /*interrupted=*/true, leaf->is_generated, leaf->rule == nullptr});
+  } else if (runtime_ != nullptr && WalkLeafAlone(sample, code)) {
+    const FrameId native_leaf = frames_.front();
     AddRuntimeFrames(sample, process, stack);
+    stack.unverified &= frames_.front() != native_leaf;
     frames_.resize(1);
     stack.cut = CutReason::kNotCut;
   }
+  if (nameless_leaf_in_ != nullptr) ++std::exchange(nameless_leaf_in_, nullptr)->advice_counts().nameless;
   stack.frames = {frames_};
   return stack;
+}
+
+bool StackBuilder::WalkLeafAlone(const SampleRecord& sample, CodeMap& code) {
+  const Site* const leaf = LevelOf(sample.cpu_mode) == Level::kUser ? code.SiteAt(sample.ip.value) : nullptr;
+  if (leaf == nullptr) return false;
+  frames_.resize(1);
+  frames_.push_back(leaf->frame);
+  walked_.push_back(
+      {{.pc = sample.ip.value}, /*interrupted=*/true, leaf->is_generated, leaf->rule == nullptr});
+  return true;
 }
 
 void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, const Process& process, Stack& stack) {
@@ -98,7 +108,10 @@ void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, const Process& p
       {native, walked_, dump_, is_whole, copied ? &*copied : nullptr, &process.maps()});
   const bool leaf_is_user = LevelOf(sample.cpu_mode) == Level::kUser;
   // A line stands for the instruction in a language's function.
-  if (leaf_is_user && merged.frames.front() != frames_.front()) stack.instruction = {merged.leaf_line};
+  if (leaf_is_user && merged.frames.front() != frames_.front()) {
+    stack.instruction = {merged.leaf_line};
+    nameless_leaf_in_ = nullptr;
+  }
   frames_.resize(leaf_is_user ? 0 : frames_.size() - native.size());
   frames_.insert(frames_.end(), merged.frames.begin(), merged.frames.end());
   stack.unverified = merged.has_unknown;
@@ -124,11 +137,10 @@ ElfAddress StackBuilder::AddLeaf(const SampleRecord& sample, Process& process, C
   const uint64_t position = level == Level::kKernel ? ip : code.PositionOf(ip);
   const Site& site = module.SiteAt(position);
   frames_.push_back(site.frame);
-  CodeModule::AdviceCounts& advice_counts = module.advice_counts();
-  ++advice_counts.leaves;
+  ++module.advice_counts().leaves;
   const bool runtime_names_it =
       site.is_generated && process.runtime && process.runtime->state() == ProcessRuntime::State::kRunning;
-  advice_counts.nameless += site.nameless && options_.needs.functions && !runtime_names_it;
+  if (site.nameless && options_.needs.functions && !runtime_names_it) nameless_leaf_in_ = &module;
   if (site.tells_of_runtime &&
       (!process.runtime || process.runtime->state() == ProcessRuntime::State::kAbsent)) {
     const Names& names = environment_.store.names();

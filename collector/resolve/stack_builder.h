@@ -38,6 +38,8 @@ class StackBuilder {
 
  private:
   ElfAddress AddLeaf(const SampleRecord& sample, Process& process, CodeMap& code);
+  // For a sample with no user stack, as without -g or under overload. False if its leaf is not user code.
+  bool WalkLeafAlone(const SampleRecord& sample, CodeMap& code);
   // In place of the user frames, which are the last of `frames_`.
   void AddRuntimeFrames(const SampleRecord& sample, const Process& process, Stack& stack);
   // False if a precise event's callers are not known.
@@ -62,7 +64,8 @@ class StackBuilder {
   ProcessRuntime* runtime_ = nullptr;  // Of the sample in hand, as are the next two.
   std::vector<WalkedFrame> walked_;
   StackDump dump_;
-  std::deque<UnknownCode> unknown_;  // By level.
+  CodeModule* nameless_leaf_in_ = nullptr;  // Unless a language's function takes the leaf's place.
+  std::deque<UnknownCode> unknown_;         // By level.
   uint64_t libunwind_steps_ = 0;
   std::vector<FrameId> frames_;
   std::vector<const FrameRule*> skipped_rules_;

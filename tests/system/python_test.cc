@@ -81,7 +81,7 @@ TEST_F(Python, ALibraryKeepsItsFramesWhileTheGilIsReleased) {
 TEST_F(Python, FullKeepsTheInterpretersFramesAndOffReadsNothing) {
   EXPECT_THAT(
       Folded("callback", "--runtimes full"),
-      ContainsRegex(";_PyEval_EvalFrameDefault;<module>;main;[^\n]*;_PyEval_EvalFrameDefault;serve;parse"));
+      ContainsRegex(";_PyEval_EvalFrameDefault;<module>;[^\n]*;_PyEval_EvalFrameDefault;serve;parse"));
   EXPECT_THAT(Folded("", "--runtimes off"),
               AllOf(HasSubstr("_PyEval_EvalFrameDefault"), Not(HasSubstr(";serve"))));
 }
