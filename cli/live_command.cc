@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "cli/download_wait.h"
 #include "cli/help/help_text.h"
 #include "cli/options/perf_config.h"
 #include "cli/options/sampling_options.h"
@@ -119,6 +120,7 @@ class LiveCommand : public Command {
     const ViewPlan& plan = presenter.plan();
     live_.store = plan.store;
     live_.resolve.needs = plan.needs;
+    if (plan.kind != ViewPlan::Kind::kTerminalView) live_.resolve.await_downloads = AwaitDownloads;
     live_.sampling.spare_registers = plan.kind == ViewPlan::Kind::kTerminalView;
     if (presenter.uses_standard_output()) live_.command_output = STDERR_FILENO;
     // The keys are for the view.

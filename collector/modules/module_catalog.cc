@@ -235,6 +235,29 @@ void ModuleCatalog::RetireLargest() {
   }
 }
 
+void ModuleCatalog::AskForDebugFiles(bool last_call) {
+  constexpr double kVisibleShare = 0.005;
+  constexpr uint64_t kTellingSamples = 1000, kTellingNanos = 2 * kNanosPerSecond;
+  constexpr uint64_t kShareHalfLifeNanos = 10 * kNanosPerSecond;
+  if (!downloads_) return;
+  const uint64_t now = NowNanos();
+  if (!last_call && shares_.samples() < kTellingSamples && now - started_at_ < kTellingNanos) return;
+  for (const auto& [key, module] : by_content_) {
+    Binary* const binary = module->binary();
+    if (!binary || !module->has_sites() || binary->build_id().empty() || binary->has_debug_info()) continue;
+    const double share = shares_.ShareOf(binary->build_id());
+    if (share >= kVisibleShare) {
+      downloads_->Want(binary->build_id(), module->description().name, share);
+    } else {
+      downloads_->WantIfCached(binary->build_id());
+    }
+  }
+  if (origin_.live && now - faded_at_ >= kShareHalfLifeNanos) {
+    shares_.Fade();
+    faded_at_ = now;
+  }
+}
+
 bool ModuleCatalog::LearnNames() {
   const auto finished = downloads_ ? downloads_->TakeFinished() : std::vector<DebugDownloads::Download>();
   bool any_learnt = false;
@@ -251,9 +274,6 @@ bool ModuleCatalog::LearnNames() {
       module->advice_counts() = {};
       module->ForgetSites();
       any_learnt = true;
-    }
-    if (downloads_ && module->has_sites() && !binary->build_id().empty() && !binary->has_debug_info()) {
-      downloads_->Want(binary->build_id(), module->description().name, module->advice_counts().leaves);
     }
   }
   return any_learnt;

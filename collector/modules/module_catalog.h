@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "collector/modules/binary_finder.h"
 #include "collector/modules/file_module.h"
 #include "collector/modules/jit_module.h"
+#include "collector/modules/module_shares.h"
 #include "collector/modules/work_budget.h"
 #include "symbols/dwarf/debug_downloads.h"
 
@@ -40,8 +42,14 @@ class ModuleCatalog {
   // Not during a stack walk.
   void RetireUnused();
   bool crowded() const { return by_content_.size() > retire_at_count_; }
-  // Asks for the debug files that sampled modules lack, and takes those that have come. Returns whether any
-  // module now knows more, from that or from a mount that answers again.
+  void CountShares(const Sample& sample, const Names& names) {
+    if (downloads_) shares_.Count(sample, names);
+  }
+  // Asks for the debug files that modules with a visible share lack. It holds back while the shares rest on
+  // too little, unless no more samples will come.
+  void AskForDebugFiles(bool last_call);
+  // Takes the debug files that have come. Returns whether any module now knows more, from that or from a
+  // mount that answers again.
   bool LearnNames();
   const DebugDownloads* downloads() const { return downloads_.get(); }
   // For ProfileStore::Compact, after LearnNames.
@@ -67,6 +75,9 @@ class ModuleCatalog {
   JitCommons jits_{budget_};
   BinaryFinder finder_;
   std::unique_ptr<DebugDownloads> downloads_;
+  ModuleShares shares_;
+  const uint64_t started_at_ = NowNanos();
+  uint64_t faded_at_ = started_at_;
   absl::flat_hash_map<uint64_t, std::shared_ptr<FileModule>> by_content_;
   // Other keys for the same modules, which spare opening or reading a file again.
   absl::flat_hash_map<uint64_t, std::weak_ptr<FileModule>> by_alias_;

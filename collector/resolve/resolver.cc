@@ -4,7 +4,6 @@
 #include <bit>
 #include <chrono>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "base/clock.h"
@@ -132,12 +131,14 @@ void Resolver::State::Resolve(const SampleRecord& record) {
   if (stack.unverified) ++batch.uncounted(record.event).unverified;
   Context context = ContextOf(record, thread, code);
   context.cut = stack.cut;
-  batch.Add({.event = static_cast<uint32_t>(record.event),
-             .context = context,
-             .stack = stack.frames,
-             .instruction = stack.instruction,
-             .period = record.period,
-             .branches = BranchesOf(record, code)});
+  const Sample sample{.event = static_cast<uint32_t>(record.event),
+                      .context = context,
+                      .stack = stack.frames,
+                      .instruction = stack.instruction,
+                      .period = record.period,
+                      .branches = BranchesOf(record, code)};
+  catalog.CountShares(sample, store.names());
+  batch.Add(sample);
   if (batch.full()) HandOver();
 }
 
@@ -220,6 +221,7 @@ void Resolver::State::KeepHouse() {
     });
     Forget(&CodeModule::ForgetNames);
   }
+  catalog.AskForDebugFiles(/*last_call=*/false);
   if (origin.live) {
     processes.DropSilent(SampleClockNanos());
     processes.ForEach([&](Process& process) { catalog.LimitJit(process); });
@@ -238,6 +240,8 @@ void Resolver::State::KeepHouse() {
   if (options.unwinder == UnwinderChoice::kLibunwind && samples != 0)
     notes.emplace_back(fmt::format("libunwind took {}", Quantity(stacks.libunwind_steps(), "step")), 0,
                        "libunwind");
+  if (std::string failure = catalog.downloads() ? catalog.downloads()->failure() : ""; !failure.empty())
+    notes.emplace_back(std::move(failure), Note::kUnmeasured, "debuginfod");
   const std::lock_guard lock(remarks_mutex);
   remarks = {.notes = std::move(notes),
              .progress = catalog.downloads() ? catalog.downloads()->progress() : ""};
@@ -299,10 +303,9 @@ void Resolver::Flush() {
 
 void Resolver::Finish() {
   state_->KeepHouse();
-  const DebugDownloads* const downloads = state_->catalog.downloads();
-  if (downloads == nullptr) return;
-  if (downloads->busy()) Log(LogLevel::kInfo, "waiting for debug files; unset DEBUGINFOD_URLS to do without");
-  while (downloads->busy()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  if (!state_->catalog.downloads() || !state_->options.await_downloads) return;
+  state_->catalog.AskForDebugFiles(/*last_call=*/true);
+  state_->options.await_downloads(*state_->catalog.downloads());
   state_->KeepHouse();
 }
 
