@@ -75,9 +75,8 @@ StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& reques
 void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
   std::vector<EventDescription> events;
   AddEventsOf(profiles, events);
-  if (events.empty())
-    events =
-        store_ ? store_->events() : std::vector<EventDescription>{{"cpu-clock", Unit::kCpuNanoseconds, true}};
+  if (events.empty() && store_) events = store_->events();
+  if (events.empty()) events.push_back({"cpu-clock", Unit::kCpuNanoseconds, true});
   StoreOptions options = options_.store;
   if (selection_) options.memory_cap = kReportMemoryCap;  // The daemon has bounded it already.
   store_ = std::make_unique<ProfileStore>(std::move(events), std::move(options));
