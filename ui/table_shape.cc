@@ -8,6 +8,18 @@ namespace {
 // A caller still only passes time on if a stray sample lands in it, or a few go to other callees.
 constexpr double kMostSelfOfPassingCaller = 0.001;
 constexpr double kLeastPassedOn = 0.98;
+// Rows this heavy cannot but be on the same stacks, in whatever order they rank.
+constexpr double kPercentOfNearlyAll = 90;
+
+// As its latest stack has it.
+bool IsCalledBy(const Table& table, const Row& callee, const Row& caller) {
+  const Row calling{.context = callee.context, .frame = callee.caller, .parent = callee.parent};
+  const auto is_same = [&](const SortKey& key) {
+    return table.ValueOf(calling, key) == table.ValueOf(caller, key);
+  };
+  return callee.caller != kUnknownFrame &&
+         std::all_of(table.query.keys.begin(), table.query.keys.end(), is_same);
+}
 
 // Only then do callers stand right above their callees.
 bool RanksByChildren(const Table& table) {
@@ -26,14 +38,12 @@ size_t PassingCallers(const Table& table, size_t first) {
     const Row& caller = table.rows[next - 1];
     const Row& callee = table.rows[next];
     if (table.FiguresOf(caller).period > whole * kMostSelfOfPassingCaller ||
-        table.FiguresOf(callee).children_period < whole * kLeastPassedOn || callee.caller == kUnknownFrame)
+        table.FiguresOf(callee).children_period < whole * kLeastPassedOn)
       break;
     // Equal figures may be chance.
-    const Row calling{.context = callee.context, .frame = callee.caller, .parent = callee.parent};
-    const auto is_same = [&](const SortKey& key) {
-      return table.ValueOf(calling, key) == table.ValueOf(caller, key);
-    };
-    if (!std::all_of(table.query.keys.begin(), table.query.keys.end(), is_same)) break;
+    if (table.MeasureOf(callee, Measure::kChildren) < kPercentOfNearlyAll &&
+        !IsCalledBy(table, callee, caller))
+      break;
   }
   return next - first - 1;
 }

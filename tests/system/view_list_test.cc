@@ -12,7 +12,7 @@ using ViewListTest = ViewTest;
 TEST_F(ViewListTest, ShowsTheHeaderTheSharesAndTheKeys) {
   Report();
   Expect("shop.pb.gz +cpu-clock");
-  Expect("1000 samples +0 lost +0 dropped +100% complete stacks");
+  Expect("1.00 CPUs +total 1.00s in 1.00s +1000 samples +0 lost +100% complete stacks");
   Expect("Children +Self +0-100% +Shared Object +Symbol\n\\+ +86.00% +0.00% _* shop +\\[.\\] main\n");
   Expect("51.00% +51.00% ━━_*scan");
   Expect("\\[kernel\\] +\\[k\\] vfs_write");
@@ -180,12 +180,13 @@ TEST_F(ViewListTest, TabMovesBetweenEvents) {
 
 TEST_F(ViewListTest, NamesAreShortenedToldApartAndHarmless) {
   Report("--no-children");
-  Expect("shop::add\\(int\\)");
-  Expect("shop::add\\(double\\)");
+  Expect("5.00% _*shop::add\n");
   Expect("std::vector<…>::push_back\n");
   Expect("\\\\x1b\\[31mevil\\\\x1b\\]2\\\\x07");
   Press({"V"});
   Expect("push_back\\(");
+  Expect("3.00% _*shop::add\\(int\\)");
+  Expect("2.00% _*shop::add\\(double\\)");
   Press({"End", "v"});
   Expect("Full name +std::vector<std::__cxx11::basic_string<char");
   Expect("Mangled +_ZNSt6vector");

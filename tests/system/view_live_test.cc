@@ -22,8 +22,9 @@ class ViewLiveTest : public ViewTest {
 
 TEST_F(ViewLiveTest, KeysChangeTheWindowPauseAndTakeABaseline) {
   Live("-g -e cpu-clock", 120);
-  Expect("cpu-clock 997 Hz +decayed +ptop CPU [0-9.]+%");
-  Expect("(100.00|9[0-9].[0-9]+)% +0.[0-9]+% _*(▃|▄|▅)_* main\n");
+  Expect("cpu-clock 997 Hz +since start +ptop CPU [0-9.]+%");
+  Expect("[0-9.]+ CPUs +total [0-9.]+m?s in [0-9.]+m?s");
+  Expect("(100.00|9[0-9].[0-9]+)% +0.[0-9]+% _*(▃|▄|▅)_* callers: _start … _*main\n");
   for (const auto& [key, window] :
        std::vector<std::pair<std::string, std::string>>{{"z", "last interval \\[z\\]"},
                                                         {"z", "decayed"},
@@ -127,16 +128,17 @@ TEST_F(ViewLiveTest, AttachHasATimelineWhoseKeysLeadIntoThePast) {
   ASSERT_TRUE(Eventually(has_history)) << daemon.err();
   Start("ptop attach --socket socket", {110, 30});
   // How high the bars are depends on how much of a CPU the target gets.
-  Expect("(▂|▃|▄|▅|▆|▇|█)_*\n_*peak [0-9.]+ CPUs_* live ━\n");
+  Expect("last [0-9]+[ms].*(▂|▃|▄|▅|▆|▇|█)_*\n_*peak [0-9.]+ CPUs_* live [0-9:]{8} \\+");
   Expect("\\[ Earlier");
   for (const std::string key : {"[", "}", "{"}) {
     Press({key});
+    ExpectNo(" live ");
     Expect(" [0-9:]{8} \\+[0-9]+[ms]");
     Expect("spin");
     // History grows meanwhile, so the way back may take any number of steps.
     ASSERT_TRUE(Eventually([&] {
       Press({key == "[" ? "]" : "."});
-      return pane_->Screen().find(" live ━") != std::string::npos;
+      return pane_->Screen().find(" live ") != std::string::npos;
     })) << pane_->Screen();
   }
 }

@@ -246,14 +246,16 @@ TEST_F(BrowserTest, CallersThatOnlyPassTimeOnAreOneRowWhichOpens) {
 }
 
 TEST_F(BrowserTest, CallersWhoseFiguresOnlyHappenToAgreeStayApart) {
-  Feed(ShopProfile()
-           .Add(200, "a;a1")
-           .Add(200, "a;a2")
-           .Add(199, "b;b1")
-           .Add(199, "b;b2")
-           .Add(198, "c;c1")
-           .Add(198, "c;c2"));
+  ShopProfile shop;
+  for (const std::string root : {"a", "b", "c", "d", "e"})
+    shop.Add(100, root + ";left").Add(100, root + ";right");
+  Feed(shop);
   EXPECT_THAT(Show(), Not(HasSubstr("callers")));
+}
+
+TEST_F(BrowserTest, CallersFoldThoughOneOfThemIsSharedWithAnotherProgram) {
+  Feed(ShopProfile().Add(990, "start;libc:init;main;work").Add(10, "other_start;libc:init;other"));
+  EXPECT_THAT(Show(), HasSubstr("3 callers: init … main"));
 }
 
 TEST_F(BrowserTest, NamesakesShareARowAndAnnotateAsksWhich) {

@@ -14,6 +14,9 @@ constexpr int kTreesAround = 16;
 // A branch with this much of its row shows whatever the threshold, or a small row would open to nothing.
 constexpr double kKeptPercentOfRow = 5;
 
+// Folding fewer callers would save next to nothing.
+constexpr size_t kShortestRun = 3;
+
 // It is its own inverse.
 RowId RunIdOf(RowId first_caller) { return RowId{~static_cast<uint64_t>(first_caller)}; }
 
@@ -35,7 +38,7 @@ void Outline::ListRows() {
     const Row& row = rows[index];
     if (row.depth >= above.size()) continue;
     above.resize(row.depth + 1);
-    if (const size_t callers = PassingCallers(table(), index); callers > 1) {
+    if (const size_t callers = PassingCallers(table(), index); callers >= kShortestRun) {
       const Folds::State run = folds_.Of(static_cast<uint64_t>(RunIdOf(row.id)), above.back());
       rows_.push_back({index, run, static_cast<int>(callers)});
       for (uint32_t member = index; run.open && member < index + callers; ++member)
