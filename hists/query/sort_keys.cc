@@ -392,13 +392,13 @@ uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Sub
   return part;
 }
 
-RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
-              const Likeness& likeness, uint64_t sample_part) {
-  uint64_t id = sample_part;
+uint64_t FramePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
+                   const Likeness& likeness) {
+  uint64_t part = 0;
   for (const SortKey& key : keys) {
-    if (IsFrameKey(key.kind)) id = Mix(id, key.kind, KeyValue(names, key, subject, likeness));
+    if (IsFrameKey(key.kind)) part = Mix(part, key.kind, KeyValue(names, key, subject, likeness));
   }
-  return RowId{id};
+  return part;
 }
 
 }  // namespace ptop

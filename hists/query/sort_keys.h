@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "hists/names/identity.h"
 #include "hists/names/names.h"
 #include "hists/query/query.h"
 
@@ -77,14 +78,18 @@ std::string KeyText(const Names& names, const SortKey& key, const Subject& subje
 // Tables that differ only in the order of their keys have the same rows.
 std::vector<SortKey> InFixedOrder(std::span<const SortKey> keys);
 
-// A row's id has two parts, so that a sample's is worked out once for all its frames.
+// A row's id has two parts, so that a sample's is worked out once for all its frames, and a frame's once for
+// all its samples.
 uint64_t SamplePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
                     const Likeness& likeness);
-RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
-              const Likeness& likeness, uint64_t sample_part);
+uint64_t FramePart(const Names& names, std::span<const SortKey> keys, const Subject& subject,
+                   const Likeness& likeness);
+inline RowId RowIdOf(uint64_t sample_part, uint64_t frame_part) {
+  return RowId{Mix(sample_part, frame_part)};
+}
 inline RowId RowIdOf(const Names& names, std::span<const SortKey> keys, const Subject& subject,
                      const Likeness& likeness) {
-  return RowIdOf(names, keys, subject, likeness, SamplePart(names, keys, subject, likeness));
+  return RowIdOf(SamplePart(names, keys, subject, likeness), FramePart(names, keys, subject, likeness));
 }
 
 }  // namespace ptop

@@ -65,7 +65,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
   const Amount added = amount;
   bool counted = false;
   bool pruned = false;
-  uint32_t callers = 0;
+  uint16_t callers = 0;
   FrameId caller = kUnknownFrame;
   finder_.Start(filtered.subject);
   // With no branch that depends on them, these cache misses overlap.

@@ -49,17 +49,18 @@ class RowSet {
  private:
   // What each frame touches comes first, to share a cache line.
   struct Counter {
-    uint32_t stamp = 0;    // Of the last stack that counted for it, so that recursion counts once.
-    uint32_t callers = 0;  // How many frames stood above it in the last stack.
-    ContextId context{};   // Of the last stack, so that a row shows its process's latest name.
-    FrameId caller{};      // In the last stack.
+    uint32_t stamp = 0;          // Of the last stack that counted for it, so that recursion counts once.
+    uint16_t callers = 0;        // How many frames stood above it in the last stack. It only breaks ties.
+    uint16_t shown_callers = 0;  // As of the end of the last interval.
+    ContextId context{};         // Of the last stack, so that a row shows its process's latest name.
+    FrameId caller{};            // In the last stack.
     Tally children;
     Tally self;
     RowId id{};
     FrameId frame{};
     FrameId parent{};
-    uint32_t shown_callers = 0;  // As of the end of the last interval.
   };
+  static_assert(sizeof(Counter) % 32 == 0, "or the first part would lie across cache lines");
   // In the order of RowFigures.
   using LevelTallies = std::array<Tally, 4>;
   struct Totals {

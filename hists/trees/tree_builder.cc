@@ -43,8 +43,7 @@ void TreeBuilder::SetWhole(const Weight& whole, double seconds) {
 uint32_t TreeBuilder::KindOf(uint32_t step) {
   const bool in_baseline = step >= first_baseline_step_;
   const FrameId frame{step - (in_baseline ? first_baseline_step_ : kFirstStep)};
-  const RowId value =
-      RowIdOf(in_baseline ? *baseline_names_ : *names_, keys_, {.frame = frame}, likeness_, 0);
+  const RowId value = RowIdOf(in_baseline ? *baseline_names_ : *names_, keys_, {.frame = frame}, likeness_);
   const auto [place, added] = kind_of_value_.try_emplace(static_cast<uint64_t>(value), kinds_.size());
   if (added) kinds_.push_back({place->first, in_baseline ? from_baseline_->Copy(frame) : frame});
   return place->second;

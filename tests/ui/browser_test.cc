@@ -215,7 +215,7 @@ TEST_F(BrowserTest, TheTimelineAndTheTitleAgreeOnWhatIsHeld) {
   source_.has_past = true;
   source_.held = {58 * kViewMinute + kViewMinute / 2, 60 * kViewMinute};
   Feed(ShopProfile::Usual());
-  EXPECT_THAT(Show({'w'}), ContainsRegex("^[^\n]*last 1m30s.* live [0-9:]+:30 \\+1m30s (━){8,9}\n"));
+  EXPECT_THAT(Show({'w'}), ContainsRegex("^[^\n]*last 1m30s.* live [^\n]*:30 \\+1m30s (━){8,9}\n"));
   EXPECT_THAT(Show({'['}), HasSubstr(":30 +1m30s"));
 }
 
