@@ -215,8 +215,9 @@ class RunningLiveSource : public LiveSource {
     resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
                       sizer.QueueCapacity(), options.copier);
 
-    const ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
-                                          plan.attr(0).sample_freq < options.sampling.default_frequency};
+    ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
+                                    plan.attr(0).sample_freq < options.sampling.default_frequency};
+    settings.frugal = options.resolve.frugal;
     ExitWatch exits(scope, command_ ? command_->pid() : -1, command_ ? options.target.command[0] : "");
     auto target_events = std::make_unique<TargetEvents>(std::move(scope), std::move(plan), access,
                                                         options.open_event, std::move(rings), *resolver_);

@@ -19,6 +19,14 @@ constexpr uint64_t kSteadyTickNanos = 500 * kNanosPerMilli;
 constexpr uint64_t kRuntimeStartNanos = 3 * kNanosPerMilli;
 constexpr uint64_t kSurveyNanos = 900 * kNanosPerMilli;
 constexpr uint64_t kCoverageCheckNanos = 40 * kNanosPerMilli;
+// So many records of mappings and tasks in one pass may soon fill a ring.
+constexpr uint64_t kBusyTaskRecords = 512;
+// What such a record costs in all, if a filter holds it and if it is resolved.
+constexpr uint64_t kHeldRecordNanos = 60;
+constexpr uint64_t kResolvedRecordNanos = 700;
+// A ring holds at least sixteen samples.
+constexpr uint64_t kLongestRestSamples = 4;
+constexpr uint64_t kLongestRestNanos = 100 * kNanosPerMilli;
 constexpr size_t kWorthWakingBytes = 512 << 10;
 constexpr uint64_t kLowestDefaultFrequency = 49;
 
@@ -123,11 +131,28 @@ void ReaderThread::ReadAndPass(uint64_t now) {
   ration_due_ = target_events_->RationStacks(now);
   if (pass.saw_tasks && now >= ignore_task_wakeups_until_)
     ignore_task_wakeups_until_ = now + settings_.mapping_delay_nanos;
+  if (pass.task_records >= kBusyTaskRecords)
+    ignore_task_wakeups_until_ = std::min(ignore_task_wakeups_until_, now + 3 * kNanosPerMilli);
   // The resolver is far behind, and full rings wake nobody.
   if (!pass.complete) ignore_task_wakeups_until_ = now + 5 * kNanosPerMilli;
   if (pass.saw_mappings || resolver_.queue().unpublished() >= kWorthWakingBytes || !pass.complete ||
       target_events_->wakes_at_each_sample())
     resolver_.queue().Publish();
+  RestAfterFlood(pass, now);
+}
+
+// The last resort, when even skipping records costs too much. A ring that overflows meanwhile has its losses
+// counted by the kernel, and /proc then supplies what they would have told.
+void ReaderThread::RestAfterFlood(const RecordReader::Pass& pass, uint64_t now) {
+  task_record_allowance_.LeftAt(now);
+  task_record_allowance_.Spend(static_cast<double>(
+      pass.held_records * kHeldRecordNanos + (pass.task_records - pass.held_records) * kResolvedRecordNanos));
+  const uint64_t rest = task_record_allowance_.ForgiveDebt();
+  if (rest == 0 || !settings_.frugal) return;
+  usleep(std::min({rest, kLongestRestSamples * target_events_->plan().NanosPerSample(), kLongestRestNanos}) /
+         1000);
+  // The rest has repaid the debt, and earns nothing more.
+  task_record_allowance_.Spend(task_record_allowance_.LeftAt(NowNanos()));
 }
 
 void ReaderThread::ReadEverything() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/token_bucket.h"
 #include "base/unique_fd.h"
 #include "collector/live/coverage_check.h"
 #include "collector/live/pacer.h"
@@ -26,6 +27,7 @@ class ReaderThread {
     uint64_t mapping_delay_nanos = 0;
     uint64_t sample_budget = 0;
     bool starts_lowered = false;  // The default rate is below the usual one from the start.
+    bool frugal = false;          // As in ResolveOptions.
   };
 
   // Sampling starts here.
@@ -58,6 +60,7 @@ class ReaderThread {
   void MoveToPerCpuEvents(std::string_view unsampled);
   void LimitRate(uint64_t now);
   void NoteFailure(Topic topic, const Status& status);
+  void RestAfterFlood(const RecordReader::Pass& pass, uint64_t now);
   void ReadEverything();
   void Report(uint64_t request, uint64_t time, std::string ending);
 
@@ -84,6 +87,8 @@ class ReaderThread {
   uint64_t next_survey_ = 0;
   uint64_t next_coverage_check_ = 0;
   uint64_t ignore_task_wakeups_until_ = 0;
+  // Nanoseconds of CPU time for the records of mappings and tasks: 2.5% of a core.
+  TokenBucket task_record_allowance_{200e6, 25e6};
   std::optional<uint64_t> ration_due_;
   uint64_t rate_measured_at_ = 0;
   uint64_t samples_then_ = 0;

@@ -60,7 +60,7 @@ void ResolverThread::Begin(std::vector<TaskId> tasks, uint64_t time) {
 void ResolverThread::Rediscover(int pid) {
   queue_.Post([this, pid] {
     const std::optional<std::string> name = ReadTaskName(pid);
-    const ProcessMaps maps = ReadProcessMaps(pid);
+    const ProcessMaps maps = ReadProcessMaps(pid, /*with_data=*/false);
     const uint64_t now = SampleClockNanos();
     resolver_.OnComm({pid, pid, now, name.value_or(fmt::format(":{}", pid)), /*exec=*/true});
     for (MmapRecord& mapping : ParseProcMaps(maps.text, /*with_data=*/false)) {
@@ -77,6 +77,10 @@ void ResolverThread::Pause(uint64_t time) {
 
 void ResolverThread::MappingsLost() {
   queue_.Post([this] { resolver_.DoubtMappings(); });
+}
+
+void ResolverThread::MappingsShed(ShedMappings shed) {
+  queue_.Post([this, shed = std::move(shed)] { resolver_.OnShed(shed); });
 }
 
 void ResolverThread::Tick() {

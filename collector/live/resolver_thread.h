@@ -58,6 +58,7 @@ class ResolverThread {
   void Rediscover(int pid);
   void Pause(uint64_t time);
   void MappingsLost();
+  void MappingsShed(ShedMappings shed);
   void Tick();
   void Report(SamplingReport report);
 

@@ -128,6 +128,7 @@ void TargetEvents::InstallFilter() {
 }
 
 Status TargetEvents::Open() {
+  reader_.FilterFloods([this](ShedMappings shed) { resolver_.MappingsShed(std::move(shed)); });
   // Finding descendants takes a file for each thread, so it is spared where the threads alone settle it.
   size_t threads = scope_.threads.size();
   for (const int pid : scope_.pids) threads += ThreadsOf(pid).size();

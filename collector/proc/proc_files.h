@@ -22,7 +22,7 @@ struct ProcessMaps {
   std::string text;
 };
 // Without `with_data`, only the lines of code. It stops at a few megabytes, which only a flood reaches.
-ProcessMaps ReadProcessMaps(int pid, bool with_data = false);
+ProcessMaps ReadProcessMaps(int pid, bool with_data);
 
 std::optional<std::string> ReadTaskName(int tid);
 // In the hierarchy that names systemd's units and containers.

@@ -68,6 +68,7 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (queue_.FullerThan(kDropSamplesAt)) {
     ++tally.dropped;
   } else {
+    if (floods_) floods_->BeforeSample(record);
     QueueSample(record, origin.event, has_copy);
   }
 }
@@ -122,7 +123,12 @@ void RecordReader::OnLost(const RingRecord& record) {
 void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
   const uint32_t type = record.header.type;
   pass.saw_tasks |= record.kind == RingKind::kTasks;
-  if (type == PERF_RECORD_UNTHROTTLE || (IsAboutATask(type) && !Admits(record, 0))) return;
+  pass.task_records += record.kind == RingKind::kTasks;
+  if (type == PERF_RECORD_UNTHROTTLE) return;
+  if (IsAboutATask(type) && (!Admits(record, 0) || (floods_ && floods_->Holds(record)))) {
+    pass.held_records += record.kind == RingKind::kTasks;
+    return;
+  }
   if (type == PERF_RECORD_COMM) queue_.stack_tops().Forget(record.pid);
   pass.saw_mappings |= type == PERF_RECORD_MMAP2 || type == PERF_RECORD_MMAP;
   QueueWhole(record.bytes);

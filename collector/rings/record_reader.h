@@ -5,8 +5,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
+#include "collector/rings/flood_filter.h"
 #include "collector/rings/record_filters.h"
 #include "collector/rings/record_queue.h"
 #include "collector/rings/ring_merger.h"
@@ -24,7 +26,7 @@ struct ReadTally {
 };
 
 // Moves the target's records from the rings to the queue. As the queue fills it trims stacks, then keeps only
-// leaves, then drops samples. Other records it never drops: at worst they wait in their rings.
+// leaves, then drops samples. Other records at worst wait in their rings, unless they are part of a flood.
 // Reader thread only. Holds an entry for each open descriptor.
 class RecordReader {
  public:
@@ -32,6 +34,8 @@ class RecordReader {
     bool complete = true;
     bool saw_tasks = false;     // There were records in the rings of mappings and tasks.
     bool saw_mappings = false;  // And some that the resolver should act on soon.
+    uint64_t task_records = 0;  // How many of them,
+    uint64_t held_records = 0;  // and how many of those a filter kept from the resolver.
   };
 
   RecordReader(std::vector<perf_event_attr> attrs, RecordQueue& queue)
@@ -47,6 +51,10 @@ class RecordReader {
   void AddCopyId(uint64_t id) { copy_ids_.insert(id); }
   void SetFilter(std::function<bool(const RingRecord&)> admits) { admits_ = std::move(admits); }
   void ExpectTwins() { expect_twins_ = true; }
+  // `on_shed` must take effect in order with the queue.
+  void FilterFloods(std::function<void(ShedMappings)> on_shed) {
+    floods_.emplace([this](Bytes record) { QueueWhole(record); }, std::move(on_shed));
+  }
   // When the events that it chose among have been replaced.
   void ForgetTwins() { twins_ = {}; }
   // Per-CPU events have none.
@@ -90,6 +98,7 @@ class RecordReader {
   absl::flat_hash_set<uint64_t> copy_ids_;
   std::vector<WaitingCopy> copies_;  // By ring.
   TwinFilter twins_;
+  std::optional<FloodFilter> floods_;
   bool expect_twins_ = false;
   bool loss_reported_ = false;
   uint64_t lost_records_[3] = {};
