@@ -16,6 +16,8 @@ namespace {
 
 // A task is still sampled while it finishes exiting, and freeing a large address space takes seconds.
 constexpr uint64_t kExitGraceNanos = 2 * kNanosPerSecond;
+// All tasks outside a pid namespace share this id, so none of their names or mappings can be given to it.
+constexpr int kIdleOrOutside = 0;
 constexpr size_t kMaxExitedThreads = 4096;
 constexpr uint64_t kSilenceNanos = 300 * kNanosPerSecond;
 
@@ -112,6 +114,7 @@ void Processes::Insert(Process& process, const MmapRecord& record) {
 
 // The kernel does not report unmapping, so only a limit ends the mappings of a process that moves on.
 void Processes::AddMapping(Process& process, const MmapRecord& record) {
+  if (process.pid == kIdleOrOutside) return;
   Insert(process, record);
   if (!live_) return;
   if (process.added_bytes_ > kMostOwnMappingBytes) {
@@ -165,6 +168,7 @@ void Processes::OnShed(const ShedMappings& shed) {
 }
 
 void Processes::OnComm(const CommRecord& comm) {
+  if (comm.pid == kIdleOrOutside) return;
   LimitThreads();
   if (comm.exec) {
     const std::shared_ptr<Process> before = processes_[comm.pid].lock();

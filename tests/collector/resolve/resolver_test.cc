@@ -92,6 +92,14 @@ TEST(Resolver, OnlyTheIdleLoopIsIdleWithStacksOrWithout) {
   }
 }
 
+TEST(Resolver, TasksOutsideThePidNamespaceLendEachOtherNothing) {
+  ResolverRig rig({}, {}, /*has_stacks=*/false);
+  rig->OnComm({.pid = 0, .tid = 0, .comm = "other", .exec = true});
+  rig->OnMmap(PageOf(0, "/none/other"));
+  rig->OnSample(UserSampleAt(0, 0x1010));
+  EXPECT_THAT(rig.Stacks(), ElementsAre(Pair("swapper;[unknown]", 1)));
+}
+
 TEST(Resolver, ASampleThatIsOnlyALabelHasItForItsLeaf) {
   for (const bool has_stacks : {false, true}) {
     ResolverRig rig({}, {}, has_stacks);
