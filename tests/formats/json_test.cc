@@ -17,9 +17,10 @@ TEST(Json, HasCountsKeysAndShares) {
   MadeUpSamples samples({.query = QueryOf({.live = true, .children = true})});
   samples.Add("main;say \"\\hi\"\n\xff", 2);
   samples.Add("[truncated];main");
-  samples.store().AddCounts(0, {.dropped = 4, .lost = 5});
+  samples.store().AddCounts(0, {.dropped = 4, .lost = 5, .enabled_nanos = 100, .multiplexed_nanos = 25});
   const nlohmann::json event = JsonEventsOf(samples.Ask())[0];
   EXPECT_EQ(event["name"], "cpu-clock");
+  EXPECT_EQ(event["multiplexed"], 25);
   EXPECT_EQ((std::vector<int>{event["samples"], event["period"], event["lost"], event["dropped"],
                               event["truncated"]}),
             (std::vector{3, 3000, 5, 4, 1}));

@@ -48,11 +48,13 @@ TEST_F(TextReportTest, HasPerfsPreambleAndColumns) {
 TEST_F(TextReportTest, SaysWhatIsMissing) {
   samples_.store().AddCounts(0, {.dropped = 6, .lost = 4, .truncated = 2, .trimmed = 1});
   samples_.state.idle_percent = 12.5;
-  samples_.store().AddCounts(0, {.cpu_nanos = 100, .unsampled_nanos = 3});
+  samples_.store().AddCounts(
+      0, {.cpu_nanos = 100, .unsampled_nanos = 3, .enabled_nanos = 100, .multiplexed_nanos = 25});
   const std::string text = Plain(QueryOf({}));
-  for (const char* const line : {"# Total Lost Samples: 4\n", "# Lost: 4 samples (20.00%)",
-                                 "# Dropped: 6 samples (30.00%)", "# Truncated: 2 samples (20.00%)",
-                                 "# Trimmed: 1 sample (10.00%)", "# Idle: 12.50%", "# Unsampled: 3.00%"}) {
+  for (const char* const line :
+       {"# Total Lost Samples: 4\n", "# Lost: 4 samples (20.00%)", "# Dropped: 6 samples (30.00%)",
+        "# Truncated: 2 samples (20.00%)", "# Trimmed: 1 sample (10.00%)", "# Idle: 12.50%",
+        "# Unsampled: 3.00%", "# Multiplexed: the event had no counter for 25.00%"}) {
     EXPECT_THAT(text, testing::HasSubstr(line));
   }
 }
