@@ -4,6 +4,7 @@
 #define PTOP_RUNTIMES(ENTRY) \
   ENTRY(kCPython)            \
   ENTRY(kHotSpot)            \
+  ENTRY(kV8)                 \
   /* The end. */
 
 namespace ptop {

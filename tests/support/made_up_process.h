@@ -24,8 +24,14 @@ class MadeUpProcess final : public RuntimeHost,
     if (bytes.size() < address - kStart + sizeof value) bytes.resize(address - kStart + sizeof value);
     std::memcpy(&bytes[address - kStart], &value, sizeof value);
   }
-  // Does what BPF would at a sample.
-  void Copy(uint64_t thread_pointer) { copied_ = ReadLists(*this, plan_, thread_pointer, nodes_); }
+  // Does what BPF would at a sample. `base` is the thread pointer or the frame pointer, as the plan needs.
+  void Copy(uint64_t base) {
+    CopyPlan plan = plan_;
+    for (ListPlan& list : plan.lists) {
+      if (list.base == kFramePointer) list.base = kThreadPointer;
+    }
+    copied_ = ReadLists(*this, plan, base, nodes_);
+  }
 
   ProcessMemory& memory() override { return *this; }
   Arch arch() const override { return Arch::kX86_64; }
@@ -59,6 +65,11 @@ class MadeUpProcess final : public RuntimeHost,
   const StackDump& dump() const override { return stack_dump; }
   bool is_whole() const override { return true; }
   std::string_view SymbolOf(size_t /*frame*/) const override { return ""; }
+  std::optional<std::string_view> FileOfCodeAt(uint64_t address) const override {
+    return code().Contains(address)          ? std::optional(path())
+           : address - kStart < bytes.size() ? std::optional<std::string_view>("")
+                                             : std::nullopt;
+  }
   const CopiedLists* copied() const override { return copied_ ? &*copied_ : nullptr; }
   uint64_t batch() const override { return 1; }
   bool wants_all_lines() const override { return true; }
