@@ -114,13 +114,19 @@ void ProcessRuntime::Advance(Process& process, ModuleCatalog& catalog, uint64_t 
 void ProcessRuntime::BeginSample(const SampleRecord& sample, bool is_instant) {
   ++samples_;
   sample_tid_ = sample.tid;
-  sample_time_ = is_instant ? sample.time : 0;
+  sample_time_ = sample.time;
+  sample_is_instant_ = is_instant;
   memory_.Earn(kReadsForEachSample);
 }
 
 bool ProcessRuntime::CopyAtEachSample(const CopyPlan& plan) {
   plan_ = link_.SetPlan(key_.value_or(AddressSpaceKey{}), plan);
   return plan_ != nullptr;
+}
+
+uint64_t ProcessRuntime::sample_age() const {
+  const uint64_t now = SampleClockNanos();
+  return now - std::min(now, sample_time_);
 }
 
 int ProcessRuntime::inner_tid() {
@@ -139,7 +145,7 @@ const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread
         error == EPERM ? "run ptop with sudo for exact ones"
                        : "BPF cannot be used here: " + ErrnoText(error));
   }
-  if (sample_time_ == 0) return nullptr;
+  if (!sample_is_instant_) return nullptr;
   copied_late_at_ = SampleClockNanos();
   link_.SetWakeAtEachSample(true);
   if (copied_late_at_ > sample_time_ + kOldestSampleToCopyLate) return nullptr;

@@ -62,6 +62,7 @@ class ProcessRuntime final : private RuntimeHost {
   bool CopyAtEachSample(const CopyPlan& plan) override;
   bool copies_at_each_sample() const override { return plan_ && link_.copier_error() == 0; }
   int inner_tid() override;
+  uint64_t sample_age() const override;
   const CopiedLists* CopyNow(const CopyPlan& plan, uint64_t thread_pointer) override;
   void Examine(Process& process, ModuleCatalog& catalog);
 
@@ -83,6 +84,7 @@ class ProcessRuntime final : private RuntimeHost {
   uint64_t samples_ = 0;
   int sample_tid_ = -1;
   uint64_t sample_time_ = 0;
+  bool sample_is_instant_ = false;
   uint64_t copied_late_at_ = 0;
   std::vector<CopiedNode> late_nodes_;
   CopiedLists late_lists_;

@@ -102,6 +102,8 @@ class RuntimeHost {
   virtual bool copies_at_each_sample() const { return false; }
   // The present sample's thread, as the process itself numbers it.
   virtual int inner_tid() = 0;
+  // Nanoseconds since the present sample was taken.
+  virtual uint64_t sample_age() const { return 0; }
   // The stand-in for BPF: carries out the plan now, for the thread of the present sample. Null if
   // the sample is too old for that to mean anything. The first call has ptop wake for each sample.
   virtual const CopiedLists* CopyNow(const CopyPlan& plan, uint64_t thread_pointer) = 0;

@@ -15,13 +15,17 @@ ProcessRange RangeBetween(uint64_t start, uint64_t end) { return {start, end > s
 
 }  // namespace
 
-Blob* CodeCache::BlobAt(uint64_t pc, uint64_t seen_since) {
-  const CodeHeap* const heap = HeapOf(pc);
-  if (heap == nullptr) return nullptr;
+Blob* CodeCache::BlobAt(uint64_t pc) {
+  if (!Contains(pc)) return nullptr;
   const auto known = by_end_.upper_bound(pc);
-  if (known != by_end_.end() && known->second->range.Contains(pc) && IsLive(*known->second, seen_since))
-    return known->second;
+  const bool is_known = known != by_end_.end() && known->second->range.Contains(pc) &&
+                        IsLive(*known->second, freshness_.sample());
+  Blob* const blob = is_known ? known->second : Load(pc);
+  return blob != nullptr && freshness_.sample() >= blob->certain_from ? blob : nullptr;
+}
 
+Blob* CodeCache::Load(uint64_t pc) {
+  const CodeHeap* const heap = HeapOf(pc);
   const std::optional<uint64_t> start = bytes() < kMostCacheBytes ? BlobStart(*heap, pc) : std::nullopt;
   const std::string header = start ? ReadHeader(*start).value_or("") : "";
   if (header.empty()) return nullptr;
@@ -32,6 +36,7 @@ Blob* CodeCache::BlobAt(uint64_t pc, uint64_t seen_since) {
   for (auto old = by_end_.upper_bound(*start); old != by_end_.end() && old->second->range.start < end;
        old = by_end_.erase(old)) {
     old->second->is_freed = true;
+    blob.certain_from = std::max(blob.certain_from, freshness_.CertainFrom(old->second->seen_at));
   }
   return by_end_[end] = &blobs_.emplace_back(std::move(blob));
 }
@@ -44,7 +49,7 @@ bool CodeCache::Recheck(Blob& blob) {
         layout_.blob.size.In(*header) != blob.range.size ||
         (blob.kind == Blob::Kind::kMethod && layout_.nmethod.compile_id.In(*header) != blob.compile_id);
   }
-  blob.seen_at = now_;
+  if (!blob.is_freed) blob.seen_at = freshness_.now();
   return !blob.is_freed;
 }
 
@@ -69,7 +74,7 @@ std::optional<std::string> CodeCache::ReadHeader(uint64_t start) {
 
 Blob CodeCache::Describe(uint64_t start, std::string_view header) {
   Blob blob;
-  blob.first_seen_at = blob.seen_at = now_;
+  blob.first_seen_at = blob.seen_at = freshness_.now();
   blob.range = {start, layout_.blob.size.In(header)};
   const uint64_t frame_words = layout_.blob.frame_size.In(header);
   blob.frame_bytes =

@@ -4,8 +4,11 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
+#include <string_view>
 
+#include "collector/runtimes/hotspot/freshness.h"
 #include "collector/runtimes/hotspot/vm_layout.h"
 #include "collector/runtimes/runtime.h"
 
@@ -22,7 +25,7 @@ struct Blob {
   Kind kind = Kind::kStub;
   bool is_freed = false;
   uint32_t frame_bytes = 0;  // With the return address. Zero if it has no frame, or no fixed one.
-  uint64_t seen_at = 0;
+  uint64_t seen_at = 0, certain_from = 0;
   uint64_t first_seen_at = 0;  // Its methods cannot be unloaded while it lives.
   ProcessRange range;          // With its header.
   uint64_t name_address = 0, compile_id = 0;
@@ -39,16 +42,17 @@ struct Blob {
 // Finds the blob that holds an address. What it returns lives as long as it does.
 class CodeCache {
  public:
-  CodeCache(ProcessMemory& memory, const VmLayout& layout) : memory_(memory), layout_(layout) {}
+  CodeCache(ProcessMemory& memory, const VmLayout& layout, const Freshness& freshness)
+      : memory_(memory), layout_(layout), freshness_(freshness) {}
 
   bool Contains(uint64_t pc) const { return HeapOf(pc) != nullptr; }
-  // Code gets freed and its place reused, so these look again if they last did before `seen_since`.
-  Blob* BlobAt(uint64_t pc, uint64_t seen_since);
+  // The one that was there when the sample was taken, if that can be told.
+  Blob* BlobAt(uint64_t pc);
+  // It looks again if it last did before `seen_since`.
   bool IsLive(Blob& blob, uint64_t seen_since) {
     return !blob.is_freed && (blob.seen_at >= seen_since || Recheck(blob));
   }
 
-  void SetTime(uint64_t now) { now_ = now; }
   size_t bytes() const { return blobs_.size() * (sizeof(Blob) + kLongestName); }
 
  private:
@@ -60,6 +64,7 @@ class CodeCache {
     }
     return nullptr;
   }
+  Blob* Load(uint64_t pc);
   bool Recheck(Blob& blob);
   std::optional<uint64_t> BlobStart(const CodeHeap& heap, uint64_t pc);
   // Nothing if it cannot be read, and empty if its block is free.
@@ -69,7 +74,7 @@ class CodeCache {
 
   ProcessMemory& memory_;
   const VmLayout& layout_;
-  uint64_t now_ = 0;
+  const Freshness& freshness_;
   std::deque<Blob> blobs_;
   absl::btree_map<uint64_t, Blob*> by_end_;  // No two overlap.
 };

@@ -15,6 +15,9 @@ constexpr uint64_t kRecordBytes = 2 * kWord;
 // Below an interpreted frame's frame pointer. The second is zero unless the frame is calling a method.
 constexpr uint64_t kCallerSpOffset = 8, kLastSpOffset = 16, kMethodOffset = 24;
 
+// On x86 the stub that a method calls on its first entry after a collection pushes this inside its record.
+constexpr uint64_t kEntryBarrierMark = UINT64_MAX;
+
 constexpr int kFramesToConfirm = 4;
 constexpr uint64_t kLargestStubFrame = 4096;
 constexpr uint64_t kMostPushedBytes = 8 * kWord;
@@ -66,7 +69,8 @@ FrameReading FrameReader::ReadCompiledCaller(const FrameCursor& frame, const Ret
   return reading;
 }
 
-FrameReading FrameReader::ReadInterpreted(const FrameCursor& frame, uint64_t bytecode_register) {
+FrameReading FrameReader::ReadInterpreted(const FrameCursor& frame,
+                                          std::optional<uint64_t> bytecode_register) {
   if (frame.fp % kWord != 0 || frame.fp < frame.sp + conventions_.fixed_frame_bytes) return {};
   const Caller caller = ByRecord(frame);
   if (!caller) return IsPastDump(frame.fp + kWord) ? OwnFrame(Outcome::kDumpEnded) : FrameReading();
@@ -91,8 +95,11 @@ FrameReading FrameReader::ReadStubCaller(const FrameCursor& frame, const Blob& s
   }
   const Caller caller = ByStubRecord(frame);
   if (caller && code_.ReturnSiteAt(caller->pc)) return OwnFrame(Outcome::kStepped, *caller);
-  // The stubs that pass an exception on make calls without a frame. One guess does not rest on another.
-  const Caller above = is_confirming_ ? std::nullopt : AbovePushedWords(frame, {kWord, false}, {});
+  // One guess does not rest on another.
+  if (is_confirming_) return OwnFrame(WithoutJavaCaller(frame));
+  // The stubs that pass an exception on make calls without a frame.
+  const Caller above = stub.name.ends_with("C2I adapters") ? BySavedStackPointer(frame)
+                                                           : AbovePushedWords(frame, {kWord, false}, {});
   return above ? OwnFrame(Outcome::kStepped, *above) : OwnFrame(WithoutJavaCaller(frame));
 }
 
@@ -121,6 +128,7 @@ FrameReading FrameReader::ReadCompiledLeaf(const FrameCursor& frame, const Regis
   // Code pushes a few words now and then, and the prologue of an invalidated method is overwritten.
   if (const Caller caller = AbovePushedWords(frame, {method.frame_bytes}, registers))
     return {false, site.scope, Outcome::kStepped, *caller};
+  if (frame.pc - method.entry > FrameConventions::kPrologueBytes) return {};
   for (const Caller& caller : {if_frameless, ByShape(frame, {kRecordBytes})}) {
     if (LeadsOut(caller)) return {false, site.scope, Outcome::kStepped, *caller};
   }
@@ -128,8 +136,7 @@ FrameReading FrameReader::ReadCompiledLeaf(const FrameCursor& frame, const Regis
 }
 
 FrameReading FrameReader::ReadInterpreterLeaf(const FrameCursor& frame, const Registers& registers) {
-  const FrameReading reading =
-      ReadInterpreted(frame, registers.Get(conventions_.bytecode_pointer_register).value_or(0));
+  const FrameReading reading = ReadInterpreted(frame, registers.Get(conventions_.bytecode_pointer_register));
   const bool is_interpreted = reading.outcome == Outcome::kStepped;
   if (is_interpreted && Word(frame.fp - kLastSpOffset) == 0) return reading;
 
@@ -152,6 +159,11 @@ FrameReading FrameReader::ReadInterpreterLeaf(const FrameCursor& frame, const Re
 
 FrameReading FrameReader::ReadStubLeaf(const FrameCursor& frame, const Registers& registers,
                                        const Blob& stub) {
+  // C1's code pushes two arguments for this one, below its frame.
+  if (stub.name.find("slow_subtype_check") != std::string::npos) {
+    const Caller caller = AbovePushedWords(frame, conventions_.frameless, registers, 2 * kWord);
+    return caller ? OwnFrame(Outcome::kStepped, *caller) : OwnFrame(Outcome::kStuck);
+  }
   const Caller if_frameless = ByShape(frame, conventions_.frameless, registers);
   const Caller by_record = ByStubRecord(frame);
   const bool has_saved_link = by_record && by_record->pc == registers.Get(conventions_.link_register);
@@ -167,18 +179,33 @@ FrameReading FrameReader::ReadStubLeaf(const FrameCursor& frame, const Registers
       return OwnFrame(Outcome::kStepped, *caller);
   }
   // The JVM's C++ calls some stubs too.
-  if (!has_saved_link && if_frameless && libjvm_.Contains(if_frameless->pc) &&
-      code_.FollowsCall(if_frameless->pc))
+  if (!has_saved_link && if_frameless && libjvm_.Contains(if_frameless->pc))
     return OwnFrame(Outcome::kStepped, *if_frameless);
-  // Some, such as the check of a subclass, push a few registers and nothing else.
+  // Some push a few registers and nothing else.
   const Caller above = AbovePushedWords(frame, conventions_.frameless, registers);
   return above ? OwnFrame(Outcome::kStepped, *above) : OwnFrame(WithoutJavaCaller(frame));
 }
 
 FrameReader::Caller FrameReader::AbovePushedWords(const FrameCursor& frame, FrameShape shape,
-                                                  const Registers& registers) {
+                                                  const Registers& registers, uint64_t argument_bytes) {
   for (uint64_t pushed = 0; pushed <= kMostPushedBytes; pushed += kWord) {
-    const Caller caller = ByShape(frame, {shape.bytes + pushed, shape.has_saved}, registers);
+    Caller caller = ByShape(frame, {shape.bytes + pushed, shape.has_saved}, registers);
+    if (caller) caller->sp += argument_bytes;
+    if (LeadsOut(caller)) return caller;
+    // To look past what may be the real return address could skip a frame.
+    if (shape.has_saved && caller && code_.Contains(caller->pc)) break;
+  }
+  return std::nullopt;
+}
+
+// An adapter that calls the JVM first saves all registers. One of them points at its return address, just
+// above.
+FrameReader::Caller FrameReader::BySavedStackPointer(const FrameCursor& frame) {
+  constexpr uint64_t kSavedRegisterBytes = 48 * kWord;
+  for (uint64_t offset = 0; offset < kLargestStubFrame; offset += kWord) {
+    const uint64_t slot = frame.sp + offset, saved = Word(slot);
+    if (saved <= slot || saved - slot > kSavedRegisterBytes) continue;
+    const FrameCursor caller{Word(saved), saved + kWord, frame.fp};
     if (LeadsOut(caller)) return caller;
   }
   return std::nullopt;
@@ -204,7 +231,8 @@ FrameReader::Caller FrameReader::ByRecord(const FrameCursor& frame) const {
 FrameReader::Caller FrameReader::ByStubRecord(const FrameCursor& frame) {
   if (frame.fp - frame.sp > kLargestStubFrame || ReadInterpreted(frame).outcome == Outcome::kStepped)
     return std::nullopt;
-  return ByRecord(frame);
+  if (Word(frame.fp + kWord) != kEntryBarrierMark) return ByRecord(frame);
+  return FrameCursor{Word(frame.fp + kRecordBytes), frame.fp + kRecordBytes + kWord, Word(frame.fp)};
 }
 
 // The interpreter and the adapters move arguments about, with the way back kept in registers.

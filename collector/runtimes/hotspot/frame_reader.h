@@ -36,7 +36,7 @@ class FrameReader {
   using Caller = std::optional<FrameCursor>;
 
   FrameReading ReadCompiledCaller(const FrameCursor& frame, const ReturnSite& site);
-  FrameReading ReadInterpreted(const FrameCursor& frame, uint64_t bytecode_register = 0);
+  FrameReading ReadInterpreted(const FrameCursor& frame, std::optional<uint64_t> bytecode_register = {});
   FrameReading ReadStubCaller(const FrameCursor& frame, const Blob& stub);
   FrameReading ReadCompiledLeaf(const FrameCursor& frame, const Registers& registers, const Blob& method);
   FrameReading ReadInterpreterLeaf(const FrameCursor& frame, const Registers& registers);
@@ -44,7 +44,9 @@ class FrameReader {
 
   Caller ByShape(const FrameCursor& frame, FrameShape shape, const Registers& registers = {}) const;
   Caller ByRecord(const FrameCursor& frame) const;
-  Caller AbovePushedWords(const FrameCursor& frame, FrameShape shape, const Registers& registers);
+  Caller AbovePushedWords(const FrameCursor& frame, FrameShape shape, const Registers& registers,
+                          uint64_t argument_bytes = 0);
+  Caller BySavedStackPointer(const FrameCursor& frame);
   Caller ByStubRecord(const FrameCursor& frame);
   Caller BetweenFrames(const FrameCursor& frame, const Registers& registers, bool to_interpreter);
   FrameStepper::Outcome WithoutJavaCaller(const FrameCursor& frame);

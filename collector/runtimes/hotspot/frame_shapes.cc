@@ -66,7 +66,8 @@ std::optional<FrameShape> BeforeEpilogue(std::string_view ahead) {
 
 bool EndsInCall(std::string_view code) {
   const auto from_end = [code](size_t back) { return ValueAt<uint8_t>(code, code.size() - back); };
-  return from_end(5) == 0xe8 || (from_end(2) == 0xff && (from_end(1) & 0xf8) == 0xd0);
+  return from_end(5) == 0xe8 || (from_end(6) == 0xff && from_end(5) == 0x15) ||
+         (from_end(2) == 0xff && (from_end(1) & 0xf8) == 0xd0);
 }
 
 constexpr uint8_t kReturnAddressRegisters[] = {kRax, kR13};

@@ -4,6 +4,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -20,7 +21,7 @@ namespace {
 class HotSpot final : public Runtime {
  public:
   HotSpot(ProcessMemory& memory, Arch arch, TableSymbols symbols, ProcessRange libjvm,
-          std::function<uint64_t()> clock)
+          std::function<SampleTimes()> clock)
       : memory_(memory),
         arch_(arch),
         symbols_(std::move(symbols)),
@@ -43,7 +44,7 @@ class HotSpot final : public Runtime {
   Outcome Step(WalkedFrame& frame, const Registers& registers, const StackDump& dump,
                FrameCursor& caller) override {
     if (!code_->Contains(frame.cursor.pc)) return Outcome::kNotMine;
-    if (stepped_.empty()) code_->SetTime(clock_());
+    if (stepped_.empty()) code_->BeginSample(clock_());
     FrameReader reader(*code_, dump, layout_.call_stub_return, libjvm_);
     const FrameReading reading =
         frame.interrupted ? reader.ReadLeaf(frame.cursor, registers) : reader.ReadCaller(frame.cursor);
@@ -53,7 +54,7 @@ class HotSpot final : public Runtime {
   }
 
   void Expand(RuntimeStack& stack) override {
-    if (stepped_.empty()) code_->SetTime(clock_());
+    if (stepped_.empty()) code_->BeginSample(clock_());
     const std::span<const WalkedFrame> frames = stack.frames();
     auto stepped = stepped_.begin();
     for (size_t index = 0; index < frames.size(); ++index) {
@@ -113,7 +114,7 @@ class HotSpot final : public Runtime {
   const Arch arch_;
   const TableSymbols symbols_;
   const ProcessRange libjvm_;
-  const std::function<uint64_t()> clock_;
+  const std::function<SampleTimes()> clock_;
   Field call_stub_return_;
   VmLayout layout_;
   std::unique_ptr<JavaCode> code_;
@@ -128,14 +129,16 @@ StatusOr<std::unique_ptr<Runtime>> MakeFromImage(RuntimeHost& host, RuntimeImage
   });
   if (!symbols.contains("Structs"))
     return Failure("its JVM is not HotSpot; for names, have it write a perf map");
-  return MakeRuntime(host.memory(), host.arch(), std::move(symbols), image.code(),
-                     [] { return NowNanos(CLOCK_MONOTONIC_COARSE); });
+  return MakeRuntime(host.memory(), host.arch(), std::move(symbols), image.code(), [&host] {
+    const uint64_t age = host.sample_age(), now = NowNanos(CLOCK_MONOTONIC);
+    return SampleTimes{now - std::min(now, age), now};
+  });
 }
 
 }  // namespace
 
 std::unique_ptr<Runtime> MakeRuntime(ProcessMemory& memory, Arch arch, TableSymbols symbols,
-                                     ProcessRange libjvm, std::function<uint64_t()> clock) {
+                                     ProcessRange libjvm, std::function<SampleTimes()> clock) {
   return std::make_unique<HotSpot>(memory, arch, std::move(symbols), libjvm, std::move(clock));
 }
 

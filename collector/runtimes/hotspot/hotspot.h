@@ -4,13 +4,14 @@
 #include <functional>
 #include <memory>
 
+#include "collector/runtimes/hotspot/freshness.h"
 #include "collector/runtimes/hotspot/vm_structs.h"
 #include "collector/runtimes/runtime.h"
 
 namespace ptop::hotspot {
 
-// `clock` gives nanoseconds, by which cached code and methods grow stale.
+// `clock` is asked once for each sample.
 std::unique_ptr<Runtime> MakeRuntime(ProcessMemory& memory, Arch arch, TableSymbols symbols,
-                                     ProcessRange libjvm, std::function<uint64_t()> clock);
+                                     ProcessRange libjvm, std::function<SampleTimes()> clock);
 
 }  // namespace ptop::hotspot

@@ -28,30 +28,29 @@ struct StoppedSite {
   FrameShape shape;
 };
 
-// All that is known about one JVM's generated code and methods. It decides when to doubt what it has cached.
+// All that is known about one JVM's generated code and methods.
 // Every pointer that it gives lives as long as it does.
 class JavaCode {
  public:
   JavaCode(ProcessMemory& memory, const VmLayout& layout, Arch arch)
       : memory_(memory),
         conventions_(ConventionsOf(arch)),
-        cache_(memory, layout),
-        methods_(memory, layout),
+        cache_(memory, layout, freshness_),
+        methods_(memory, layout, freshness_),
         scopes_(memory, layout, methods_, conventions_) {}
   JavaCode(const JavaCode&) = delete;
 
-  // In nanoseconds. Call it before each sample.
-  void SetTime(uint64_t now);
+  void BeginSample(const SampleTimes& times) { freshness_.BeginSample(times); }
 
   bool Contains(uint64_t pc) const { return cache_.Contains(pc); }
-  const Blob* BlobAt(uint64_t pc) { return cache_.BlobAt(pc, lately_); }
+  const Blob* BlobAt(uint64_t pc) { return cache_.BlobAt(pc); }
   std::optional<ReturnSite> ReturnSiteAt(uint64_t pc);
   // For when a frame did not fit its cached site. True if the code has in fact been replaced.
-  bool WasReplaced(const ReturnSite& site) { return !cache_.IsLive(*site.blob, lately_); }
+  bool WasReplaced(const ReturnSite& site) { return !cache_.IsLive(*site.blob, freshness_.sample()); }
   StoppedSite StoppedAt(const Blob& method, uint64_t pc);
-  // Its method is null unless the two words of an interpreted frame agree. `newer_pointer` is used if it
-  // fits.
-  Scope Interpreted(uint64_t method_address, uint64_t bytecode_pointer, uint64_t newer_pointer);
+  // Its method is null unless the two words of an interpreted frame agree. Only a leaf has `in_register`,
+  // which is newer than the frame's bytecode pointer if it is one at all.
+  Scope Interpreted(uint64_t method_address, uint64_t bytecode_pointer, std::optional<uint64_t> in_register);
   // Also for native code.
   bool FollowsCall(uint64_t pc) { return conventions_.FollowsCall(memory_, pc); }
 
@@ -64,11 +63,11 @@ class JavaCode {
 
   ProcessMemory& memory_;
   const FrameConventions& conventions_;
+  Freshness freshness_;
   CodeCache cache_;
   Methods methods_;
   Scopes scopes_;
   absl::flat_hash_map<uint64_t, ReturnSite> return_sites_;
-  uint64_t lately_ = 0, a_while_ago_ = 0;
 };
 
 }  // namespace ptop::hotspot

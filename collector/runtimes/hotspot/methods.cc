@@ -25,24 +25,38 @@ uint32_t Method::LineAt(uint64_t bytecode_index) const {
 }
 
 const Method* Methods::At(uint64_t address, uint64_t seen_since) {
-  const auto known = known_.find(address);
-  if (known != known_.end() && known->second.seen_at >= seen_since) return known->second.method;
+  const Known* const known = Find(address, seen_since);
+  return known != nullptr && freshness_.sample() >= known->certain_from ? known->method : nullptr;
+}
 
+const Method* Methods::OfCode(uint64_t address, uint64_t code_seen_at) {
+  const Known* const known = Find(address, code_seen_at);
+  return known != nullptr && freshness_.sample() >= std::min(known->certain_from, code_seen_at)
+             ? known->method
+             : nullptr;
+}
+
+const Methods::Known* Methods::Find(uint64_t address, uint64_t seen_since) {
+  const auto old = known_.find(address);
+  if (old != known_.end() && old->second.seen_at >= seen_since) return &old->second;
   Headers headers;
   std::optional<Identity> identity = Identify(address, headers);
-  if (known != known_.end()) {
+  uint64_t certain_from = 0;
+  if (old != known_.end()) {
     // Nothing has taken the place of one that is merely gone, as all are once the process has ended.
-    if (!identity || *identity == *known->second.identity) {
-      known->second.seen_at = now_;
-      return known->second.method;
+    if (!identity || *identity == *old->second.identity) {
+      old->second.seen_at = freshness_.now();
+      return &old->second;
     }
-    known_.erase(known);
+    certain_from = freshness_.CertainFrom(old->second.seen_at);
+    freshness_.OnClassReplaced();
+    known_.erase(old);
   }
   const Method* const method = identity ? Load(*identity, headers) : nullptr;
   if (method == nullptr) return nullptr;
   bytes_ += sizeof(Identity) + identity->class_name.size() + 2 * sizeof(Known);
-  known_[address] = {method, now_, &identities_.emplace_back(*std::move(identity))};
-  return method;
+  return &(known_[address] = {method, freshness_.now(), certain_from,
+                              &identities_.emplace_back(*std::move(identity))});
 }
 
 std::optional<Methods::Identity> Methods::Identify(uint64_t address, Headers& headers) {

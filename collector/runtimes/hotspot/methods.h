@@ -4,9 +4,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "collector/runtimes/hotspot/freshness.h"
 #include "collector/runtimes/hotspot/vm_layout.h"
 #include "collector/runtimes/runtime.h"
 
@@ -29,12 +32,15 @@ struct Method {
 // Reads and remembers the JVM's Method objects. What it returns lives as long as it does.
 class Methods {
  public:
-  Methods(ProcessMemory& memory, const VmLayout& layout) : memory_(memory), layout_(layout) {}
+  Methods(ProcessMemory& memory, const VmLayout& layout, Freshness& freshness)
+      : memory_(memory), layout_(layout), freshness_(freshness) {}
 
   // Null unless a method is there. Classes get unloaded, so it looks again if it last did before
   // `seen_since`.
   const Method* At(uint64_t address, uint64_t seen_since);
-  void SetTime(uint64_t now) { now_ = now; }
+  // One that live code points at. It has been there at least since that code was first seen.
+  const Method* OfCode(uint64_t address, uint64_t code_seen_at);
+
   size_t bytes() const { return bytes_; }
 
  private:
@@ -50,10 +56,11 @@ class Methods {
   };
   struct Known {
     const Method* method;
-    uint64_t seen_at;
+    uint64_t seen_at, certain_from;
     const Identity* identity;
   };
 
+  const Known* Find(uint64_t address, uint64_t seen_since);
   std::optional<Identity> Identify(uint64_t address, Headers& headers);
   const Method* Load(const Identity& identity, const Headers& headers);
   std::vector<LineStart> ReadLines(uint64_t const_method, std::string_view header);
@@ -62,7 +69,7 @@ class Methods {
 
   ProcessMemory& memory_;
   const VmLayout& layout_;
-  uint64_t now_ = 0;
+  Freshness& freshness_;
   absl::flat_hash_map<uint64_t, Known> known_;
   std::deque<Method> methods_;
   std::deque<Identity> identities_;

@@ -9,9 +9,9 @@ namespace {
 
 constexpr size_t kLargestNoteTable = 2 << 20;
 constexpr int kDeepestInlining = 128;
-// The interpreter is to take over here and run the bytecode again.
+// Polls have it, and the calls by which code gives up and leaves for the interpreter.
 constexpr uint64_t kReexecuteFlag = 1;
-constexpr uint32_t kScopeOffsetMask = (1 << 30) - 1;
+constexpr uint32_t kScopeOffsetMask = (1 << 29) - 1;
 // A poll, and the comparison and the jump back that follow it.
 constexpr uint64_t kLoopEndBytes = 16;
 
@@ -51,7 +51,7 @@ Scopes::Notes& Scopes::NotesOf(const Blob& blob) {
   if (is_new) bytes_ += 2 * sizeof(Notes);
   // A read that was refused is tried again.
   if (notes.method != nullptr || bytes_ > kMostCacheBytes) return notes;
-  const Method* const method = methods_.At(blob.method, blob.first_seen_at);
+  const Method* const method = methods_.OfCode(blob.method, blob.first_seen_at);
   if (method == nullptr) return notes;
   const std::optional<std::string> table =
       memory_.Text(blob.pc_descs.start, blob.pc_descs.size, kLargestNoteTable);
@@ -70,7 +70,7 @@ Scopes::Notes& Scopes::NotesOf(const Blob& blob) {
     notes.pc_descs.push_back(
         {static_cast<uint32_t>(pc_offset),
          static_cast<uint32_t>(fields.scope_decode_offset.In(rest)) & kScopeOffsetMask,
-         (fields.flags.In(rest) & kReexecuteFlag) != 0 ? Purpose::kPollOrTrap : Purpose::kOther});
+         (fields.flags.In(rest) & kReexecuteFlag) != 0 ? Purpose::kCallOrPoll : Purpose::kCallOrOther});
   }
   notes.metadata = *std::move(metadata);
   notes.method = method;
@@ -88,33 +88,58 @@ Scope Scopes::Entry(const Blob& blob) {
   return {method, method != nullptr ? method->function.first_line() : 0};
 }
 
-Scope Scopes::Around(const Blob& blob, uint64_t address) {
+Scope Scopes::AtCall(const Blob& blob, uint64_t return_address) {
   Notes& notes = NotesOf(blob);
-  const uint64_t offset = address - blob.code_begin;
-  const auto next = std::partition_point(notes.pc_descs.begin(), notes.pc_descs.end(),
-                                         [offset](const PcDesc& desc) { return desc.pc_offset <= offset; });
-  PcDesc* const previous = next == notes.pc_descs.begin() ? nullptr : &next[-1];
-  const bool is_exact = next != notes.pc_descs.end() && next->pc_offset == offset + 1;
-  if (!is_exact && previous != nullptr && offset - previous->pc_offset < kLoopEndBytes &&
-      PurposeOf(blob, *previous) == Purpose::kPoll) {
-    if (const Scope* const loop = Decode(blob, notes, previous->scope_offset)) return *loop;
-  }
-  if (next == notes.pc_descs.end() || next->scope_offset == 0) return {notes.method};
-  const Scope* scope = Decode(blob, notes, next->scope_offset);
-  if (scope == nullptr) return {};
-  // Traps are cold code that was moved to the end, so one says little about the code in front of it.
-  if (!is_exact && PurposeOf(blob, *next) == Purpose::kTrap) {
-    scope = SharedScope(previous != nullptr ? Decode(blob, notes, previous->scope_offset) : nullptr, scope);
-  }
-  return scope != nullptr ? *scope : Scope{notes.method};
+  const auto [previous, next] = Beside(blob, notes, return_address - 1);
+  const bool is_exact = next != nullptr && blob.code_begin + next->pc_offset == return_address;
+  return is_exact ? At(blob, notes, *next) : Between(blob, notes, previous, next);
 }
 
-Scopes::Purpose Scopes::PurposeOf(const Blob& blob, PcDesc& desc) {
-  if (desc.purpose == Purpose::kPollOrTrap) {
-    desc.purpose =
-        conventions_.FollowsCall(memory_, blob.code_begin + desc.pc_offset) ? Purpose::kTrap : Purpose::kPoll;
+Scope Scopes::AtInstruction(const Blob& blob, uint64_t pc) {
+  Notes& notes = NotesOf(blob);
+  const auto [previous, next] = Beside(blob, notes, pc);
+  if (previous != nullptr && pc - blob.code_begin - previous->pc_offset < kLoopEndBytes &&
+      Is(blob, previous, Purpose::kPoll)) {
+    return At(blob, notes, *previous);
   }
-  return desc.purpose;
+  // What comes before a call may belong to any method that was inlined earlier, unless notes are dense.
+  if (next != nullptr && (!Is(blob, next, Purpose::kCall) || Is(blob, previous, Purpose::kOther)))
+    return At(blob, notes, *next);
+  return Between(blob, notes, previous, next);
+}
+
+std::pair<Scopes::PcDesc*, Scopes::PcDesc*> Scopes::Beside(const Blob& blob, Notes& notes, uint64_t address) {
+  const auto next =
+      std::partition_point(notes.pc_descs.begin(), notes.pc_descs.end(),
+                           [&](const PcDesc& desc) { return desc.pc_offset <= address - blob.code_begin; });
+  return {next == notes.pc_descs.begin() ? nullptr : &next[-1],
+          next == notes.pc_descs.end() ? nullptr : &*next};
+}
+
+Scope Scopes::At(const Blob& blob, Notes& notes, const PcDesc& desc) {
+  if (desc.scope_offset == 0) return {notes.method};
+  const Scope* const scope = Decode(blob, notes, desc.scope_offset);
+  return scope != nullptr ? *scope : Scope();
+}
+
+Scope Scopes::Between(const Blob& blob, Notes& notes, const PcDesc* previous, const PcDesc* next) {
+  const Scope* const after = next != nullptr ? Decode(blob, notes, next->scope_offset) : nullptr;
+  const Scope* const before = previous != nullptr ? Decode(blob, notes, previous->scope_offset) : nullptr;
+  if (const Scope* const shared = SharedScope(after, before)) return *shared;
+  // At either end of the method, only its own line is known.
+  const Scope* outermost = after != nullptr ? after : before;
+  while (outermost != nullptr && outermost->outer != nullptr) outermost = outermost->outer;
+  return outermost != nullptr ? *outermost : Scope{notes.method};
+}
+
+bool Scopes::Is(const Blob& blob, PcDesc* desc, Purpose purpose) {
+  if (desc == nullptr) return false;
+  if (desc->purpose == Purpose::kCallOrPoll || desc->purpose == Purpose::kCallOrOther) {
+    const Purpose otherwise = desc->purpose == Purpose::kCallOrPoll ? Purpose::kPoll : Purpose::kOther;
+    desc->purpose =
+        conventions_.FollowsCall(memory_, blob.code_begin + desc->pc_offset) ? Purpose::kCall : otherwise;
+  }
+  return desc->purpose == purpose;
 }
 
 // A record has the offset of the outer scope's, the method's number and the bytecode's index plus one.
@@ -132,7 +157,7 @@ const Scope* Scopes::Decode(const Blob& blob, Notes& notes, uint32_t offset, int
 
   const Scope* const outer = Decode(blob, notes, outer_offset, depth + 1);
   const Method* const method =
-      methods_.At(ValueAt(notes.metadata, (number - 1) * sizeof(uint64_t)), blob.first_seen_at);
+      methods_.OfCode(ValueAt(notes.metadata, (number - 1) * sizeof(uint64_t)), blob.first_seen_at);
   const bool fits =
       outer_offset == 0 ? method == notes.method : outer != nullptr && DepthOf(outer) < kDeepestInlining;
   if (method == nullptr || !fits) return nullptr;

@@ -4,7 +4,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "collector/runtimes/hotspot/code_cache.h"
@@ -29,20 +30,20 @@ class Scopes {
 
   // Whether there is a note for exactly this address.
   bool Has(const Blob& blob, uint64_t return_address);
-  // For the instruction that holds the address.
-  Scope Around(const Blob& blob, uint64_t address);
+  // Between two notes these give the innermost scope that both are in, unless the address is in a loop.
+  Scope AtCall(const Blob& blob, uint64_t return_address);
+  Scope AtInstruction(const Blob& blob, uint64_t pc);
   // The compiled method itself.
   Scope Entry(const Blob& blob);
   size_t bytes() const { return bytes_; }
 
  private:
-  // A poll is a loop's test for a safepoint. A trap leaves for the interpreter, in a case that was not
-  // compiled.
-  enum class Purpose : uint32_t { kOther, kPollOrTrap, kPoll, kTrap };
+  // A poll is a loop's test for a safepoint. Telling a call from the others takes a read of the code.
+  enum class Purpose : uint32_t { kCallOrOther, kCallOrPoll, kCall, kPoll, kOther };
   struct PcDesc {
     uint32_t pc_offset;  // Of the end of the code that it describes.
-    uint32_t scope_offset : 30;
-    Purpose purpose : 2;
+    uint32_t scope_offset : 29;
+    Purpose purpose : 3;
   };
   struct Notes {
     std::vector<PcDesc> pc_descs;
@@ -52,7 +53,11 @@ class Scopes {
   };
 
   Notes& NotesOf(const Blob& blob);
-  Purpose PurposeOf(const Blob& blob, PcDesc& desc);
+  // The notes on either side of the instruction that holds the address. Either may be null.
+  static std::pair<PcDesc*, PcDesc*> Beside(const Blob& blob, Notes& notes, uint64_t address);
+  Scope At(const Blob& blob, Notes& notes, const PcDesc& desc);
+  Scope Between(const Blob& blob, Notes& notes, const PcDesc* previous, const PcDesc* next);
+  bool Is(const Blob& blob, PcDesc* desc, Purpose purpose);
   const Scope* Decode(const Blob& blob, Notes& notes, uint32_t offset, int depth = 0);
 
   ProcessMemory& memory_;
