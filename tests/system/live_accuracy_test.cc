@@ -122,5 +122,19 @@ TEST_F(LiveTargets, UnitsAndContainersAreFoundByName) {
   EXPECT_THAT(run.err, AllOf(HasSubstr("no unit web"), HasSubstr("no container c0de")));
 }
 
+TEST_F(LiveAccuracy, TheDaemonSamplesAUnitAtPeriodsThatDoNotRepeatEverySecond) {
+  const Outcome run = Script(std::string(kMakeCgroup) + R"sh(
+      unit=$group/job$$.service; mkdir $unit; : >empty.conf
+      ./ptop daemon --config empty.conf --socket s --state-dir state --unit job$$ 2>log & daemon=$!
+      await 'grep -q "history is in" log'; (echo 0 >$unit/cgroup.procs; ./periodic 1000000 500)
+      kill $daemon; wait; rmdir $unit $group/inner $group
+      ./ptop attach --state-dir state --since 5m --format json)sh");
+  if (run.status == 77) GTEST_SKIP() << "cannot make a cgroup";
+  const int64_t period = JsonEventCount(run.out, "cpu-clock", "period");
+  EXPECT_THAT(period, AllOf(testing::Gt(350'000'000), testing::Lt(900'000'000))) << run.out << run.err;
+  EXPECT_NE(period % (1'000'000'000 / 49), 0);
+  EXPECT_THAT(run.out, HasSubstr("\"frequency\": 49"));
+}
+
 }  // namespace
 }  // namespace ptop
