@@ -129,9 +129,12 @@ void TargetEvents::InstallFilter() {
 
 Status TargetEvents::Open() {
   reader_.FilterFloods([this](ShedMappings shed) { resolver_.MappingsShed(std::move(shed)); });
-  // Finding descendants takes a file for each thread, so it is spared where the threads alone settle it.
+  // Listing a tree takes a file for each thread, so it is spared where the top of the tree settles it.
   size_t threads = scope_.threads.size();
-  for (const int pid : scope_.pids) threads += ThreadsOf(pid).size();
+  for (const int pid : scope_.pids) {
+    threads += ThreadsOf(pid).size();
+    if (scope_.inherit) threads += ChildrenOf({pid, pid}).value_or(std::vector<int>()).size();
+  }
   if (plan_.IsPerCpuOnly()) RETURN_IF_ERROR(CanSamplePerCpu());
   per_cpu_ = plan_.IsPerCpuOnly() || StartsPerCpu(threads);
   std::vector<TaskId> tasks = per_cpu_ ? std::vector<TaskId>() : scope_.ListTasks();

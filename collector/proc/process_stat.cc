@@ -15,7 +15,7 @@ uint64_t NanosPerProcTick() { return kNanosPerSecond / sysconf(_SC_CLK_TCK); }
 
 std::optional<ProcessStat> ReadProcessStat(int pid) {
   // Counted from after the name, which may hold anything.
-  enum Field : size_t { kParent = 1, kFlags = 6, kOwnTimes = 11, kReapedTimes = 13, kStart = 19 };
+  enum StatField : size_t { kParent = 1, kFlags = 6, kOwnTimes = 11, kReapedTimes = 13, kStart = 19 };
   constexpr uint64_t kExitingFlag = 4;
   const std::string text = ReadFile(fmt::format("/proc/{}/stat", pid)).value_or("");
   const std::vector<std::string_view> fields = Split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
