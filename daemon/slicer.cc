@@ -26,8 +26,6 @@ StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
   options.store = {.count_instructions = false, .memory_cap = size_t{16} << 20};
   // Some two seconds of whole stack dumps for each CPU.
   options.buffer_bytes = std::clamp<size_t>(4 * std::thread::hardware_concurrency(), 8, 40) << 20;
-  // A slow server must hold up neither a reload nor the writing of the last interval.
-  options.await_debug_files = false;
   return LiveSource::Start(std::move(options));
 }
 

@@ -75,7 +75,6 @@ class RunningLiveSource : public LiveSource {
       ASSIGN_OR_RETURN(command_, LaunchedCommand::Fork(options.target.command, options.command_input,
                                                        options.command_output));
     }
-    await_debug_files_ = options.await_debug_files;
     RaiseSoftLimits();
     const std::string& sysctls = options.event_directories.sysctls;
     options.open_event = WithinRateLimit(std::move(options.open_event), sysctls);
@@ -152,7 +151,7 @@ class RunningLiveSource : public LiveSource {
     CountRunningTime();
     paused_ = true;
     JoinThreads();
-    if (await_debug_files_) resolver_->Finish();
+    resolver_->Finish();
   }
 
   std::optional<int> EndCommand() override {
@@ -278,7 +277,6 @@ class RunningLiveSource : public LiveSource {
   SourceState state_;
   SamplingReport report_;
   uint64_t last_request_ = 0;
-  bool await_debug_files_ = true;
   bool paused_ = false;
   uint64_t interval_nanos_ = 0;
   uint64_t counted_until_ = 0;

@@ -28,8 +28,6 @@ struct LiveOptions {
   // What the rings may take together, and the queue while the resolver is behind. Both take less at low
   // rates. With very many CPUs the rings take more, rather than cut stacks.
   size_t buffer_bytes = size_t{40} << 20;
-  // Whether Stop waits for debug files that are being downloaded, so that the last report has their names.
-  bool await_debug_files = true;
 };
 
 // Samples this machine, on a reader thread and a resolver thread.
