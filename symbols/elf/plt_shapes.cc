@@ -51,9 +51,18 @@ class X86StubReader {
     shape_.push_end = here() - shape_.range.start;
   }
 
+  // mold may point %ebx below .got.plt. Its header loads the address of that table's second word.
+  int32_t DistanceFromBase() const {
+    constexpr std::string_view kHeader = "\xf3\x0f\x1e\xfb\x51\x8d\x8b";  // endbr; push %ecx; lea N(%ebx)
+    const ElfSection* const plt = elf_.Section(".plt");
+    const std::string code(plt ? elf_.BytesAt(plt->range.start, kHeader.size() + 4).value_or("") : "");
+    if (!code.starts_with(kHeader)) return 0;
+    return static_cast<int32_t>(ByteReader(AsBytes(code).subspan(kHeader.size())).U32() - 4);
+  }
+
   ElfAddress GlobalOffsetTable() const {
     const ElfSection* table = elf_.Section(".got.plt");
-    if (table) return table->range.start;
+    if (table) return table->range.start - DistanceFromBase();
     table = elf_.Section(".got");
     return table ? table->range.start : ElfAddress{};
   }

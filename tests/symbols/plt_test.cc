@@ -46,6 +46,7 @@ TEST_P(PltTest, CallsReachNamedStubsThatUnwind) {
   const std::string flags = test.flags;
   SKIP_WITHOUT_TOOL(test.compiler);
   if (flags.find("lld") != std::string::npos) SKIP_WITHOUT_TOOL("ld.lld");
+  if (flags.find("mold") != std::string::npos) SKIP_WITHOUT_TOOL("mold");
   const bool alone = flags.find("-static") != std::string::npos;
   folder_.Write("caller.c", kPltCaller);
   // A cross compiler looks for lld only in its own folders.
@@ -77,6 +78,8 @@ INSTANTIATE_TEST_SUITE_P(
                     PltCase{"gold", kX86_64Compiler, "-fuse-ld=gold", kX86_64Entry},
                     PltCase{"lld", kX86_64Compiler, "-fuse-ld=lld", kX86_64Entry},
                     PltCase{"lld_ibt", kX86_64Compiler, "-fcf-protection -fuse-ld=lld", kX86_64Entry},
+                    PltCase{"mold", kX86_64Compiler, "-fuse-ld=mold", kX86_64Entry},
+                    PltCase{"i386_mold", kX86_64Compiler, "-m32 -fuse-ld=mold", "cfa=r4+4 r8@-4"},
                     PltCase{"static", kX86_64Compiler, "-static", kX86_64Entry},
                     PltCase{"static_lld", kX86_64Compiler, "-static -fuse-ld=lld", kX86_64Entry},
                     PltCase{"i386", kX86_64Compiler, "-m32", "cfa=r4+4 r8@-4"},
