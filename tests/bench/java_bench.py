@@ -52,7 +52,8 @@ def find_jdks() -> list[Path]:
 
 
 def version_of(jdk: Path) -> str:
-    return re.findall(r'JAVA_VERSION="(\d+)', (jdk.parent / "release").read_text())[0]
+    answer = subprocess.run([jdk / "java", "--full-version"], check=True, capture_output=True, text=True)
+    return str(re.findall(r"\d+", answer.stdout)[0])
 
 
 @contextmanager
@@ -69,7 +70,8 @@ def profile(bench: Bench, pid: int, seconds: float) -> tuple[Stacks, float]:
     """Gives the main thread's stacks, and the share of a core that ptop took in the second half."""
     folded = bench.scratch / "java.folded"
     # With the JVM's own frames, a call that it makes on a method's behalf does not look like the method's.
-    with running([bench.ptop, "-g", "--runtimes", "full", "--duration", str(seconds + 0.5), "-o", folded, "-p", str(pid)]) as ptop:
+    with running([bench.ptop, "-g", "--runtimes", "full", "--duration", str(seconds + 0.5),
+                  "-o", folded, "-p", str(pid)]) as ptop:
         time.sleep(seconds / 2)
         before, started = cpu_seconds(ptop.pid), time.monotonic()
         time.sleep(seconds / 2)
@@ -107,9 +109,11 @@ def calls_by_method(jdk: Path, classes: Path, names: set[str]) -> dict[tuple[str
 
 def check_calls(jdk: Path, classes: Path, stacks: Stacks) -> tuple[Stacks, float]:
     """Gives the stacks in which a method calls one that its bytecode does not name, and the share of calls checked."""
-    methods = {frame: (found[1], found[2]) for stack in stacks for frame in stack if (found := JAVA_METHOD.fullmatch(frame))}
+    methods = {frame: (found[1], found[2]) for stack in stacks for frame in stack
+               if (found := JAVA_METHOD.fullmatch(frame))}
     # Method handles call what they are bound to.
-    calls = calls_by_method(jdk, classes, {owner for owner, _ in methods.values() if not owner.startswith("java.lang.invoke.")})
+    owners = {owner for owner, _ in methods.values() if not owner.startswith("java.lang.invoke.")}
+    calls = calls_by_method(jdk, classes, owners)
     wrong: Stacks = Counter()
     checked = unchecked = 0
     for stack, period in stacks.items():
@@ -130,10 +134,11 @@ def check_calls(jdk: Path, classes: Path, stacks: Stacks) -> tuple[Stacks, float
 def measure_shares(bench: Bench, jdk: Path, classes: Path) -> None:
     with warmed_up([jdk / "java", "-cp", classes, "com.example.Shares", "shares", "0"]) as pid:
         stacks, _ = profile(bench, pid, SHARES_SECONDS)
-    shares = {name: 100 * sum(period for stack, period in stacks.items() if any(frame.startswith(name) for frame in stack))
-              / stacks.total() for name in SHARES}
+    shares = {name: 100 * sum(period for stack, period in stacks.items() if name in stack) / stacks.total()
+              for name in SHARES}
     bench.report(f"JDK {version_of(jdk)}: known shares", ", ".join(f"{share:.1f}%" for share in shares.values()),
-                 target="60%, 30%, 10% within 3 points", met=all(abs(shares[name] - SHARES[name]) <= 3 for name in SHARES))
+                 target="60%, 30%, 10% within 3 points",
+                 met=all(abs(shares[name] - SHARES[name]) <= 3 for name in SHARES))
 
 
 def measure_javac(bench: Bench, jdk: Path, classes: Path, seconds: float) -> None:
@@ -145,7 +150,8 @@ def measure_javac(bench: Bench, jdk: Path, classes: Path, seconds: float) -> Non
                       if "CompileLoop.main" in stack and not {"[truncated]", "[unknown]"} & set(stack)) / stacks.total()
     wrong_stacks, checked = check_calls(jdk, classes, stacks)
     wrong = 100 * wrong_stacks.total() / stacks.total()
-    bench.report(f"JDK {version_of(jdk)}: javac's stacks that are whole and named", f"{whole:.2f}%", target="99%", met=whole >= 99)
+    bench.report(f"JDK {version_of(jdk)}: javac's stacks that are whole and named", f"{whole:.2f}%",
+                 target="99%", met=whole >= 99)
     bench.report("  with a call that javap does not list", f"{wrong:.2f}% ({checked:.0%} of calls checked)",
                  target="at most 0.3%", met=wrong <= 0.3 and checked >= 0.8)
     bench.report("  ptop's own CPU", f"{cost:.1%} of a core", target="at most 3%", met=cost <= 0.03)
@@ -154,7 +160,8 @@ def measure_javac(bench: Bench, jdk: Path, classes: Path, seconds: float) -> Non
 def run(bench: Bench) -> None:
     jdks = find_jdks()
     classes = bench.scratch / "java-classes"
-    subprocess.run(["javac", "--release", "11", "-d", classes, PROGRAMS / "Shares.java", PROGRAMS / "CompileLoop.java"], check=True)
+    subprocess.run(["javac", "--release", "11", "-d", classes, PROGRAMS / "Shares.java", PROGRAMS / "CompileLoop.java"],
+                   check=True)
     for jdk in jdks:
         measure_shares(bench, jdk, classes)
         measure_javac(bench, jdk, classes, min(20, JAVAC_SECONDS / len(jdks)))
