@@ -67,10 +67,11 @@ Scopes::Notes& Scopes::NotesOf(const Blob& blob) {
     if (pc_offset >= blob.range.size ||
         (!notes.pc_descs.empty() && pc_offset < notes.pc_descs.back().pc_offset))
       continue;
-    notes.pc_descs.push_back(
-        {static_cast<uint32_t>(pc_offset),
-         static_cast<uint32_t>(fields.scope_decode_offset.In(rest)) & kScopeOffsetMask,
-         (fields.flags.In(rest) & kReexecuteFlag) != 0 ? Purpose::kCallOrPoll : Purpose::kCallOrOther});
+    PcDesc& desc = notes.pc_descs.emplace_back();
+    desc.pc_offset = static_cast<uint32_t>(pc_offset);
+    desc.scope_offset = fields.scope_decode_offset.In(rest) & kScopeOffsetMask;
+    desc.purpose =
+        (fields.flags.In(rest) & kReexecuteFlag) != 0 ? Purpose::kCallOrPoll : Purpose::kCallOrOther;
   }
   notes.metadata = *std::move(metadata);
   notes.method = method;
