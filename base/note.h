@@ -11,6 +11,8 @@ struct Note {
   static constexpr double kWholeProfile = 100;
   // Where nobody has measured it, a note ranks below those on a large part, and above those on a small one.
   static constexpr double kUnmeasured = 10;
+  // For a note that explains the CPU time that no sample stands for. RankedNotes puts in that share.
+  static constexpr double kUnsampledPart = -1;
 
   // NOLINTBEGIN(google-explicit-constructor): any text makes a note, and a note reads as its text.
   Note(std::string line, double percent_concerned = kUnmeasured, std::string lasting_topic = {})

@@ -1,11 +1,26 @@
 #include "cli/merged_source.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "base/plural.h"
 
 namespace ptop {
+namespace {
+
+// perf adds `p` modifiers by itself, and they do not change what is counted.
+std::string WithoutPrecision(std::string name) {
+  const size_t colon = name.rfind(':');
+  if (colon == std::string::npos || name.find_first_not_of("ukhpPGHI", colon + 1) != std::string::npos)
+    return name;
+  name.erase(std::remove_if(name.begin() + colon, name.end(), [](char c) { return c == 'p' || c == 'P'; }),
+             name.end());
+  if (name.back() == ':') name.pop_back();
+  return name;
+}
+
+}  // namespace
 
 StoreOptions MergedSource::OptionsOfPart(StoreOptions whole) {
   whole.query = {};
@@ -19,7 +34,10 @@ MergedSource::MergedSource(std::vector<std::unique_ptr<ProfileSource>> parts, St
   std::vector<Profile> profiles;
   std::vector<EventDescription> events;
   for (const std::unique_ptr<ProfileSource>& part : parts_) {
-    AddNewEvents(profiles.emplace_back(part->store().Drain()), events);
+    Profile& profile = profiles.emplace_back(part->store().Drain());
+    for (Profile::Event& event : profile.events)
+      event.description.name = WithoutPrecision(event.description.name);
+    AddNewEvents(profile, events);
     const SourceState state = part->State();
     for (const Note& note : state.notes) {
       const auto is_same = [&note](const Note& known) { return known.topic == note.topic; };

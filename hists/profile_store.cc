@@ -29,7 +29,10 @@ size_t LeftOf(size_t whole, size_t spent) { return whole - std::min(whole, spent
 }  // namespace
 
 ProfileStore::State::State(std::vector<EventDescription> event_descriptions, StoreOptions store_options)
-    : events(std::move(event_descriptions)), options(std::move(store_options)), is_fed(events.size()) {
+    : events(std::move(event_descriptions)),
+      options(std::move(store_options)),
+      is_fed(events.size()),
+      absences(events.size()) {
   const HistsLimits limits{.rows = options.memory_cap / 16 * kRowSixteenths};
   for (size_t i = 0; i < events.size(); ++i)
     hists.push_back(std::make_unique<Hists>(*names, options, limits));
@@ -118,7 +121,15 @@ void ProfileStore::Add(const Profile& profile) {
   }
   std::ignore = CompactIfWorthwhile();  // This feeder keeps no ids.
   const auto lock = state_->Lock();
-  state_->duration.pending.period += static_cast<double>(profile.duration_nanos) / kNanosPerSecond;
+  const double seconds = static_cast<double>(profile.duration_nanos) / kNanosPerSecond;
+  state_->duration.pending.period += seconds;
+  for (size_t event = 0; event < events().size() && !profile.events.empty(); ++event) {
+    const auto is_it = [&](const Profile::Event& held) {
+      return held.description.name == events()[event].name;
+    };
+    if (std::none_of(profile.events.begin(), profile.events.end(), is_it))
+      state_->absences[event].pending.period += seconds;
+  }
   state_->start_epoch_nanos = EarlierStart(state_->start_epoch_nanos, profile.start_epoch_nanos);
 }
 
@@ -173,6 +184,7 @@ void ProfileStore::EndInterval(double seconds) {
   for (const auto& hists : state_->hists) hists->EndInterval(seconds, decay);
   if (state_->duration.pending.period == 0) state_->duration.pending.period = seconds;
   state_->duration.EndInterval(decay);
+  for (Tally& absence : state_->absences) absence.EndInterval(decay);
 }
 
 void ProfileStore::SetFrequency(size_t event, uint64_t frequency) {
@@ -195,6 +207,7 @@ Profile ProfileStore::Drain() {
   for (size_t event = 0; event < profile.events.size(); ++event)
     state_->hists[event]->Drain(profile.events[event]);
   state_->duration = {};
+  state_->absences.assign(events().size(), {});
   state_->start_epoch_nanos = 0;
   return profile;
 }

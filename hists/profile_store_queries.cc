@@ -80,7 +80,7 @@ RowList ProfileStore::State::List(size_t event, const RowRules& rules, const Que
   RowList list = hists[event]->List(rules, query, heaviest);
   list.event.index = event;
   list.event.description = events[event];
-  list.event.seconds = SecondsIn(query.window);
+  list.event.seconds = SecondsIn(query.window) - absences[event].In(query.window).period;
   if (const std::optional<double> nanos = hists[event]->CpuNanos(query.window, events[event].unit))
     list.event.cpu_seconds = *nanos / kNanosPerSecond;
   return list;

@@ -48,7 +48,8 @@ struct ProfileStore::State {
   std::shared_ptr<Names> names = std::make_shared<Names>();  // Only the feeder replaces it.
   uint32_t frames_looked_up = 0;
   NameSearch search;
-  Tally duration;  // Its periods are seconds.
+  Tally duration;               // Its periods are seconds.
+  std::vector<Tally> absences;  // For each event, the part of `duration` that came from profiles without it.
   int64_t start_epoch_nanos = 0;
   std::unique_ptr<ProfileStore> baseline;
   std::vector<std::optional<size_t>> baseline_events;  // For each event.

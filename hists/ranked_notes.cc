@@ -88,6 +88,11 @@ void AddUnmatchedNotes(const Table& table, std::vector<Note>& notes) {
 
 std::vector<Note> RankedNotes(std::vector<Note> notes, const Table& table) {
   if (table.HasSamples()) AddUnmatchedNotes(table, notes);
+  for (Note& note : notes) {
+    if (note.percent != Note::kUnsampledPart) continue;
+    const bool measured = !table.events.empty() && table.events.front().counts.cpu_nanos != 0;
+    note.percent = measured ? table.events.front().counts.unsampled_percent() : Note::kUnmeasured;
+  }
   std::stable_sort(notes.begin(), notes.end(),
                    [](const Note& a, const Note& b) { return a.percent > b.percent; });
   return notes;

@@ -167,7 +167,7 @@ Status AvoidSilentCounters(SamplingOptions options, const Needs& needs, const Pl
     return OkStatus();
   const bool falls_back =
       options.events.empty() && CandidateEventLists(options, needs).back()[0] == "cpu-clock";
-  plan.notes.push_back(
+  plan.notes.emplace_back(
       fmt::format("this machine's hardware counters open but never fire, as in some virtual machines{}",
                   falls_back ? ", so ptop samples cpu-clock" : "; use -e cpu-clock"));
   if (!falls_back) return OkStatus();
@@ -220,12 +220,14 @@ StatusOr<SamplingPlan> PlanSampling(const SamplingOptions& options, const Needs&
   plan.burst_budget = std::min<uint64_t>(plan.burst_rate * context.cpus.size(), options.sample_budget);
   plan.inheritable = !plan.HasLeaderSampling() || CanInheritGroupReads(context);
   if (options.frequency > access.policy.max_sample_rate) {
-    plan.notes.push_back(
+    plan.notes.emplace_back(
         fmt::format("the rate is {1} Hz, the kernel's limit; to get {0}, run: sudo sysctl "
                     "kernel.perf_event_max_sample_rate={0}",
                     options.frequency, access.policy.max_sample_rate));
   }
-  if (!access.kernel) plan.notes.push_back("kernel time is hidden; to see it, " + access.policy.Remedy(1));
+  if (!access.kernel)
+    plan.notes.emplace_back("kernel time is hidden; to see it, " + access.policy.Remedy(1),
+                            Note::kUnsampledPart);
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "base/status.h"
 #include "collector/events/event_spec.h"
 #include "collector/records/records.h"
@@ -20,7 +21,7 @@ struct SamplingPlan {
   uint64_t burst_rate = 0;
   uint64_t burst_budget = 0;
   bool inheritable = true;  // The kernel can pass them on to new tasks.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 
   const perf_event_attr& attr(size_t event) const { return events[event].encodings[0].attr; }
   // Whether ptop picks the event's period by how often it happens.

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/safe_text.h"
+#include "base/text.h"
 #include "daemon/history/read_only_history.h"
 #include "daemon/socket/answer.h"
 #include "daemon/socket/unix_socket.h"
@@ -26,11 +27,17 @@ std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
   return loads;
 }
 
+Note NoteFrom(std::string_view payload) {
+  const std::vector<std::string_view> parts = Split(payload, '\0');
+  const std::optional<int> percent = parts.size() == 3 ? ParseInteger<int>(parts[1]) : std::nullopt;
+  return percent ? Note(SafeText(parts[0]), *percent, std::string(parts[2])) : Note(SafeText(payload));
+}
+
 // Of the messages that do not end an answer.
 void AddToReply(protocol::Kind kind, std::string payload, DaemonReply& reply) {
   using protocol::Kind;
   if (kind == Kind::kTitle) reply.title = SafeText(payload);
-  if (kind == Kind::kNote) reply.notes.push_back(SafeText(payload));
+  if (kind == Kind::kNote) reply.notes.push_back(NoteFrom(payload));
   if (kind == Kind::kLoad) reply.loads = LoadsFrom(payload);
   if (kind == Kind::kProfile) reply.profiles.push_back(std::move(payload));
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/note.h"
 #include "base/status.h"
 #include "daemon/socket/protocol.h"
 
@@ -13,7 +14,7 @@ struct DaemonReply {
   protocol::Summary summary;
   std::vector<std::string> profiles;  // Packed.
   std::string title;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   std::vector<std::optional<double>> loads;
 };
 

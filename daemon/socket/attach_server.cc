@@ -45,7 +45,9 @@ void AttachServer::Serve(Connection& connection) {
   if (const std::string trouble = history_.Trouble(); !trouble.empty()) {
     protocol::Send(connection, Kind::kNote, "The daemon " + trouble);
   }
-  for (const Note& note : state.notes) protocol::Send(connection, Kind::kNote, note.text);
+  for (const Note& note : state.notes)
+    protocol::Send(connection, Kind::kNote,
+                   fmt::format("{1}{0}{2:.0f}{0}{3}", '\0', note.text, note.percent, note.topic));
   summary.extent = history_.Extent();
   // What was sampled under a clock that ran ahead must not stretch the timeline.
   if (const int64_t now = Moment::Now().wall; now > summary.extent.begin_epoch_nanos) {

@@ -39,7 +39,8 @@ enum class Kind : uint32_t {
   kAskAgain,  // History moved on during the answer.
   kProfile,   // Packed.
   kTitle,
-  kNote,
+  kNote,  // Its text; then perhaps its whole percentage and its topic, each after a NUL.
+
   kLoad,  // A double for each step, negative for a gap.
 };
 

@@ -33,10 +33,10 @@ class AttachTest : public testing::Test {
  protected:
   AttachTest() : history_(History::Open(directory_ / "state", {}).value()) { StartServer(); }
 
-  void StartServer() {
+  void StartServer(const std::vector<Note>& notes = {}) {
     const Access access{geteuid(), geteuid() == 0 ? kTestGroup : getegid()};
     listener_ = UnixListener::Listen(socket_, access).value();
-    feed_.emplace();
+    feed_.emplace(notes);
     server_.emplace(listener_->fd(), access, *history_, feed_->feed);
   }
   void StopServer() {
@@ -95,6 +95,16 @@ TEST_F(AttachTest, SaysWhenRollUpsHaveLostWhatIsAskedFor) {
               Contains(HasSubstr("50.0% of the samples have lost their pid")));
   EXPECT_THAT(Attach(Seconds(0, 10), {.units = {"web"}})->State().notes,
               Contains(HasSubstr("25.0% of the samples have lost their cgroup")));
+}
+
+TEST_F(AttachTest, TheDaemonsNotesKeepTheirShareAndTopic) {
+  StopServer();
+  StartServer({{"skipped 3 mappings", 42, "shed mappings"}});
+  const std::vector<Note> notes = Attach(std::nullopt)->State().notes;
+  ASSERT_EQ(notes.size(), 1U);
+  EXPECT_EQ(notes[0].text, "skipped 3 mappings");
+  EXPECT_EQ(notes[0].percent, 42);
+  EXPECT_EQ(notes[0].topic, "shed mappings");
 }
 
 TEST_F(AttachTest, RefusesKeysThatHistoryLacks) {

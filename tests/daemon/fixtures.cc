@@ -74,14 +74,14 @@ uint64_t SamplesIn(History& history, TimeRange range) {
   return samples;
 }
 
-FedFeed::FedFeed() : stop_(eventfd(0, EFD_CLOEXEC)) {
-  thread_ = std::thread([this] {
+FedFeed::FedFeed(const std::vector<Note>& notes) : stop_(eventfd(0, EFD_CLOEXEC)) {
+  thread_ = std::thread([this, notes] {
     std::array<pollfd, 2> fds = {{{stop_.get(), POLLIN, 0}, {feed.demand_fd(), POLLIN, 0}}};
     while (poll(fds.data(), fds.size(), -1) > 0 && fds[0].revents == 0) {
       feed.BeginSlice();
       const int64_t now = Moment::Now().wall;
       feed.Publish(TestPiece({{"main;live", 10}}, {now - kSecond, now}),
-                   {.title = "whole machine", .live = true});
+                   {.title = "whole machine", .live = true, .notes = notes});
     }
   });
 }

@@ -41,7 +41,7 @@ uint64_t SamplesIn(History& history, TimeRange range = kAllTime);
 // Plays the daemon's main thread: each demand gets a slice of ten samples.
 class FedFeed {
  public:
-  FedFeed();
+  explicit FedFeed(const std::vector<Note>& notes = {});
   ~FedFeed();
 
   LiveFeed feed;

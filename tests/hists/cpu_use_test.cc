@@ -41,5 +41,15 @@ TEST(CpuUse, ComesFromSamplesWhereItWasNotMeasured) {
   EXPECT_EQ(CpusIn(samples, Window::kSinceStart), 1);
 }
 
+TEST(CpuUse, IsOverTheTimeThatTheEventWasSampled) {
+  MadeUpSamples samples({});
+  samples.Add("f", 1, {.period = kNanosPerSecond});
+  samples.store().EndInterval(2);
+  samples.store().Add(
+      Profile{.events = {{.description = {.name = "cycles"}}}, .duration_nanos = 9 * kNanosPerSecond});
+  samples.store().EndInterval(0);
+  EXPECT_EQ(CpusIn(samples, Window::kSinceStart), 0.5);
+}
+
 }  // namespace
 }  // namespace ptop

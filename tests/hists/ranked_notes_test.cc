@@ -13,6 +13,15 @@ TEST(RankedNotes, ThoseOnMostOfTheProfileComeFirst) {
               testing::ElementsAre(HasSubstr("large"), HasSubstr("unmeasured"), HasSubstr("small")));
 }
 
+TEST(RankedNotes, HiddenTimeRanksByHowMuchIsUnsampled) {
+  MadeUpSamples samples({});
+  const std::vector<Note> notes = {{"stripped", 50}, {"hidden", Note::kUnsampledPart}};
+  samples.store().AddCounts(0, {.cpu_nanos = 10, .unsampled_nanos = 1});
+  EXPECT_EQ(RankedNotes(notes, samples.Ask(QueryOf({}))).front().text, "stripped");
+  samples.store().AddCounts(0, {.cpu_nanos = 90, .unsampled_nanos = 90});
+  EXPECT_EQ(RankedNotes(notes, samples.Ask(QueryOf({}))).front().text, "hidden");
+}
+
 TEST(RankedNotes, NameWhatAFilterListsInVain) {
   using testing::HasSubstr;
   MadeUpSamples samples({});

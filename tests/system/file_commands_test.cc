@@ -98,6 +98,10 @@ TEST_F(FileCommands, InputsAreMerged) {
     EXPECT_EQ(Shell(start + std::string(kRows) + " | sort").out, "10.00%,job2\n45.00%,job0\n45.00%,job1\n")
         << start;
   }
+  folder_.Write("plain.pb.gz", ToPprof(ShopProfile("cycles").Add(1, "main").profile()));
+  folder_.Write("precise.pb.gz", ToPprof(ShopProfile("cycles:ppp").Add(2, "main").profile()));
+  EXPECT_THAT(Shell("$ptop report plain.pb.gz precise.pb.gz").out,
+              testing::HasSubstr("Samples: 3  of event 'cycles'"));
   EXPECT_THAT(Shell("$ptop report perf.data later.data -s tid").out, testing::HasSubstr("101:job1"));
   EXPECT_THAT(Shell("$ptop report perf.data saved.pb.gz -s tid").err,
               testing::HasSubstr("saved.pb.gz has no threads"));

@@ -100,7 +100,8 @@ Line TimelineStrip::Ruler(double peak) const {
   int label_x = last + 1 + label.width() <= columns ? last + 1 : first - label.width();
   if (label_x < 0) label_x = std::max((columns - label.width()) / 2, 0);
   const Line begin(
-      fmt::format("{} (peak {:.1f} CPUs) ", LocalTime(axis_.begin_epoch_nanos, with_day, with_seconds), peak),
+      fmt::format("{} (peak {:.{}f} CPUs) ", LocalTime(axis_.begin_epoch_nanos, with_day, with_seconds), peak,
+                  peak < 0.95 ? 2 : 1),
       Ink::kDim);
   const Line end(" " + LocalTime(axis_.end_epoch_nanos, with_day, with_seconds), Ink::kDim);
   const bool fills_axis = first == 0 && last == columns - 1;
