@@ -27,7 +27,7 @@ TEST_F(ViewListTest, KeysMoveTheSelection) {
                                                         {"Up", "main"},
                                                         {"NPage", "start_thread|flush"},
                                                         {"End", "push_back"},
-                                                        {"PPage", "vfs_write"},
+                                                        {"PPage", "flush"},
                                                         {"Home", "main"},
                                                         {"Space", "start_thread|flush"}}) {
     Press({key});
