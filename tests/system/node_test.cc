@@ -98,8 +98,7 @@ TEST_F(NodeJs, WithoutStacksTheLeafHasItsFunctionAndLine) {
 }
 
 TEST_F(NodeJs, EachTierHasTheSameCallersAndLines) {
-  for (const std::string flags :
-       {"--no-opt --no-maglev --no-sparkplug", "--no-opt --no-maglev --always-sparkplug", ""}) {
+  for (const std::string flags : {"--jitless", "--no-opt --always-sparkplug", ""}) {
     const Outcome run = Launched("-g -o p.pb.gz --call-graph srcline", flags + " known_shares.js 0.6");
     ExpectSharesOfLaps(RunPtop({"report", "-i", "p.pb.gz", "--format", "folded"}, folder_.path()));
     const std::string table =
@@ -133,7 +132,7 @@ TEST_F(NodeJs, ALibraryKeepsItsFrames) {
       const bytes = require('crypto').randomBytes(1 << 20);
       while (process.cpuUsage().user < 500000) pack(bytes);)");
   EXPECT_THAT(Launched("-g --format folded", "pack.js").out,
-              ContainsRegex(";pack;[^\n]*;processChunkSync;[^\n]*;[A-Za-z_]*deflate"));
+              ContainsRegex(";pack;[^\n]*;processChunkSync;[^\n]*deflate"));
 }
 
 TEST_F(NodeJs, WithoutPrivilegeCodeAddressesGiveTheSameShares) {

@@ -47,6 +47,23 @@ CopyPlan PlanToCopyFrames(const Layout& layout) {
   return plan;
 }
 
+std::optional<FrameCursor> CallerRebuiltByDeoptimization(uint64_t frame_pointer, const StackDump& dump) {
+  constexpr uint64_t kBuiltinAlignment = 32;
+  const FrameCursor caller{.pc = dump.Word(frame_pointer + kReturnAddressSlot).value_or(0),
+                           .sp = frame_pointer + kReturnAddressSlot + 8,
+                           .fp = dump.Word(frame_pointer).value_or(0)};
+  if (caller.pc == 0 || caller.pc % kBuiltinAlignment != 0 || caller.fp + kBytecodeOffsetSlot < caller.sp)
+    return std::nullopt;
+  const auto word = [&](int slot) { return dump.Word(caller.fp + slot).value_or(0); };
+  FrameSlots slots;
+  slots.context = word(kContextSlot);
+  slots.bytecode = word(kBytecodeSlot);
+  slots.bytecode_offset = word(kBytecodeOffsetSlot);
+  return slots.IsOfFunction() && IsObject(word(kClosureSlot)) && slots.LooksInterpreted()
+             ? std::optional(caller)
+             : std::nullopt;
+}
+
 FrameSlotReader::FrameSlotReader(const Layout& layout, const RuntimeStack& stack)
     : layout_(layout), dump_(stack.dump()) {
   if (stack.copied() != nullptr) nodes_ = stack.copied()->lists[0].nodes;

@@ -36,6 +36,10 @@ struct FrameSlots {
 // Has BPF follow the frame pointers, and from each frame its closure and that one's SharedFunctionInfo.
 CopyPlan PlanToCopyFrames(const Layout& layout);
 
+// Deoptimization builds frames that return to the very start of one of the interpreter's builtins. The
+// ordinary walk would stop there, as no call comes before. Nothing for any other frame.
+std::optional<FrameCursor> CallerRebuiltByDeoptimization(uint64_t frame_pointer, const StackDump& dump);
+
 // One sample's frames, from the dump and from what BPF copied.
 class FrameSlotReader {
  public:

@@ -51,15 +51,18 @@ class Engine final : public Runtime {
     return true;
   }
 
-  Outcome Step(WalkedFrame& frame, const Registers& registers, const StackDump& /*dump*/,
-               FrameCursor& /*caller*/) override {
+  Outcome Step(WalkedFrame& frame, const Registers& registers, const StackDump& dump,
+               FrameCursor& caller) override {
     if (frame.interrupted) {
       const unsigned closure = host_.arch() == Arch::kAarch64 ? 1 : 5;  // x1 or rdi.
       interrupted_ = {frame.cursor.sp,
                       {registers.Get(ArchitectureOf(host_.arch()).link_register).value_or(0),
                        registers.Get(closure).value_or(0)}};
     }
-    return Outcome::kNotMine;
+    const std::optional<FrameCursor> rebuilt = CallerRebuiltByDeoptimization(frame.cursor.fp, dump);
+    if (!rebuilt) return Outcome::kNotMine;
+    caller = *rebuilt;
+    return Outcome::kStepped;
   }
 
   void Expand(RuntimeStack& stack) override {

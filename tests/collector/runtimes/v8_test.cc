@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "collector/runtimes/v8/frame_slots.h"
 #include "tests/support/made_up_node.h"
 
 namespace ptop {
@@ -51,6 +52,19 @@ TEST(V8, APointerToTheWrongTypeIsUnknown) {
   MadeUpNode node;
   node.Set(node.inner.shared_info, 24, node.script);
   EXPECT_EQ(node.Sample(/*with_bpf=*/true).front(), "[unknown] at 0");
+}
+
+TEST(V8, TheWalkGoesOnThroughAFrameThatDeoptimizationBuilt) {
+  MadeUpNode node;
+  const uint64_t fp = node.process.walked[1].cursor.fp;
+  const auto step_to = [&](uint64_t return_address) {
+    node.process.Put(fp + 8, return_address);
+    const StackDump dump{.start = MadeUpProcess::kStart,
+                         .bytes = std::as_bytes(std::span(node.process.bytes))};
+    return v8::CallerRebuiltByDeoptimization(fp, dump).value_or(FrameCursor()).fp;
+  };
+  EXPECT_EQ(step_to(0x1040), node.process.walked[2].cursor.fp);
+  EXPECT_EQ(step_to(0x1045), 0u);
 }
 
 TEST(V8, UnknownVersionsAndBuildsAreRefused) {
