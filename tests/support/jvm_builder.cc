@@ -16,11 +16,11 @@ constexpr uint64_t kSegmentShift = 7, kSlotBytes = 0x400, kSlots = 5;
 constexpr uint64_t kBlobCode = 0x100, kBlobStubs = 0x200, kBlobMetadata = 0x280, kBlobScopes = 0x300,
                    kBlobPcDescs = 0x380;
 
-// A type, then its fields, of a word each. A field marked < is in versions before 23 only, and > in the
-// others.
-constexpr std::string_view kFakeTypes[] = {
-    "HeapBlock HeapBlock::Header::_used",
-    "PcDesc PcDesc::_pc_offset PcDesc::_scope_decode_offset PcDesc::_flags",
+// On each line a type, then its fields, of a word each. A field marked < is in versions before 23 only, and >
+// in the others.
+constexpr std::string_view kFakeTypes =
+    "HeapBlock HeapBlock::Header::_used\n"
+    "PcDesc PcDesc::_pc_offset PcDesc::_scope_decode_offset PcDesc::_flags\n"
     "nmethod CodeBlob::_name CodeBlob::_size CodeBlob::_frame_size <CodeBlob::_code_begin "
     ">CodeBlob::_code_offset "
     "CodeBlob::_data_offset nmethod::_method nmethod::_compile_id nmethod::_stub_offset "
@@ -29,19 +29,19 @@ constexpr std::string_view kFakeTypes[] = {
     "nmethod::_scopes_pcs_offset <nmethod::_metadata_offset <CompiledMethod::_scopes_data_begin "
     "<nmethod::_dependencies_offset >nmethod::_immutable_data >nmethod::_immutable_data_size "
     ">nmethod::_scopes_data_offset >CodeBlob::_mutable_data >CodeBlob::_mutable_data_size "
-    ">CodeBlob::_relocation_size",
-    "Method Method::_constMethod",
+    ">CodeBlob::_relocation_size\n"
+    "Method Method::_constMethod\n"
     "ConstMethod ConstMethod::_constants ConstMethod::_constMethod_size ConstMethod::_flags "
     "ConstMethod::_code_size "
-    "ConstMethod::_name_index",
-    "ConstantPool ConstantPool::_pool_holder ConstantPool::_length ConstantPool::_source_file_name_index",
-    "InstanceKlass Klass::_name InstanceKlass::_constants",
-    "Symbol Symbol::_length Symbol::_body",
-    "GrowableArray GrowableArrayBase::_len GrowableArray<int>::_data",
-    "VirtualSpace VirtualSpace::_low_boundary VirtualSpace::_high_boundary",
-    "CodeHeap CodeHeap::_memory padding::_high_boundary CodeHeap::_segmap CodeHeap::_log2_segment_size",
+    "ConstMethod::_name_index\n"
+    "ConstantPool ConstantPool::_pool_holder ConstantPool::_length ConstantPool::_source_file_name_index\n"
+    "InstanceKlass Klass::_name InstanceKlass::_constants\n"
+    "Symbol Symbol::_length Symbol::_body\n"
+    "GrowableArray GrowableArrayBase::_len GrowableArray<int>::_data\n"
+    "VirtualSpace VirtualSpace::_low_boundary VirtualSpace::_high_boundary\n"
+    "CodeHeap CodeHeap::_memory padding::_high_boundary CodeHeap::_segmap CodeHeap::_log2_segment_size\n"
     "statics Abstract_VM_Version::_vm_major_version StubRoutines::_call_stub_return_address "
-    "CodeCache::_heaps"};
+    "CodeCache::_heaps";
 
 class NamingStack : public RuntimeStack {
  public:
@@ -97,7 +97,7 @@ void JvmBuilder::WriteTables(std::string_view missing_field) {
   uint64_t variable = Allocate(128);
   std::vector<uint64_t> types, fields;
   const uint64_t word_type = AddText("address");
-  for (const std::string_view description : kFakeTypes) {
+  for (const std::string_view description : Split(kFakeTypes, '\n')) {
     const std::vector<std::string_view> words = Split(description, ' ');
     const uint64_t base = words[0] == "statics" ? Allocate(8 * words.size()) : 0;
     uint64_t& size = sizes_[std::string(words[0])];
