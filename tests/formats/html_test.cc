@@ -141,7 +141,7 @@ class HtmlPage : public testing::Test {
 
 TEST_F(HtmlPage, ZoomsSearchesInvertsSortsAndOpensRows) {
   browser_->Open(ToHtml(SmallPageProfile(), {"small"}));
-  EXPECT_EQ(TextOf("summary"), "cpu-clock · 10,000 samples in 10 s");
+  EXPECT_EQ(TextOf("summary"), "cpu-clock · 10,000 samples in 10 s · total 10 s");
   CheckGraphByKeyboardAndMouse();
   CheckSearch();
   CheckTable();
