@@ -20,6 +20,14 @@ constexpr int kStreamCode = 8;
 constexpr uint32_t kCodeKindMask = 15;
 constexpr int kBuiltinKind = 2;
 
+// Checks are most of the cost. Other code of the same function hardly ever gets the same address soon.
+uint64_t BatchesToTrust(const Code& code, const JsFunction* copied) {
+  constexpr uint64_t kWhileTheFunctionAgrees = 20;
+  if (copied == nullptr || code.function == nullptr) return 1;
+  if (!code.function->IsSameAs(*copied)) return 0;
+  return code.is_complete ? kWhileTheFunctionAgrees : 1;
+}
+
 size_t BytesOf(const Code& code) {
   return sizeof code + code.inlined_calls.size() * sizeof(Code::InlinedCall) +
          (code.lines ? code.lines->bytes() : 0);
@@ -95,12 +103,12 @@ Code* CodeObjects::Keep(Code code) {
   return &by_end_.insert_or_assign(end, std::move(code)).first->second;
 }
 
-Code* CodeObjects::Find(uint64_t address, bool trusts_last_batch) {
+Code* CodeObjects::At(uint64_t address, const JsFunction* copied) {
   std::optional<Code> now;
   if (const auto known = by_end_.upper_bound(address);
       known != by_end_.end() && known->second.instructions.Contains(address)) {
     Code& code = known->second;
-    if (trusts_last_batch ? code.check.HoldsIn(batch_) : code.check.WasIn(batch_)) return &code;
+    if (code.check.HoldsIn(batch_, BatchesToTrust(code, copied))) return &code;
     now = ReadHeader(code.instructions.start - heap_.layout().code_header_size);
     if (now && now->object == code.object && now->data == code.data &&
         now->instructions.size == code.instructions.size && code.is_complete) {
@@ -115,9 +123,6 @@ Code* CodeObjects::Find(uint64_t address, bool trusts_last_batch) {
   if (now->kind == Code::Kind::kOptimized) ReadOptimizedCode(heap_, functions_, arch_, *now);
   return Keep(*std::move(now));
 }
-
-Code* CodeObjects::At(uint64_t address) { return Find(address, /*trusts_last_batch=*/true); }
-Code* CodeObjects::ReadAgainAt(uint64_t address) { return Find(address, /*trusts_last_batch=*/false); }
 
 uint32_t CodeObjects::BaselineLine(Code& code, uint64_t address) {
   if (!code.lines && code.function != nullptr) {

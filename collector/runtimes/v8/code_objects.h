@@ -49,16 +49,15 @@ class CodeObjects {
       : heap_(heap), functions_(functions), arch_(arch) {}
 
   void BeginBatch(uint64_t batch) { batch_ = batch; }
-  // Null for code that is not in the heap, such as WebAssembly's. Valid until the next call of either.
-  Code* At(uint64_t address);
-  // For when the answer of At does not fit its frame.
-  Code* ReadAgainAt(uint64_t address);
+  // Null for code that is not in the heap, such as WebAssembly's. Valid until the next call.
+  // `copied` is the function that BPF found in the frame, or null.
+  Code* At(uint64_t address, const JsFunction* copied);
+
   // Of baseline code whose function is known.
   uint32_t BaselineLine(Code& code, uint64_t address);
   size_t bytes() const { return bytes_; }
 
  private:
-  Code* Find(uint64_t address, bool trusts_last_batch);
   uint64_t HeaderBefore(uint64_t address);
   std::optional<Code> ReadHeader(uint64_t header);
 

@@ -88,7 +88,7 @@ bool FrameNamer::NameByReturnAddress(const FrameSlots& slots, int most_words) {
     if (word >= 0 && at >= slots.frame_pointer) break;
     const uint64_t address = word < 0 ? registers_.link : stack_.dump().Word(at).value_or(0);
     if (!IsGenerated(address) || !IsAfterCall(arch_, heap_.memory(), address)) continue;
-    Code* const code = code_.At(address - 1);
+    Code* const code = code_.At(address - 1, copied);
     if (!IsOfFunction(code)) continue;
     const JsFunction* const function = FunctionOfCode(*code, slots);
     const bool is_where_calls_put_it = word == (arch_ == Arch::kAarch64 ? -1 : 0);
@@ -147,12 +147,11 @@ void FrameNamer::NameLeaf(Code& code, const FrameSlots& slots) {
 bool FrameNamer::NameGenerated(uint64_t address, const FrameSlots& slots) {
   const bool is_leaf = walked().interrupted && address == walked().cursor.pc;
   const JsFunction* const copied = CopiedFunction(slots);
-  Code* code = code_.At(address);
+  Code* const code = code_.At(address, copied);
   const auto contradicts = [&] {
     return copied != nullptr && IsOfFunction(code) && FunctionOfCode(*code, slots) != nullptr &&
            !AreSame(code->function, copied);
   };
-  if (contradicts()) code = code_.ReadAgainAt(address);
 
   if (code == nullptr || (!is_leaf && contradicts())) {
     if (!slots.IsOfFunction()) return false;

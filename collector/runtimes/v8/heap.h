@@ -77,8 +77,7 @@ class Heap {
 class LastCheck {
  public:
   explicit LastCheck(uint64_t batch = 0) : batch_(batch) {}
-  bool HoldsIn(uint64_t batch) const { return batch <= batch_ + 1; }
-  bool WasIn(uint64_t batch) const { return batch == batch_; }
+  bool HoldsIn(uint64_t batch, uint64_t lifetime = 1) const { return batch <= batch_ + lifetime; }
 
  private:
   uint64_t batch_;
