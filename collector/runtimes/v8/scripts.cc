@@ -1,11 +1,9 @@
 #include "collector/runtimes/v8/scripts.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
-
 #include <algorithm>
 
 #include "collector/runtimes/v8/heap_strings.h"
+#include "net/url.h"
 
 namespace ptop::v8 {
 namespace {
@@ -24,15 +22,7 @@ constexpr size_t kMostSourceLines = 1 << 20;
 std::string PathOfScript(std::string_view name) {
   if (!name.starts_with("file:///")) return std::string(name);
   name.remove_prefix(std::string_view("file://").size());
-  name = name.substr(0, name.find_first_of("?#"));
-  std::string path;
-  while (!name.empty()) {
-    const bool escaped =
-        name.size() >= 3 && name[0] == '%' && absl::ascii_isxdigit(name[1]) && absl::ascii_isxdigit(name[2]);
-    path += escaped ? absl::HexStringToBytes({&name[1], 2})[0] : name[0];
-    name.remove_prefix(escaped ? 3 : 1);
-  }
-  return path;
+  return PercentDecoded(name.substr(0, name.find_first_of("?#")));
 }
 
 // V8 finds them only when a stack trace needs them, so they are seldom in the heap.
