@@ -268,11 +268,14 @@ bool StackWalk::ContinueOnKernelChain(const Site& last) {
     record = dump.Word(*record);
   if (record != cursor_.fp) return false;
 
-  for (; next < state_.kernel_chain.size(); ++next) {
+  for (bool called_main = false; next < state_.kernel_chain.size(); ++next) {
     const uint64_t return_address = state_.kernel_chain[next];
     if (!FollowsCall(return_address)) return false;
     const Site site = *code_.SiteAt(return_address - 1);
-    const bool ends = site.starts_thread || site.compact.kind == RuleKind::kRoot;
+    // In a stripped C library, what calls main has no name to be known by.
+    const bool ends =
+        site.starts_thread || site.compact.kind == RuleKind::kRoot || (called_main && !keeps_record(site));
+    called_main = site.is_main;
     if (!ends && !keeps_record(site)) return false;
     Add(site, {.pc = return_address}, /*interrupted=*/false);
     if (ends) return true;
