@@ -25,7 +25,7 @@ mount -t sysfs sysfs "$empty/sys"
 outsider=$!
 check "a command has whole stacks" whole_stacks alone -g --format folded -- /split 1
 check "so has a process outside the root" whole_stacks alone -g --format folded --duration 1 -p "$outsider"
-check "it disassembles" shows '% .* (addq|add) ' alone --stdio --sym-annotate spin --duration 1 -p "$outsider"
+check "it disassembles" shows '[0-9a-f] +(addq|add) ' alone --stdio --sym-annotate spin --duration 1 -p "$outsider"
 case $(uname -m) in
   x86_64) model=skl ;;
   *) model=arm_ac57 ;;
@@ -63,8 +63,9 @@ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj 
   -addext subjectAltName=DNS:debuginfod.test -keyout "$empty/key.pem" -out "$empty/cert.pem" 2>/dev/null
 cp "$empty/cert.pem" "$empty/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"
 mkdir -p "$scratch/buildid/$build_id"
-cp "$programs/static-split" "$scratch/buildid/$build_id/debuginfo"
-(cd "$scratch" && exec openssl s_server -quiet -WWW -accept 127.0.0.1:8443 -cert "$empty/cert.pem" -key "$empty/key.pem" 2>/dev/null) &
+printf '%s\r\n' 'HTTP/1.0 200 OK' "Content-Length: $(wc -c <"$programs/static-split")" '' |
+  cat - "$programs/static-split" >"$scratch/buildid/$build_id/debuginfo"
+(cd "$scratch" && exec openssl s_server -quiet -HTTP -accept 127.0.0.1:8443 -cert "$empty/cert.pem" -key "$empty/key.pem" 2>/dev/null) &
 server=$!
 fetching() {
   rm -rf "$empty/cache"
