@@ -65,8 +65,8 @@ def known_shares(bench: Bench) -> None:
 @functools.cache
 def definitions(path: str) -> list[tuple[str, int, int]]:
     """Each function's name, and its first and last lines, by Python's own parser."""
-    anonymous = {ast.Lambda: "<lambda>", ast.ListComp: "<listcomp>", ast.SetComp: "<setcomp>", ast.DictComp: "<dictcomp>",
-                 ast.GeneratorExp: "<genexpr>"}
+    anonymous: dict[type, str] = {ast.Lambda: "<lambda>", ast.ListComp: "<listcomp>", ast.SetComp: "<setcomp>",
+                                  ast.DictComp: "<dictcomp>", ast.GeneratorExp: "<genexpr>"}
     found = [("<module>", 0, 1 << 30)]
     for node in ast.walk(ast.parse(Path(path).read_text())):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
@@ -100,7 +100,7 @@ def web_application(bench: Bench) -> None:
 
 
 def cost(bench: Bench) -> None:
-    py_spy = shutil.which("py-spy") or next(iter(installed("py-spy")), None)
+    py_spy = shutil.which("py-spy") or next(map(str, installed("py-spy")), None)
     if py_spy is None:
         return bench.report("python: beside py-spy", "not measured: py-spy is not installed")
     with ready([PYTHON, PROGRAMS / "shares.py", "60", "deep"]) as target:

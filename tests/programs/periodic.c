@@ -23,7 +23,8 @@ JOB(0)
 JOB(1)
 JOB(2)
 JOB(3)
-JOB(4) JOB(5) JOB(6) JOB(7)
+JOB(4)
+JOB(5) JOB(6) JOB(7)
 
     int main(int argc, char** argv) {
   static void (*const jobs[])(void) = {job0, job1, job2, job3, job4, job5, job6, job7};

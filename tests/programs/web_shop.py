@@ -2,7 +2,7 @@
 import json
 import sqlite3
 
-from flask import Flask  # type: ignore[import]
+from flask import Flask
 
 app = Flask(__name__)
 database = sqlite3.connect(":memory:")
