@@ -1,8 +1,7 @@
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include <cstdint>
+#include <vector>
 
 #include "base/addresses.h"
 
@@ -19,7 +18,7 @@ struct ShedMappings {
 
   int pid = 0;
   uint64_t count = 0;
-  absl::InlinedVector<Range, kMostRanges> ranges;  // They cover every one.
+  std::vector<Range> ranges;  // They cover every one.
 };
 
 }  // namespace ptop
