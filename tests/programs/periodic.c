@@ -19,14 +19,16 @@ static int due_job(void) { return (int)(now(CLOCK_MONOTONIC) % cycle * 8 / cycle
       for (int i = 0; i < 500; ++i) __asm__ volatile("" ::: "memory"); \
     }                                                                  \
   }
-JOB(0)
-JOB(1)
-JOB(2)
-JOB(3)
-JOB(4)
-JOB(5) JOB(6) JOB(7)
+JOB(0);
+JOB(1);
+JOB(2);
+JOB(3);
+JOB(4);
+JOB(5);
+JOB(6);
+JOB(7);
 
-    int main(int argc, char** argv) {
+int main(int argc, char** argv) {
   static void (*const jobs[])(void) = {job0, job1, job2, job3, job4, job5, job6, job7};
   if (argc != 3) return 2;
   cycle = atoll(argv[1]);

@@ -64,6 +64,10 @@ std::vector<ReportedRows> RowsByPerf(const std::string& path, const std::string&
     std::vector<std::string> cells;
     for (std::string_view cell : Split(line, '\t')) {
       cell = Trim(cell);
+      // perf 6.1 names a cache level twice: "L1 or L1 hit".
+      if (const size_t at = cell.find(" or ");
+          at != cell.npos && cell.substr(at + 4).starts_with(cell.substr(0, at)))
+        cell.remove_prefix(at + 4);
       cells.emplace_back(cell.starts_with("[.] ") || cell.starts_with("[k] ") ? cell.substr(4) : cell);
     }
     if (line.starts_with('#') || cells.size() <= measures) continue;
