@@ -135,10 +135,10 @@ Line AnnotateScreen::Footnote(int /*width*/) {
   Load();
   if (listing_->size() == 0) return {};
   const Annotation::Step& step = annotation_.steps[listing_->StepOf(cursor_)];
-  Line line(fmt::format("{:#x}", step.instruction.address.value));
+  Line line(annotation_.is_source_only ? "" : fmt::format("{:#x}  ", step.instruction.address.value));
   if (step.source >= 0) {
     const Annotation::SourceLine& source = annotation_.source[step.source];
-    line.Add(fmt::format("  line {} has {}  in {}", source.number,
+    line.Add(fmt::format("line {} has {}  in {}", source.number,
                          ShareText(PercentOf(source.heat.period, annotation_.total.period)), source.file));
   }
   return line.Paint(Ink::kDim);
