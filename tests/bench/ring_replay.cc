@@ -15,6 +15,7 @@
 #include "arch/registers.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "collector/live/live_source.h"
 #include "collector/live/resolver_thread.h"
 #include "collector/rings/buffer_sizes.h"
 #include "collector/rings/record_reader.h"

@@ -73,7 +73,8 @@ struct MadeUpPython {
     if (layout.minor >= 11)
       process.Put<uint64_t>(kFrame + layout.frame_instruction, kCode + layout.code_instructions);
 
-    const auto object = [&](Address address, Address type, const char(&type_name)[6], uint64_t size) {
+    const auto object = [&](Address address, Address type, const std::array<char, 6>& type_name,
+                            uint64_t size) {
       process.Put(type, type_name);
       process.Put<uint64_t>(type + layout.type_name, type);
       process.Put<uint64_t>(address + layout.object_type, type);
@@ -81,18 +82,18 @@ struct MadeUpPython {
     };
     for (const auto& [address, text] :
          {std::pair(kName, std::to_array("work")), {kFile, std::to_array("a.py")}}) {
-      object(address, kStrType, "str\0\0", 4);
+      object(address, kStrType, {"str"}, 4);
       process.Put(address + layout.string_state, 1 << layout.string_width_bit |
                                                      1 << layout.string_compact_bit |
                                                      1 << layout.string_ascii_bit);
       process.Put(address + layout.ascii_data, text);
     }
     // Two lines on from the first, in each version's encoding.
-    object(kLines, kBytesType, "bytes", 3);
+    object(kLines, kBytesType, {"bytes"}, 3);
     process.Put(kLines + layout.bytes_data, layout.minor == 9    ? 0x0200
                                             : layout.minor == 10 ? 0x0202
                                                                  : 0x80 | 12 << 3);
-    object(kCode, kCodeType, "code\0", 1);
+    object(kCode, kCodeType, {"code"}, 1);
     process.Put(kCode + layout.code_first_line, 5);
     process.Put<uint64_t>(kCode + layout.code_name, kName);
     process.Put<uint64_t>(kCode + layout.code_file, kFile);

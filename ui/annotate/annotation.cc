@@ -80,8 +80,10 @@ void ReadWholeSource(CodeInspector* inspector, const AnnotateStyle& style, Annot
       inspector != nullptr
           ? inspector->ReadSource(RelocatedSourcePath(annotation.function.module.path, style))
           : Failure("it is read only while the program's process is being sampled");
-  if (text.ok()) annotation.file_text = *std::move(text);
-  if (!text.ok())
+  if (text.ok())
+    annotation.file_text = *std::move(text);
+  else
+
     annotation.problem = fmt::format("No source: {}. --prefix names its folder", MessageOf(text.status()));
 }
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#define PTOP_READ_TARGET(reader, to, size, from) static_cast<TargetPages*>(reader)->Read(from, to, size)
+#define PTOP_READ_TARGET(reader, to, size, from) (static_cast<TargetPages*>(reader)->Read(from, to, size))
 
 namespace ptop {
 namespace {
