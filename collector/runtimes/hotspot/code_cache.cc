@@ -26,8 +26,10 @@ Blob* CodeCache::BlobAt(uint64_t pc) {
 
 Blob* CodeCache::Load(uint64_t pc) {
   const CodeHeap* const heap = HeapOf(pc);
-  const std::optional<uint64_t> start = bytes() < kMostCacheBytes ? BlobStart(*heap, pc) : std::nullopt;
-  const std::string header = start ? ReadHeader(*start).value_or("") : "";
+  if (bytes() >= kMostCacheBytes) return nullptr;
+  const std::optional<uint64_t> start = BlobStart(*heap, pc);
+  if (!start) return nullptr;
+  const std::string header = ReadHeader(*start).value_or("");
   if (header.empty()) return nullptr;
   Blob blob = Describe(*start, header);
   const uint64_t end = blob.range.start + blob.range.size;
