@@ -49,7 +49,7 @@ class StableArray {
   static size_t BytesOf(uint32_t segment) { return sizeof(T) * (kFirst << segment); }
   [[gnu::always_inline]] static std::pair<uint32_t, uint32_t> Place(uint32_t index) {
     const uint32_t shifted = index + kFirst;
-    const uint32_t top_bit = 31 - std::countl_zero(shifted);
+    const uint32_t top_bit = 31 - std::countl_zero(shifted | kFirst);  // So that GCC sees its lower bound.
     return {top_bit - kFirstBits, shifted - (1U << top_bit)};
   }
 
