@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "arch/architecture.h"
 #include "base/clock.h"
 #include "collector/live/coverage_check.h"
 #include "collector/rings/buffer_sizes.h"
