@@ -9,10 +9,19 @@ namespace ptop {
 namespace {
 
 constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTargets[] = {
-    {"records", MakeRecordsTarget}, {"perf_data", MakePerfDataTarget}, {"pprof", MakePprofTarget},
-    {"jit", MakeJitTarget},         {"go_table", MakeGoTableTarget},   {"arm_index", MakeArmIndexTarget},
-    {"elf", MakeElfTarget},         {"socket", MakeSocketTarget},      {"unwinder", MakeUnwinderTarget},
-    {"cpython", MakeCPythonTarget}, {"hotspot", MakeHotSpotTarget},    {"v8", MakeV8Target}};
+    {"records", MakeRecordsTarget},
+    {"perf_data", MakePerfDataTarget},
+    {"pprof", MakePprofTarget},
+    {"jit", MakeJitTarget},
+    {"go_table", MakeGoTableTarget},
+    {"arm_index", MakeArmIndexTarget},
+    {"elf", MakeElfTarget},
+    {"socket", MakeSocketTarget},
+    {"http", MakeHttpTarget},
+    {"unwinder", MakeUnwinderTarget},
+    {"cpython", MakeCPythonTarget},
+    {"hotspot", MakeHotSpotTarget},
+    {"v8", MakeV8Target}};
 
 }  // namespace
 

@@ -35,6 +35,7 @@ std::unique_ptr<FuzzTarget> MakeGoTableTarget();
 std::unique_ptr<FuzzTarget> MakeArmIndexTarget();
 std::unique_ptr<FuzzTarget> MakeElfTarget();
 std::unique_ptr<FuzzTarget> MakeSocketTarget();
+std::unique_ptr<FuzzTarget> MakeHttpTarget();
 std::unique_ptr<FuzzTarget> MakeUnwinderTarget();
 std::unique_ptr<FuzzTarget> MakeCPythonTarget();
 std::unique_ptr<FuzzTarget> MakeHotSpotTarget();

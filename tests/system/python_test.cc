@@ -91,6 +91,21 @@ TEST_F(Python, OneThatStartsLaterIsFollowed) {
   EXPECT_GT(PythonShare(run.out, ";<module>;main;serve", "python3;"), 0.5) << run.out;
 }
 
+// Its own numbers for threads, and an interpreter at a path that the host does not have.
+TEST_F(Python, OneInAContainerHasItsFunctions) {
+  SKIP_WITHOUT_TOOL("unshare");
+  folder_.Write(
+      "enter",
+      "mount -t tmpfs none /mnt && cp /usr/bin/python3 /mnt && exec /mnt/python3 shares.py 1 threads");
+  const std::string command = "$ptop -g --format folded -- unshare --pid --fork --mount-proc ";
+  const Outcome run = Script(command + "sh enter");
+  EXPECT_GT(PythonShare(run.out, ";Thread.run;serve;parse", "python3;"), 0.4) << run.out << run.err;
+  if (ReadFile("/proc/sys/kernel/perf_event_paranoid").value_or("") != "2\n") return;
+  const Outcome rootless = Script("$stranger " + command + "--map-root-user sh enter");
+  EXPECT_GT(PythonShare(rootless.out, ";Thread.run;serve;parse", "python3;"), 0.2)
+      << rootless.out << rootless.err;
+}
+
 TEST_F(Python, WorkersShareRowsWithLinesWithoutStacksToo) {
   const std::string table = Script("$ptop --stdio -s language,sym,srcline -- $python 0.5 forks").out;
   EXPECT_THAT(table, ContainsRegex("% +python +\\[\\.\\] parse +shares.py:15"));
