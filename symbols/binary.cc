@@ -1,6 +1,9 @@
 #include "symbols/binary.h"
 
+#include <algorithm>
+
 #include "symbols/binary_tables.h"
+#include "symbols/code/disassembler.h"
 
 namespace ptop {
 namespace {
@@ -72,6 +75,21 @@ bool Binary::changed() const { return files_->binary()->file().HasChanged(); }
 FunctionRange Binary::FunctionAt(ElfAddress address) { return tables().FunctionAt(address); }
 std::optional<FunctionRange> Binary::DataAt(ElfAddress address) { return tables().DataAt(address); }
 std::optional<FrameRule> Binary::RuleAt(ElfAddress address) { return tables().RuleAt(address); }
+
+std::optional<AddressRange> Binary::ColdPartOf(AddressRange function) {
+  const AddressRange opening{function.start, std::min<uint64_t>(function.size, 2048)};
+  const StatusOr<std::vector<Instruction>> code = DisassembleRange(*files_->binary(), tables(), opening, {});
+  if (!code.ok()) return std::nullopt;
+  for (const Instruction& jump : *code) {
+    // A plain jump may be a tail call.
+    if (!jump.mnemonic.starts_with('j') || jump.mnemonic.starts_with("jmp") || !jump.target ||
+        function.Contains(*jump.target))
+      continue;
+    const FunctionRange part = FunctionAt(*jump.target);
+    return AddressRange{part.start, part.size};
+  }
+  return std::nullopt;
+}
 
 std::string Binary::CodeAt(ElfAddress address, size_t size) {
   return files_->binary()->BytesAt(address, std::min(size, kMostCodeBytes)).value_or("");

@@ -63,6 +63,9 @@ class Binary {
 
   // A symbol, or else the unwind range around the address, or else the stretch between its neighbours.
   FunctionRange FunctionAt(ElfAddress address);
+  // Where the compiler has moved a function's seldom-run blocks, even if the file is stripped. It is found by
+  // the first conditional jump out of the function's first 2 KiB. x86 only, where compilers do this.
+  std::optional<AddressRange> ColdPartOf(AddressRange function);
   // A variable, for memory samples.
   std::optional<FunctionRange> DataAt(ElfAddress address);
   // From .eh_frame, .debug_frame, Go's tables, .ARM.exidx, or the known shape of a PLT stub.

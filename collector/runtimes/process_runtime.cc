@@ -31,13 +31,15 @@ class MappedImage final : public RuntimeImage {
   }
   std::optional<ProcessRange> AnySymbol(std::string_view name) override {
     const std::optional<AddressRange> range = binary_.RangeOfSymbol(name);
-    return range ? std::optional(ProcessRange{range->start.value + bias_, range->size}) : std::nullopt;
+    return range ? std::optional(Mapped(*range)) : std::nullopt;
+  }
+  ProcessRange ColdPartOf(ProcessRange function) override {
+    return Mapped(binary_.ColdPartOf({{function.start - bias_}, function.size}).value_or(AddressRange{}));
   }
   void VisitSymbols(std::string_view prefix,
                     const std::function<void(std::string_view, ProcessRange)>& visit) override {
-    binary_.VisitExportedSymbols(prefix, [&](std::string_view name, AddressRange range) {
-      visit(name, {range.start.value + bias_, range.size});
-    });
+    binary_.VisitExportedSymbols(
+        prefix, [&](std::string_view name, AddressRange range) { visit(name, Mapped(range)); });
   }
   std::string BytesAt(uint64_t address, size_t size) override {
     return binary_.CodeAt({address - bias_}, size);
@@ -46,6 +48,8 @@ class MappedImage final : public RuntimeImage {
   std::string_view path() const override { return mapping_.file->path; }
 
  private:
+  ProcessRange Mapped(AddressRange linked) const { return {linked.start.value + bias_, linked.size}; }
+
   Binary& binary_;
   const Mapping& mapping_;
   const uint64_t bias_;

@@ -118,6 +118,8 @@ class RuntimeImage {
   virtual std::optional<ProcessRange> Symbol(std::string_view name) = 0;
   // Also one that is not exported, unless the file has been stripped.
   virtual std::optional<ProcessRange> AnySymbol(std::string_view name) { return Symbol(name); }
+  // The blocks that the compiler moved out of a function. Empty if there are none.
+  virtual ProcessRange ColdPartOf(ProcessRange /*function*/) { return {}; }
   // One pass, for all whose names start so.
   virtual void VisitSymbols(std::string_view prefix,
                             const std::function<void(std::string_view, ProcessRange)>& visit) = 0;

@@ -53,11 +53,13 @@ class X86StubReader {
 
   // mold may point %ebx below .got.plt. Its header loads the address of that table's second word.
   int32_t DistanceFromBase() const {
-    constexpr std::string_view kHeader = "\xf3\x0f\x1e\xfb\x51\x8d\x8b";  // endbr; push %ecx; lea N(%ebx)
+    constexpr std::string_view kLoad = "\x51\x8d\x8b";  // push %ecx; lea N(%ebx), %ecx
     const ElfSection* const plt = elf_.Section(".plt");
-    const std::string code(plt ? elf_.BytesAt(plt->range.start, kHeader.size() + 4).value_or("") : "");
-    if (!code.starts_with(kHeader)) return 0;
-    return static_cast<int32_t>(ByteReader(AsBytes(code).subspan(kHeader.size())).U32() - 4);
+    const std::string header(plt ? elf_.BytesAt(plt->range.start, 16).value_or("") : "");
+    // Older versions start with an endbr.
+    const size_t load = header.find(kLoad);
+    if (load != 0 && load != 4) return 0;
+    return static_cast<int32_t>(ByteReader(AsBytes(header).subspan(load + kLoad.size())).U32() - 4);
   }
 
   ElfAddress GlobalOffsetTable() const {

@@ -115,7 +115,7 @@ TEST_F(CodeReaderTest, ManyLargeUnitsAnswerAlikeInAnyOrder) {
   CodeReader reader(*binary);
   for (uint64_t step = 0; step < 300; ++step) {
     const std::vector<SourceFrame> frames =
-        reader.FramesAt(text.start + text.size / 150 * (step % 150) + 20 + step * 30);
+        reader.FramesAt(text.start + text.size / 150 * (step % 150) + 20 + step * 20);
     ASSERT_THAT(frames, ElementsAre(testing::FieldsAre("bump", folder_ / "unit.c", 3),
                                     testing::FieldsAre("work", folder_ / "unit.c", 5)));
   }

@@ -59,6 +59,24 @@ TEST_F(NamesTest, StrippedCodeIsGroupedByItsWholeFde) {
   EXPECT_EQ(RuleText(binary->RuleAt(binary->entry_point())), "root");
 }
 
+TEST_F(NamesTest, AStrippedFunctionsColdPartIsFoundButNotItsTailCall) {
+  SKIP_UNLESS_X86_64();
+  folder_.Write("parts.s", R"(
+    .globl split, whole; .type split, @function; .type whole, @function
+    split: .cfi_startproc; je 1f; jmp other; 1: jne cold + 1; ret; .cfi_endproc; .size split, . - split
+    whole: .cfi_startproc; je 1f; 1: jmp other; .cfi_endproc; .size whole, . - whole
+    other: .cfi_startproc; ret; .cfi_endproc
+    cold: .cfi_startproc; nop; nop; ret; .cfi_endproc
+  )");
+  Shell("cc -shared -nostdlib parts.s -o parts; strip parts -o stripped");
+  const std::shared_ptr<Binary> binary = Open("stripped");
+  const std::optional<AddressRange> cold = binary->ColdPartOf(*binary->RangeOfSymbol("split"));
+  ASSERT_TRUE(cold);
+  EXPECT_EQ(cold->start, binary->RangeOfSymbol("whole")->end() + 1);
+  EXPECT_EQ(cold->size, 3U);
+  EXPECT_FALSE(binary->ColdPartOf(*binary->RangeOfSymbol("whole")));
+}
+
 TEST_F(NamesTest, AFileWithoutSectionHeadersKeepsItsExportsAndRules) {
   SKIP_UNLESS_X86_64();
   Shell(

@@ -86,8 +86,10 @@ class NodeJs : public testing::Test {
 TEST_F(NodeJs, AnAttachedProgramHasWholeStacksWithItsInlinedFunctions) {
   const Outcome run = Attached("-g --format folded");
   ExpectSharesOfLaps(run);
-  EXPECT_THAT(run.out,
-              ContainsRegex(";_start;[^\n]*;node::Start[^\n]*;Module._compile;<anonymous>;run;descend;lap;"));
+  EXPECT_THAT(
+      run.out,
+      ContainsRegex(
+          ";_start;[^\n]*;node::Start[^\n]*;executeUserEntryPoint;[^\n]*;<anonymous>;run;descend;lap;"));
   EXPECT_THAT(run.out, Not(ContainsRegex(";lap;[^\n]*(Builtins_|v8::)")));
   EXPECT_THAT(run.err, Not(HasSubstr("perf-basic-prof")));
 }

@@ -79,11 +79,12 @@ TEST_F(Python, ALibraryKeepsItsFramesWhileTheGilIsReleased) {
 }
 
 TEST_F(Python, FullKeepsTheInterpretersFramesAndOffReadsNothing) {
-  EXPECT_THAT(
-      Folded("callback", "--runtimes full"),
-      ContainsRegex(";_PyEval_EvalFrameDefault;<module>;[^\n]*;_PyEval_EvalFrameDefault;serve;parse"));
+  // Some builds run in a part of the loop that has no exported name.
+  const std::string loop = "(_PyEval_EvalFrameDefault|python3[^;]*\\+0x[0-9a-f]+)";
+  EXPECT_THAT(Folded("callback", "--runtimes full"),
+              ContainsRegex(fmt::format(";{0};<module>;[^\n]*;{0};serve;parse", loop)));
   EXPECT_THAT(Folded("", "--runtimes off"),
-              AllOf(HasSubstr("_PyEval_EvalFrameDefault"), Not(HasSubstr(";serve"))));
+              AllOf(ContainsRegex(";PyEval_EvalCode;" + loop), Not(HasSubstr(";serve"))));
 }
 
 TEST_F(Python, OneThatStartsLaterIsFollowed) {

@@ -62,7 +62,8 @@ CopyPlan PlanFor(const Layout& layout, int64_t slot) {
 }
 
 struct ImageFacts {
-  ProcessRange code, loop;
+  // With profile-guided optimisation, nearly all of the loop may be in its cold part.
+  ProcessRange code, loop, cold_loop;
   uint64_t runtime_state = 0;
 };
 
@@ -196,7 +197,7 @@ void Interpreter::Expand(RuntimeStack& stack) {
   for (size_t frame = 0; frame < frames.size(); ++frame) {
     const uint64_t address = frames[frame].LookupAddress();
     if (image_.code.Contains(address)) stack.MarkOwn(frame);
-    if (image_.loop.Contains(address)) loops_.push_back(frame);
+    if (image_.loop.Contains(address) || image_.cold_loop.Contains(address)) loops_.push_back(frame);
   }
   const CopiedLists* copied = CopiedAtSample(stack);
   const bool is_late = copied == nullptr;
@@ -245,6 +246,7 @@ StatusOr<std::unique_ptr<Runtime>> MakeInterpreter(RuntimeHost& host, RuntimeIma
     free_threaded |= name == "_Py_DecRefShared";
   });
   if (facts.loop.size == 0) return nullptr;
+  facts.cold_loop = image.ColdPartOf(facts.loop);
   if (version != 0) minor = image.Constant<uint32_t>(version) >> 16 & 0xff;
   const Layout* const known = LayoutOf(minor, free_threaded);
   if (known == nullptr || facts.runtime_state == 0)
