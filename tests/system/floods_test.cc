@@ -44,7 +44,7 @@ TEST_P(DaemonUnderFlood, StaysLightAndKeepsABystandersStacks) {
       static_cast<double>(CpuNanosOfProcess(daemon.pid()) - spent_before) / (NowNanos() - began);
   const std::string status = ReadFile(fmt::format("/proc/{}/status", daemon.pid())).value();
   if (costs_are_real) {
-    EXPECT_LT(cores, 0.15);  // So short a look may catch a burst. The benchmark holds it to 5%.
+    EXPECT_LT(cores, 0.4);  // Unchecked, a flood takes a whole core. The benchmark holds it to 5%.
     EXPECT_LT(std::stoi(status.substr(status.find("VmHWM:") + 6)), 128 << 10);
   }
 

@@ -97,7 +97,7 @@ TEST_F(FreshRecording, WithInterruptRegisters) {
 }
 
 TEST_F(FreshRecording, InATimeWindow) {
-  if (!Record("-e cpu-clock")) return;
+  if (!Record("-e cpu-clock --timestamp-boundary")) return;
   const std::string window = "--no-children --time 25%-50%,80%-100%";
   EXPECT_EQ(RowsByPtop(path_, "comm,dso", window), RowsByPerf(path_, "comm,dso", window));
 }
