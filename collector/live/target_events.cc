@@ -9,7 +9,6 @@
 #include <random>
 
 #include "base/files.h"
-#include "collector/proc/process_stat.h"
 #include "collector/target/cgroups.h"
 
 namespace ptop {

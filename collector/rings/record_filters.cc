@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "collector/proc/sample_clock.h"
 
 namespace ptop {
 namespace {
@@ -39,6 +40,7 @@ bool FollowedTasks::Contains(TaskId task) const {
 }
 
 bool FollowedTasks::Admits(const RingRecord& record) {
+  if (turnover_ >= next_search_turnover_) FindMissedExits();
   Forget(record.time);
   const TaskId task{record.pid, record.tid};
   if (record.header.type == PERF_RECORD_SAMPLE) return !screens_ || Contains(task);
@@ -62,12 +64,24 @@ bool FollowedTasks::OnFork(const RingRecord& record) {
 void FollowedTasks::OnExit(const RingRecord& record) {
   const auto process = processes_.find(record.pid);
   if (process == processes_.end()) return;
-  const auto thread = process->second.threads.find(record.tid);
-  if (thread == process->second.threads.end()) return;
-  thread->second = record.time;
-  departures_.push_back({{record.pid, record.tid}, record.time});
+  if (!process->second.threads.contains(record.tid)) return;
+  Depart({record.pid, record.tid}, record.time);
   if (!screens_ && record.tid == record.pid) ended_.push_back(record.pid);
   ++turnover_;
+}
+
+void FollowedTasks::Depart(TaskId task, uint64_t time) {
+  processes_[task.pid].threads[task.tid] = time;
+  departures_.push_back({task, time});
+}
+
+void FollowedTasks::FindMissedExits() {
+  const std::vector<TaskId> living = Living();
+  for (const TaskId task : living) {
+    // Its records up to this moment may not have been read yet.
+    if (!IsThreadAlive(task.tid)) Depart(task, SampleClockNanos());
+  }
+  next_search_turnover_ = turnover_ + kTurnoverBetweenSearches + living.size();
 }
 
 // The thread that calls exec takes over the process's number, and is the only one left.

@@ -38,6 +38,8 @@ class FollowedTasks {
   uint64_t turnover() const { return turnover_; }
 
  private:
+  static constexpr uint64_t kTurnoverBetweenSearches = 16384;
+
   struct Process {
     bool whole = false;
     absl::flat_hash_map<int, uint64_t> threads;  // When each exited; zero while it lives.
@@ -51,6 +53,10 @@ class FollowedTasks {
   bool OnFork(const RingRecord& record);
   void OnExit(const RingRecord& record);
   void OnExec(const RingRecord& record);
+  void Depart(TaskId task, uint64_t time);
+  // An exit record is lost with the rest when a ring overflows. This looks in /proc, once for each few
+  // thousand tasks.
+  void FindMissedExits();
   void Forget(uint64_t now);
 
   const bool follow_new_tasks_;
@@ -59,6 +65,7 @@ class FollowedTasks {
   std::deque<Departure> departures_;
   std::vector<int> ended_;
   uint64_t turnover_ = 0;
+  uint64_t next_search_turnover_ = kTurnoverBetweenSearches;
 };
 
 // Picks one user's processes out of the whole machine's. A process can change its user without a record,

@@ -1,12 +1,14 @@
 #include "collector/rings/record_reader.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <deque>
 #include <map>
 #include <random>
 
 #include "base/clock.h"
+#include "collector/proc/sample_clock.h"
 #include "tests/support/fake_ring.h"
 #include "tests/support/record_builder.h"
 
@@ -207,6 +209,20 @@ TEST_F(RecordReaderTest, OneThreadIsFollowedWithoutItsSiblingsAndForgottenAfterI
   Sample(100, 101);
   EXPECT_THAT(Finish().lines, ElementsAre("sample 101", "exit 101"));
   EXPECT_FALSE(followed.HasProcess(100));
+}
+
+TEST_F(RecordReaderTest, TasksWhoseExitsWereLostAreForgotten) {
+  constexpr int kBeyondAnyPid = 5'000'000;
+  FollowedTasks followed(true);
+  followed.Add({getpid(), getpid()}, true);
+  for (int pid = kBeyondAnyPid; pid < kBeyondAnyPid + 20'000; ++pid) followed.Add({pid, pid}, true);
+  followed.Screen();
+  reader_.SetFilter([&](const RingRecord& record) { return followed.Admits(record); });
+  Sample(kBeyondAnyPid);
+  now_ = SampleClockNanos() + 60 * kNanosPerSecond;
+  Sample(kBeyondAnyPid + 1);
+  EXPECT_THAT(Finish().lines, ElementsAre("sample 5000000"));
+  EXPECT_THAT(followed.Processes(), ElementsAre(getpid()));
 }
 
 TEST_F(RecordReaderTest, AUsersProcessesAreFoundAtExecAndByDescent) {
