@@ -7,7 +7,7 @@
 namespace ptop {
 namespace {
 
-constexpr uint64_t kMeterRestPerWork = 200;
+constexpr uint64_t kMeterRestPerWork = 500;
 
 }  // namespace
 

@@ -10,7 +10,7 @@
 namespace ptop {
 
 // How much CPU time the target has used while it was sampled, and how much of that no sample stands for. It
-// reads the meter as often as costs half a percent of a CPU, and goes by the samples or the last rate in
+// reads the meter as often as costs 0.2% of a CPU, and goes by the samples or the last rate in
 // between. The thread that makes it hands it to the reader thread.
 class TargetCpuTime {
  public:
