@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: ./dev guest debian 11|12|13 [x86_64|aarch64]
 # Unpacks the one-file archive on that release's kernel and user space, and checks it live, in an empty root, as
-# the service and on Python.
+# the service and on each language.
 : "${root:?}" "${build:?}" "${guest:?}"
 # shellcheck source=scripts/guest-systemd-lib.sh
 . "$root/scripts/guest-systemd-lib.sh"
@@ -17,8 +17,11 @@ name=debian-$1-$arch
 files=$guest/$name/files
 
 archive=$("$root/packaging/build-archive" "$build" "$arch")
+runtimes=(python3)
+# Debian 11's others are older than ptop reads.
+[ "$1" = 11 ] || runtimes+=(nodejs)
 guest_root "$name" "$suite" "$debian_arch" "$debian_arch" \
-  systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl python3 tmux
+  systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl tmux "${runtimes[@]}"
 systemd_files "$name"
 tar -xf "$archive" -C "$files/usr/local" --strip-components=1
 # The module is the host's own C library's, so ptop must pass it by.
@@ -29,6 +32,6 @@ sysroot=$guest/$name/root
 "$arch-linux-gnu-gcc" --sysroot="$sysroot" -B "$sysroot/usr/lib/$arch-linux-gnu" -O2 -g -fno-optimize-sibling-calls \
   "$root/tests/programs/split.c" -o "$files/split"
 empty_root_programs "$files" "$arch"
-cp "$root/tests/programs/shares.py" "$files"
+cp "$root"/tests/programs/{shares.py,known_shares.js} "$files"
 systemd_boot "$name" "$arch" 'sh /checks/live.sh && sh /checks/empty_root.sh /usr/local/bin/ptop / &&'\
-' sh /checks/systemd.sh /usr/local && sh /checks/python.sh'
+' sh /checks/systemd.sh /usr/local && sh /checks/languages.sh'
