@@ -55,7 +55,7 @@ guest_boot() {
   local dir=${guest:?}/$1 files=$2 seconds=$3 arguments=$4
   shift 4
   (cd "$files" && find . | cpio --quiet -o -H newc -R 0:0) >"$dir/initrd"
-  timeout --foreground "$seconds" "$@" -accel tcg -smp 2 -m 1G -nic none -display none -monitor none -serial stdio \
+  timeout --foreground "$seconds" "$@" -accel tcg -smp 2 -m 2G -nic none -display none -monitor none -serial stdio \
     -no-reboot -kernel "$dir/vmlinuz" -initrd "$dir/initrd" -append "quiet panic=-1 $arguments" </dev/null |
     sed -u 's/\r//g' | tee "$dir/console.log" || true
   rm "$dir/initrd"
