@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "ui/terminal/busy_watch.h"
 #include "ui/terminal/terminal.h"
 #include "ui/view/browser.h"
 
@@ -43,6 +45,7 @@ class ViewLoop {
   // These return false to end the view.
   bool AnswerSignals();
   bool AnswerKeys();
+  void Show();
 
   ViewModel& model_;
   const ViewOptions& options_;
@@ -53,7 +56,9 @@ class ViewLoop {
   double refreshed_at_ = 0;
   double regular_refresh_ = options_.refresh_seconds;
   int iterations_ = 0;
-  bool keys_wait_ = false;  // Inside ncurses, where poll cannot see them.
+  bool keys_wait_ = false;    // Inside ncurses, where poll cannot see them.
+  bool owes_answer_ = false;  // A key was pressed since the last drawing.
+  BusyWatch busy_{terminal_.input_fd(), [this] { terminal_.ShowAtBottom(Line(" working… ", Ink::kBadge)); }};
 };
 
 double ViewLoop::NextRefresh() const {
@@ -78,7 +83,9 @@ Status ViewLoop::RefreshIfDue(bool woken) {
     const bool on_time = now - regular_refresh_ < options_.refresh_seconds / 2;
     regular_refresh_ = (on_time ? regular_refresh_ : now) + options_.refresh_seconds;
   }
-  return model_.Refresh();
+  Status status;
+  busy_.During(owes_answer_, [&] { status = model_.Refresh(); });
+  return status;
 }
 
 bool ViewLoop::AnswerSignals() {
@@ -101,16 +108,24 @@ bool ViewLoop::AnswerKeys() {
     if (key && key->code == kKeyRedraw) {
       terminal_.Reset();
     } else if (key) {
-      browser_.Press(*key);
+      owes_answer_ = true;
+      busy_.During(owes_answer_, [&] { browser_.Press(*key); });
     }
   }
   return !browser_.wants_to_quit();
 }
 
+void ViewLoop::Show() {
+  const Size size = terminal_.size();
+  Lines lines;
+  busy_.During(std::exchange(owes_answer_, false), [&] { lines = browser_.Draw(size); });
+  terminal_.Show(lines);
+}
+
 StatusOr<Lines> ViewLoop::Run() {
   while (true) {
     if (HasRunItsIterations()) return browser_.Draw(terminal_.size());
-    terminal_.Show(browser_.Draw(terminal_.size()));
+    Show();
     pollfd waits[] = {{signals_.fd(), POLLIN},
                       {terminal_.input_fd(), POLLIN},
                       {Refreshes() ? model_.source().wake_fd() : -1, POLLIN}};

@@ -1,4 +1,4 @@
-"""The daemon's cost during a parallel build, its disk, a full week's windows, and 100 SIGKILLs."""
+"""The daemon's cost during a parallel build and on many languages, its disk, a full week's windows, and 100 SIGKILLs."""
 import itertools
 import os
 import random
@@ -54,16 +54,16 @@ def profiles(state: Path, tier: int) -> list[Stored]:
             [tier])]
 
 
-def measure_cost(bench: Bench) -> list[Stored]:
-    state = bench.scratch / "cost"
+def measure_cost(bench: Bench, load: str) -> list[Stored]:
+    state = bench.scratch / load.replace(" ", "_")
     with daemon(bench, state) as process:
         time.sleep(WARM_UP_SECONDS)
         before = cpu_seconds(process.pid)
         time.sleep(COST_SECONDS)
         percent = 100 * (cpu_seconds(process.pid) - before) / COST_SECONDS
         peak = status_megabytes(process.pid, "VmHWM")
-    bench.report("daemon: CPU during a parallel build", f"{percent:.2f}% of one core", target="0.3%", met=percent < 0.3)
-    bench.report("daemon: peak memory", f"{peak:.0f} MB", target="64 MB", met=peak < 64)
+    bench.report(f"daemon: CPU during {load}", f"{percent:.2f}% of one core", target="0.3%", met=percent < 0.3)
+    bench.report("  peak memory", f"{peak:.0f} MB", target="64 MB", met=peak < 64)
     return profiles(state, 0)[1:-1]
 
 
@@ -163,8 +163,10 @@ def measure_kills(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
+    with running(workloads.many_languages(bench)):
+        measure_cost(bench, "five languages in turn")
     with parallel_build(bench):
-        intervals = measure_cost(bench)
+        intervals = measure_cost(bench, "a parallel build")
         roll_ups = make_roll_ups(bench)
     mean = [sum(len(stored.packed) for stored in pool) / len(pool) / MEGABYTE for pool in (intervals, roll_ups)]
     per_day = [mean[min(tier, 1)] * DAY / seconds for tier, seconds in enumerate(TIER_SECONDS)]

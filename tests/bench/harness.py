@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +63,13 @@ class Bench:
         return program
 
 
+def installed(program: str) -> list[Path]:
+    """The one on PATH, and those in PTOP_RUNTIMES, which may name a folder of installations."""
+    others = os.environ.get("PTOP_RUNTIMES")
+    found = [shutil.which(program), *(sorted(Path(others).glob(f"*/bin/{program}")) if others else [])]
+    return [Path(path) for path in found if path]
+
+
 def describe(cost: Cost) -> str:
     spent = f"{cost.cpu_seconds:.2f} s" if cost.cpu_seconds >= 0.1 else f"{cost.cpu_seconds * 1000:.1f} ms"
     return f"{spent}, {cost.peak_megabytes:.0f} MB"
@@ -110,6 +117,11 @@ def measure_peer(command: Command, cpu_limit: float = math.inf, **options: Any) 
 
 def cheapest(command: Command, runs: int, **options: Any) -> Cost:
     return min((measure(command, **options) for _ in range(runs)), key=lambda cost: cost.cpu_seconds)
+
+
+def median_cost(costs: Iterable[Cost]) -> Cost:
+    ranked = sorted(costs, key=lambda cost: cost.cpu_seconds)
+    return ranked[len(ranked) // 2]
 
 
 def finish(process: "subprocess.Popen[Any]", started: float) -> Cost:

@@ -2,9 +2,7 @@
 
 It uses the system's JDK, and each one in a folder under $PTOP_RUNTIMES.
 """
-import os
 import re
-import shutil
 import subprocess
 import time
 from collections import Counter, defaultdict
@@ -12,43 +10,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import PROGRAMS, Bench, Command, cpu_seconds, running
+import workloads
+from harness import PROGRAMS, Bench, Command, cpu_seconds, installed, running
 
 SHARES = {"com.example.Shares.large": 60, "com.example.Shares.medium": 30, "com.example.Shares.small": 10}
 SHARES_SECONDS = 3
 JAVAC_SECONDS = 36  # For all JDKs together.
 JAVA_METHOD = re.compile(r"((?:[a-z]\w*\.)*[A-Z][\w$]*)\.([\w$]+|<init>|<clinit>)(?:_\[\w\])?")
-UNIT = """class Unit{0}<T extends Comparable<T>> implements Iterable<T> {{
-  enum Kind {{ LOW, HIGH }}
-  interface Visitor<R> {{ R visit(Unit{0}<?> unit, Kind kind); }}
-  private final Map<String, List<T>> groups = new TreeMap<>();
-  public Iterator<T> iterator() {{ return groups.values().stream().flatMap(List::stream).sorted().iterator(); }}
-  String describe(Kind kind, int limit) throws Exception {{
-    try (AutoCloseable closer = groups::clear) {{
-      for (Map.Entry<String, List<T>> group : groups.entrySet()) {{
-        switch (kind) {{
-          case LOW: limit -= group.getValue().size() * {0}; break;
-          default: if (limit++ > {0}) return group.getKey() + ":" + limit;
-        }}
-      }}
-    }}
-    return new Visitor<String>() {{
-      public String visit(Unit{0}<?> unit, Kind other) {{
-        return groups.keySet().stream().filter(key -> key.length() > {0}).collect(Collectors.joining(other.name()));
-      }}
-    }}.visit(this, kind);
-  }}
-}}
-"""
 
 Stacks = Counter[tuple[str, ...]]
 
 
 def find_jdks() -> list[Path]:
     """Each one's folder of programs."""
-    others = os.environ.get("PTOP_RUNTIMES")
-    compilers = [shutil.which("javac"), *(sorted(Path(others).glob("*/bin/javac")) if others else [])]
-    return [Path(compiler).resolve().parent for compiler in compilers if compiler]
+    return [compiler.resolve().parent for compiler in installed("javac")]
 
 
 def version_of(jdk: Path) -> str:
@@ -142,8 +117,7 @@ def measure_shares(bench: Bench, jdk: Path, classes: Path) -> None:
 
 
 def measure_javac(bench: Bench, jdk: Path, classes: Path, seconds: float) -> None:
-    source = bench.scratch / "Units.java"
-    source.write_text("import java.util.*;\nimport java.util.stream.*;\n" + "".join(map(UNIT.format, range(40))))
+    source = workloads.java_source(bench)
     with warmed_up([jdk / "java", "-cp", classes, "CompileLoop", "-d", bench.scratch / "units", source]) as pid:
         stacks, cost = profile(bench, pid, seconds)
     whole = 100 * sum(period for stack, period in stacks.items()

@@ -1,9 +1,12 @@
-"""The live view's own CPU time beside perf top's, each watching one busy process for 15 s at 4 kHz."""
+"""The live view's own CPU time beside perf top's, each watching one busy process for 15 s at 4 kHz.
+
+Each figure is the median of three runs, taken in turns.
+"""
 import re
 import time
 
 import workloads
-from harness import Bench, Command, running
+from harness import Bench, Command, median_cost, running
 from terminal import Viewing, watch
 
 SECONDS = 15
@@ -23,19 +26,21 @@ def run(bench: Bench) -> None:
     long_enough = 4 * SECONDS
     stacks = ["-g", "--children"]
     comparisons: list[tuple[str, Command, list[str], list[str], float]] = [
-        ("flat", workloads.flat(bench, long_enough), [], [], 4),
+        ("flat", workloads.flat(bench, long_enough), [], [], 6),
         ("6,000 functions, 30 deep, DWARF", workloads.deep(bench, long_enough, frame_pointers=False),
-         stacks, ["--call-graph", "dwarf"], 20),
-        ("the same with frame pointers", workloads.deep(bench, long_enough, frame_pointers=True), stacks, ["-g"], 20),
-        ("cc1plus, against perf's -g", workloads.cc1plus(bench, long_enough), stacks, ["-g"], 2),
+         stacks, ["--call-graph", "dwarf"], 30),
+        ("the same with frame pointers", workloads.deep(bench, long_enough, frame_pointers=True), stacks, ["-g"], 80),
+        ("cc1plus, against perf's -g", workloads.cc1plus(bench, long_enough), stacks, ["-g"], 3),
     ]
     for name, workload, our_options, their_options, least in comparisons:
-        ours = view([bench.ptop, *our_options], workload, environment)
-        theirs = view([bench.perf, "top", *their_options], workload, environment)
-        bench.report_ratio(f"live: {name}", ours.cost, "perf top", theirs.cost, least)
-        shed = [int(count) for count in re.findall(r"(\d+) +(?:lost|dropped)", ours.last_screen)]
-        first = ours.first_rows_seconds or SECONDS
+        ours, theirs = zip(*((view([bench.ptop, *our_options], workload, environment),
+                              view([bench.perf, "top", *their_options], workload, environment)) for _ in range(3)))
+        bench.report_ratio(f"live: {name}", median_cost(run.cost for run in ours), "perf top",
+                           median_cost(run.cost for run in theirs), least)
+        shed = [int(count) for run in ours for count in re.findall(r"(\d+) +(?:lost|dropped)", run.last_screen)]
+        first = max(run.first_rows_seconds or SECONDS for run in ours)
+        peak = max(run.cost.peak_megabytes for run in ours)
         bench.report("  first rows, memory, samples lost or dropped",
-                     f"{first:.2f} s, {ours.cost.peak_megabytes:.0f} MB, {sum(shed) if shed else 'unknown'}",
-                     f"perf top {theirs.first_rows_seconds or SECONDS:.2f} s", "0.3 s, 100 MB, 0",
-                     first <= 0.3 and ours.cost.peak_megabytes <= 100 and bool(shed) and sum(shed) == 0)
+                     f"{first:.2f} s, {peak:.0f} MB, {sum(shed) if shed else 'unknown'}",
+                     f"perf top {theirs[0].first_rows_seconds or SECONDS:.2f} s", "0.3 s, 48 MB, 0",
+                     first <= 0.3 and peak <= 48 and bool(shed) and sum(shed) == 0)

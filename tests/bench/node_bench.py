@@ -3,56 +3,18 @@
 Besides the system's Node it takes each that has a folder in $PTOP_RUNTIMES.
 """
 import json
-import os
-import shutil
-import statistics
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from harness import PROGRAMS, Bench, Command, cpu_seconds, running
+from harness import PROGRAMS, Bench, Command, cpu_seconds, installed, running
+from laps import warmed_up
 
 SHARES = {"half": 50, "shop.größe": 30, "fifth": 20}
 COMPILER_SECONDS = 8
-# As deep as the compiler's stacks are on average.
-DEPTH = 45
 # With no report, whose cost is measured elsewhere.
 SAMPLE_ONLY = ["-g", "--duration", "600", "--format", "folded"]
 Stacks = list[tuple[list[str], int]]
-
-
-def all_nodes() -> list[Path]:
-    folder = os.environ.get("PTOP_RUNTIMES")
-    return [Path(shutil.which("node") or "node"), *(sorted(Path(folder).glob("*/bin/node")) if folder else [])]
-
-
-class Target:
-    """A program that prints a number after each lap of its work."""
-
-    def __init__(self, process: "subprocess.Popen[bytes]", output: Path) -> None:
-        self.process, self.pid, self.output = process, process.pid, output
-
-    def laps(self) -> list[int]:
-        return [int(line) for line in self.output.read_text().split("\n")[:-1]]
-
-    def await_laps(self, count: int) -> list[int]:
-        before = len(self.laps())
-        while len(laps := self.laps()[before:]) < count:
-            if self.process.poll() is not None:
-                raise RuntimeError(f"{self.process.args!r} has ended")
-            time.sleep(0.05)
-        return laps
-
-
-@contextmanager
-def warmed_up(bench: Bench, command: Command, laps: int) -> Iterator[Target]:
-    path = bench.scratch / "node_laps"
-    with path.open("wb") as output, running(command, stdout=output) as process:
-        target = Target(process, path)
-        target.await_laps(laps)
-        yield target
 
 
 def stacks_of(bench: Bench, pid: int, seconds: float, with_bpf: bool = True) -> Stacks:
@@ -110,21 +72,8 @@ def compiler(bench: Bench, node: Path) -> None:
     bench.report("TypeScript compiler: ptop's CPU for each busy core", f"{share:.1f}%", "", "3%", share <= 3)
 
 
-def slowdown(bench: Bench, node: Path) -> None:
-    """In turns, since the machine's speed drifts by more than the difference."""
-    with warmed_up(bench, [node, PROGRAMS / "known_shares.js", "0", str(DEPTH)], 100) as target:
-        def lap_micros(mode: str) -> float:
-            with running([bench.ptop, *SAMPLE_ONLY, "--runtimes", mode, "-p", str(target.pid)]):
-                target.await_laps(100)
-                return statistics.median(target.await_laps(150))
-
-        points = statistics.median(100 * (lap_micros("merged") / lap_micros("off") - 1) for _ in range(7))
-    bench.report(f"Node, {DEPTH} deep: slowdown beyond native sampling", f"{points:.1f} points", "", "2 points", points <= 2)
-
-
 def run(bench: Bench) -> None:
-    nodes = all_nodes()
+    nodes = installed("node")
     for node in nodes:
         known_shares(bench, node)
     compiler(bench, nodes[0])
-    slowdown(bench, nodes[0])

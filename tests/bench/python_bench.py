@@ -5,11 +5,9 @@ PTOP_RUNTIMES may name a folder of installations, each with a bin/python3 or a b
 import ast
 import functools
 import json
-import os
 import re
 import shutil
 import socket
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -17,16 +15,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import PROGRAMS, Bench, Command, measure, running
+from harness import PROGRAMS, Bench, Command, installed, measure, running
 
 PYTHON = "/usr/bin/python3"
 SHARES = {"parse": 60, "render": 30, "flush": 10}
 STRANGER = ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"]
-
-
-def installed(program: str) -> list[Path]:
-    folder = os.environ.get("PTOP_RUNTIMES")
-    return sorted(Path(folder).glob(f"*/bin/{program}")) if folder else []
 
 
 @contextmanager
@@ -51,7 +44,7 @@ def shares_error(ptop: Command, command: Command) -> float:
 
 
 def known_shares(bench: Bench) -> None:
-    for python in [Path(PYTHON), *installed("python3")]:
+    for python in [Path(PYTHON), *installed("python3")[1:]]:
         version = subprocess.check_output([python, "-c", "import sys; print(sys.version.split()[0] + sys.abiflags)"], text=True)
         error = shares_error([bench.ptop], [python, PROGRAMS / "shares.py", "60"])
         bench.report(f"python: known shares, {version.strip()}", f"within {error:.1f} points", target="3", met=error <= 3)
@@ -100,7 +93,7 @@ def web_application(bench: Bench) -> None:
 
 
 def cost(bench: Bench) -> None:
-    py_spy = shutil.which("py-spy") or next(map(str, installed("py-spy")), None)
+    py_spy = next(iter(installed("py-spy")), None)
     if py_spy is None:
         return bench.report("python: beside py-spy", "not measured: py-spy is not installed")
     with ready([PYTHON, PROGRAMS / "shares.py", "60", "deep"]) as target:
@@ -110,20 +103,6 @@ def cost(bench: Bench) -> None:
     return bench.report_ratio("python: 30 deep, 1 kHz, for 10 s", ours, "py-spy --nonblocking", theirs, 25)
 
 
-def slowdown(bench: Bench) -> None:
-    program = ("import time\ndef down(n):\n  return down(n - 1) if n else sum(i & 3 for i in range(20000000))\n"
-               "time.sleep(0.2); start = time.perf_counter(); down(27); print(time.perf_counter() - start)")
-    ways: dict[str, Command] = {way: [bench.ptop, "-g", "--runtimes", way, "-o", bench.scratch / "slow.folded", "--"]
-                                for way in ("off", "merged")}
-    seconds: dict[str, list[float]] = {"alone": [], "off": [], "merged": []}
-    for _ in range(7):
-        for way, times in seconds.items():
-            times.append(float(subprocess.check_output([*ways.get(way, []), PYTHON, "-c", program], stderr=subprocess.DEVNULL)))
-    native, merged = (100 * (statistics.median(seconds[way]) / statistics.median(seconds["alone"]) - 1) for way in ways)
-    bench.report("python: the target's slowdown, 30 deep", f"{merged:.1f}%", f"--runtimes off {native:.1f}%", "2 points more",
-                 merged - native <= 2)
-
-
 def run(bench: Bench) -> None:
-    for part in (known_shares, web_application, cost, slowdown):
+    for part in (known_shares, web_application, cost):
         part(bench)

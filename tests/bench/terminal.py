@@ -79,14 +79,18 @@ class View:
     def wait(self, seconds: float) -> bytes:
         return read_until(self.terminal, time.monotonic() + seconds)
 
-    def millis_to_answer(self, key: bytes) -> float:
-        """Until the first byte of the new screen, which is written only once it is all worked out."""
+    def millis_to_answer(self, key: bytes) -> tuple[float, float]:
+        """Until the first response, which may be the word "working", and until the new screen."""
         self.wait(0.13)
         started = time.monotonic()
         os.write(self.terminal, key)
-        if not read_until(self.terminal, started + 10, rb"(?s)."):
-            raise TimeoutError(f"no answer to {key!r}")
-        return (time.monotonic() - started) * 1000
+        times: list[float] = []
+        output = b"working"
+        while b"working" in output and len(output) < 100:
+            if not (output := read_until(self.terminal, started + 10, rb"(?s).")):
+                raise TimeoutError(f"no answer to {key!r}")
+            times.append((time.monotonic() - started) * 1000)
+        return times[0], times[-1]
 
     def screen(self) -> str:
         self.rows ^= 1  # A resize has the whole screen drawn again.

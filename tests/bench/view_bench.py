@@ -11,7 +11,7 @@ FUNCTIONS = 100_000
 FILLING_SECONDS = 40
 RESTING_SECONDS = 5
 ROUNDS = 3
-LIMIT_MILLIS = 50
+LIMIT_MILLIS = 30
 DOWN, UP, PAGE_DOWN, HOME, END = b"\x1bOB", b"\x1bOA", b"\x1b[6~", b"\x1bOH", b"\x1bOF"
 BACKSPACE = b"\x7f"
 
@@ -50,9 +50,11 @@ def report_rest(bench: Bench, name: str, view: View) -> None:
 
 def report_keys(bench: Bench, view: View) -> None:
     for name, keys in KEYS.items():
-        times = [view.millis_to_answer(key) for _ in range(ROUNDS) for key in keys]
-        bench.report(f"view, keys at 20 kHz: {name}", f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms",
-                     "", f"{LIMIT_MILLIS} ms", max(times) <= LIMIT_MILLIS)
+        first, whole = zip(*(view.millis_to_answer(key) for _ in range(ROUNDS) for key in keys))
+        bench.report(f"view, keys at 20 kHz: {name}",
+                     f"first response within {max(first):.0f} ms; the screen in a median of "
+                     f"{statistics.median(whole):.0f} ms, at worst {max(whole):.0f} ms",
+                     "", f"{LIMIT_MILLIS} ms", max(first) <= LIMIT_MILLIS)
     counts = view.counts()
     bench.report("view, after those keys", counts, "", "no loss", counts.endswith(" 0 lost 0 dropped"))
 

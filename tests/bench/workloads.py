@@ -8,6 +8,29 @@ from harness import PROGRAMS, Bench
 LAYERS = 30
 FUNCTIONS_PER_LAYER = 200
 CALLEES = 4
+JAVA_UNIT = """class Unit{0}<T extends Comparable<T>> implements Iterable<T> {{
+  enum Kind {{ LOW, HIGH }}
+  interface Visitor<R> {{ R visit(Unit{0}<?> unit, Kind kind); }}
+  private final Map<String, List<T>> groups = new TreeMap<>();
+  public Iterator<T> iterator() {{ return groups.values().stream().flatMap(List::stream).sorted().iterator(); }}
+  String describe(Kind kind, int limit) throws Exception {{
+    try (AutoCloseable closer = groups::clear) {{
+      for (Map.Entry<String, List<T>> group : groups.entrySet()) {{
+        switch (kind) {{
+          case LOW: limit -= group.getValue().size() * {0}; break;
+          default: if (limit++ > {0}) return group.getKey() + ":" + limit;
+        }}
+      }}
+    }}
+    return new Visitor<String>() {{
+      public String visit(Unit{0}<?> unit, Kind other) {{
+        return groups.keySet().stream().filter(key -> key.length() > {0}).collect(Collectors.joining(other.name()));
+      }}
+    }}.visit(this, kind);
+  }}
+}}
+"""
+
 
 
 def flat(bench: Bench, seconds: int) -> list[str | Path]:
@@ -83,3 +106,21 @@ def mixed(bench: Bench, seconds: int) -> list[str | Path]:
         ls -lR /usr/include | sort | gzip > /dev/null
         timeout 0.3 {deep(bench, 1, frame_pointers=True)[0]} 1"""
     return ["env", "-C", bench.scratch, "sh", "-c", f"for _ in $(seq {seconds}); do {turn}; done; true"]
+
+
+def java_source(bench: Bench) -> Path:
+    source = bench.scratch / "Units.java"
+    source.write_text("import java.util.*;\nimport java.util.stream.*;\n" + "".join(map(JAVA_UNIT.format, range(40))))
+    return source
+
+
+def many_languages(bench: Bench) -> list[str | Path]:
+    """g++, javac, the TypeScript compiler, Python's tokenizer and RDoc, for six seconds each, without end."""
+    cc1plus(bench, 1)
+    jobs = ["g++ -O2 -c -o /dev/null templates.cc",
+            f"java {PROGRAMS}/CompileLoop.java -d units {java_source(bench)}",
+            f"node {PROGRAMS}/typescript_loop.js",
+            "/usr/bin/python3 -m tabnanny /usr/lib/python3",
+            "rdoc --dry-run --quiet /usr/lib/ruby"]
+    turn = "; ".join(f"timeout --foreground 6 {job}" for job in jobs)
+    return ["env", "-C", bench.scratch, f"TMPDIR={bench.scratch}", "sh", "-c", f"while :; do {turn}; done"]

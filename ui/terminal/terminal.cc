@@ -167,6 +167,14 @@ void Terminal::Show(const Lines& lines) {
   wrefresh(stdscr);
 }
 
+void Terminal::ShowAtBottom(Line line) {
+  if (shown_.empty()) return;
+  Lines lines = shown_;
+  line.Clip(size().width);
+  lines.back() = std::move(line);
+  Show(lines);
+}
+
 void Terminal::ShowLine(int y, const Line& line) const {
   std::vector<cchar_t> characters;
   characters.reserve(line.width());

@@ -14,7 +14,7 @@ struct screen;
 
 namespace ptop {
 
-// Lines out, keys in, through ncurses. Main thread only. Holds a copy of what is on the screen.
+// Lines out, keys in, through ncurses. One thread at a time. Holds a copy of what is on the screen.
 class Terminal {
  public:
   // Takes over the terminal on standard output. `signals` must outlive the result.
@@ -27,6 +27,8 @@ class Terminal {
   // Does not wait.
   std::optional<Key> ReadKey();
   void Show(const Lines& lines);
+  // In place of the bottom line, until the next Show.
+  void ShowAtBottom(Line line);
   // In the characters that the terminal has.
   std::string PlainText(const Lines& lines) const;
   // Gives the terminal back until the next Show.
