@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/time_range.h"
 #include "cli/options/perf_config.h"
 #include "cli/options/values.h"
 #include "cli/options/view_options.h"
@@ -13,7 +14,6 @@
 #include "daemon/attach/attach_source.h"
 #include "daemon/attach/times.h"
 #include "daemon/socket/unix_socket.h"
-#include "daemon/time_range.h"
 
 namespace ptop {
 namespace {
@@ -100,7 +100,11 @@ class AttachCommand : public Command {
 
     attach_.store = plan.store;
     attach_.store.count_instructions = false;
-    if (plan.kind == ViewPlan::Kind::kTerminalView) attach_.recent_nanos = 60 * kNanosPerSecond;
+    attach_.time_slice_nanos = plan.needs.time_slice_nanos;
+    if (plan.kind == ViewPlan::Kind::kTerminalView) {
+      attach_.recent_nanos = 60 * kNanosPerSecond;
+      attach_.store.log_bytes = 0;  // Its timeline reads history.
+    }
     Presenter::Extras extras;
     if (baseline_window_) {
       ASSIGN_OR_RETURN(extras.baseline, ReadBaseline(plan.view.query));

@@ -26,6 +26,7 @@ StoreOptions MergedSource::OptionsOfPart(StoreOptions whole) {
   whole.query = {};
   whole.keep_stacks = true;
   whole.count_instructions = false;
+  whole.log_bytes = 0;
   return whole;
 }
 

@@ -20,6 +20,8 @@ SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions
 
 Status SavedSource::Provide(const SortKey& key) {
   bool Needs::*const need = NeedOf(key.kind);
+  if (need == &Needs::command_lines)
+    return Failure("{} has no command lines: they can hold secrets, so ptop never saves them", title_);
   if (need == nullptr || need == &Needs::times || need == &Needs::weights)
     return Failure("{} is a pprof profile, which has no registers, times or weights", title_);
   const char* const what = need == &Needs::threads      ? "threads"

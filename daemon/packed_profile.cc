@@ -5,7 +5,7 @@
 #include <new>
 
 #include "base/clock.h"
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 #include "formats/pprof.h"
 
 namespace ptop {

@@ -22,8 +22,8 @@ bool Serves(const RowRules& have, RowRules wanted, const Query& query, const Nam
 
 }  // namespace
 
-Hists::Hists(Names& names, const StoreOptions& options, const HistsLimits& limits)
-    : options_(options), names_(&names), limits_(limits) {
+Hists::Hists(Unit unit, Names& names, const StoreOptions& options, const HistsLimits& limits)
+    : unit_(unit), options_(options), names_(&names), limits_(limits) {
   StartMainRows();
 }
 
@@ -45,7 +45,14 @@ void Hists::SetLimits(const HistsLimits& limits) {
   row_bytes_ = bytes;
 }
 
-void Hists::add_entry_cb(const Entry& entry) {
+// A period of time is the time that led up to its sample.
+TimeRange Hists::TimeOf(const Sample& sample) const {
+  if (sample.time <= 0) return {};
+  const uint64_t nanos = IsTime(unit_) ? std::min<uint64_t>(sample.period, sample.time) : 0;
+  return {sample.time - static_cast<int64_t>(nanos), sample.time};
+}
+
+void Hists::add_entry_cb(const Entry& entry, TimeRange time) {
   if (entry.context != (*names_)[last_context_]) last_context_ = names_->Intern(entry.context);
   if (entry.context.pid != 0) busy_ += entry.weight;
   // The store's index comes into the cache while the rows are counted.
@@ -54,6 +61,10 @@ void Hists::add_entry_cb(const Entry& entry) {
   if (options_.count_instructions && entry.instruction.value != 0)
     instructions_.Add((*names_)[entry.frames.front()].function, entry.instruction, entry.weight,
                       limits_.instructions);
+  if (limits_.log != 0) {
+    log_.Add(options_.keep_stacks ? identity : StackStore::IdentityOf(last_context_, entry.frames),
+             last_context_, entry.frames, entry.weight, time, limits_.log);
+  }
   if (!options_.keep_stacks) return;
   store_.Add(identity, last_context_, entry.frames, entry.weight);
   if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
@@ -67,7 +78,7 @@ void Hists::Add(uint32_t event, std::span<const Sample> batch, const HistsLimits
   for (const Sample& sample : batch) {
     if (sample.event != event) continue;
     ForEachEntry(options_.mode, sample, [&](const Entry& entry) {
-      add_entry_cb(entry);
+      add_entry_cb(entry, TimeOf(sample));
       pending_counts_.samples += sample.count;
       pending_counts_.period += WholeCount(entry.weight.period);
       if (entry.frames.back() == kTruncatedFrame) pending_counts_.AddCut(entry.context.cut, sample.count);
@@ -75,7 +86,8 @@ void Hists::Add(uint32_t event, std::span<const Sample> batch, const HistsLimits
   }
 }
 
-void Hists::Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits) {
+void Hists::Add(const Profile::Event& event, NameCopier& copier, const ProfileTime& time,
+                const HistsLimits& limits) {
   const std::lock_guard lock(mutex_);
   SetLimits(limits);
   pending_counts_ += event.counts;
@@ -84,7 +96,9 @@ void Hists::Add(const Profile::Event& event, NameCopier& copier, const HistsLimi
   for (const Profile::Stack& stack : event.stacks) {
     copier.Copy(event.FramesOf(stack), frames);
     last_context_ = copier.Copy(stack.context);
-    add_entry_cb({(*names_)[last_context_], {frames}, (*names_)[frames.front()].address, WeightOf(stack)});
+    Context context = (*names_)[last_context_];
+    if (time.slice) context.time_slice = time.slice;
+    add_entry_cb({context, {frames}, (*names_)[frames.front()].address, WeightOf(stack)}, time.range);
   }
   // One window may hold profiles that were measured and older ones that were not.
   const bool only_sampled = event.counts.cpu_nanos == 0 && event.description.unit == Unit::kCpuNanoseconds;
@@ -177,15 +191,21 @@ std::vector<InstructionHits> Hists::Hits(Window window, uint64_t function) const
   return instructions_.Of(*names_, function, window);
 }
 
-std::optional<double> Hists::CpuNanos(Window window, Unit unit) const {
+std::optional<double> Hists::CpuNanos(Window window) const {
   const std::lock_guard lock(mutex_);
   if (cpu_time_.total.period > 0) return cpu_time_.In(window).period;
-  return unit == Unit::kCpuNanoseconds ? std::optional(busy_.In(window).period) : std::nullopt;
+  return unit_ == Unit::kCpuNanoseconds ? std::optional(busy_.In(window).period) : std::nullopt;
 }
 
 EventCounts Hists::VisitStacks(const std::function<void(const StackStore&)>& visit) const {
   const std::lock_guard lock(mutex_);
   visit(store_);
+  return counts_;
+}
+
+EventCounts Hists::VisitLog(const std::function<void(const SampleLog&)>& visit) const {
+  const std::lock_guard lock(mutex_);
+  visit(log_);
   return counts_;
 }
 
@@ -195,6 +215,7 @@ void Hists::Drain(Profile::Event& event) {
   event.counts = std::exchange(counts_, {});
   event.counts += std::exchange(pending_counts_, {});
   instructions_ = {};
+  log_ = {};
   cpu_time_ = busy_ = {};
   StartMainRows();
   lock.unlock();
@@ -217,6 +238,7 @@ void Hists::TranslateStacks(NameCopier& copier) {
   const std::lock_guard lock(mutex_);
   store_ = store_.Translated(copier);
   instructions_.Translate(copier);
+  log_.Translate(copier);
 }
 
 }  // namespace ptop

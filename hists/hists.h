@@ -11,6 +11,7 @@
 #include "hists/entry_iterators.h"
 #include "hists/profile_store.h"
 #include "hists/stacks/instruction_counts.h"
+#include "hists/stacks/sample_log.h"
 #include "hists/stacks/stack_store.h"
 #include "hists/tables/row_set.h"
 
@@ -21,16 +22,18 @@ struct HistsLimits {
   size_t stacks = 0;
   size_t rows = 0;  // For each table; half as much for all that are no longer being looked at.
   size_t instructions = 0;
+  size_t log = 0;
 };
 
 // All that is counted for one event. Any thread; each call takes its one mutex.
 class Hists {
  public:
-  Hists(Names& names, const StoreOptions& options, const HistsLimits& limits);
+  Hists(Unit unit, Names& names, const StoreOptions& options, const HistsLimits& limits);
 
   // Takes the samples of `event` from the batch.
   void Add(uint32_t event, std::span<const Sample> batch, const HistsLimits& limits);
-  void Add(const Profile::Event& event, NameCopier& copier, const HistsLimits& limits);
+  void Add(const Profile::Event& event, NameCopier& copier, const ProfileTime& time,
+           const HistsLimits& limits);
   void AddCounts(const EventCounts& counts);
   // What the rows took at the last Add. It takes no lock.
   size_t row_bytes() const { return row_bytes_; }
@@ -43,10 +46,11 @@ class Hists {
   RowList List(const RowRules& rules, const Query& query, size_t heaviest);
   std::vector<float> TrendOf(const RowRules& rules, const Query& query, RowId row);
   std::vector<InstructionHits> Hits(Window window, uint64_t function) const;
-  // The CPU time that the target used: as measured, else as sampled if the event's `unit` is CPU time.
-  std::optional<double> CpuNanos(Window window, Unit unit) const;
+  // The CPU time that the target used: as measured, else as sampled if the event's unit is CPU time.
+  std::optional<double> CpuNanos(Window window) const;
   // Returns the counts that go with the stacks.
   EventCounts VisitStacks(const std::function<void(const StackStore&)>& visit) const;
+  EventCounts VisitLog(const std::function<void(const SampleLog&)>& visit) const;
   // Moves out the stacks and counts, pending ones too, and starts again.
   void Drain(Profile::Event& event);
 
@@ -67,12 +71,14 @@ class Hists {
 
   void StartMainRows();
   void SetLimits(const HistsLimits& limits);
-  // The one way in for every entry, from a sample or a saved profile: to the rows, the stacks and the
-  // instruction counts.
-  void add_entry_cb(const Entry& entry);
+  // The one way in for every entry, from a sample or a saved profile: to the rows, the stacks, the
+  // instruction counts and the log.
+  void add_entry_cb(const Entry& entry, TimeRange time);
+  TimeRange TimeOf(const Sample& sample) const;
   RowSet& RowsFor(const RowRules& rules, const Query& query);
   void DropUnaskedRows();
 
+  const Unit unit_;
   const StoreOptions& options_;
   mutable std::mutex mutex_;
   Names* names_;
@@ -81,6 +87,7 @@ class Hists {
   uint64_t questions_ = 0;
   StackStore store_;
   InstructionCounts instructions_;
+  SampleLog log_;
   EventCounts counts_, pending_counts_;
   Tally cpu_time_;  // As the source or its profiles tell it. Its periods are nanoseconds.
   Tally busy_;      // Of all samples but those of the idle task, which a recording keeps.

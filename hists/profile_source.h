@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/note.h"
 #include "base/status.h"
+#include "base/time_range.h"
 #include "hists/profile_store.h"
 
 namespace ptop {
+
+// Something that happened, such as a stall.
+struct TimelineMark {
+  TimeRange range;
+  std::string label;  // A word or two of safe text.
+};
 
 struct SourceState {
   std::string title;   // What is profiled: `whole machine`, `pid 12 (xz)`, a file's name.
@@ -18,13 +26,6 @@ struct SourceState {
   std::vector<Note> notes;
   std::string progress;  // Of work in the background, such as a download.
   std::optional<double> idle_percent;
-};
-
-struct TimeRange {
-  int64_t begin_epoch_nanos = 0;
-  int64_t end_epoch_nanos = 0;
-
-  bool operator==(const TimeRange&) const = default;
 };
 
 // A source's past.
@@ -38,8 +39,20 @@ class Timeline {
   // The part that the store holds, if any. A selection grows to the edges of what is stored.
   virtual std::optional<TimeRange> Held() { return Selection(); }
   virtual Status Select(std::optional<TimeRange> range) = 0;
-  // Busy CPUs in equal steps across the range; nothing for a gap.
+  // The shortest time that is worth selecting.
+  virtual int64_t GrainNanos() = 0;
+  // Period for each nanosecond, so busy CPUs for CPU time, in equal steps across the range; nothing for a
+  // gap.
   virtual std::vector<std::optional<double>> Load(TimeRange range, size_t steps) = 0;
+  virtual Unit LoadUnit() { return Unit::kCpuNanoseconds; }
+  struct Past {
+    std::shared_ptr<ProfileStore> store;
+    bool is_finest = true;  // Else a shorter range may come in more detail.
+  };
+  // A store whose log covers the range. The selection stays as it is.
+  virtual StatusOr<Past> PastOf(TimeRange range) = 0;
+  // Those that touch the range, oldest first.
+  virtual std::vector<TimelineMark> Marks(TimeRange /*range*/) { return {}; }
 };
 
 // Live sampling, a file or a daemon: what every view reads. Main thread only.

@@ -34,8 +34,8 @@ ProfileStore::State::State(std::vector<EventDescription> event_descriptions, Sto
       is_fed(events.size()),
       absences(events.size()) {
   const HistsLimits limits{.rows = options.memory_cap / 16 * kRowSixteenths};
-  for (size_t i = 0; i < events.size(); ++i)
-    hists.push_back(std::make_unique<Hists>(*names, options, limits));
+  for (const EventDescription& event : events)
+    hists.push_back(std::make_unique<Hists>(event.unit, *names, options, limits));
 }
 
 std::unique_lock<std::mutex> ProfileStore::State::Lock(bool with_debug_info) {
@@ -74,7 +74,8 @@ HistsLimits ProfileStore::State::LimitsFor(size_t event) {
   const size_t left = LeftOf(unit * (16 - kInstructionSixteenths), RowBytes() + names->bytes());
   return {.stacks = std::clamp(left, unit * kFewestStackSixteenths, unit * kMostStackSixteenths) / events_fed,
           .rows = unit * kRowSixteenths / events_fed,
-          .instructions = unit * kInstructionSixteenths / events_fed};
+          .instructions = unit * kInstructionSixteenths / events_fed,
+          .log = options.log_bytes / events_fed};
 }
 
 void ProfileStore::State::LookUpDebugInfoIfBlockingIsSafe(size_t event) {
@@ -91,6 +92,8 @@ ProfileStore::~ProfileStore() = default;
 const std::vector<EventDescription>& ProfileStore::events() const { return state_->events; }
 
 Mode ProfileStore::mode() const { return state_->options.mode; }
+
+const StoreOptions& ProfileStore::options() const { return state_->options; }
 
 Names& ProfileStore::names() { return *state_->names; }
 
@@ -111,12 +114,12 @@ void ProfileStore::AddCounts(size_t event, const EventCounts& counts) {
   state_->hists[event]->AddCounts(counts);
 }
 
-void ProfileStore::Add(const Profile& profile) {
+void ProfileStore::Add(const Profile& profile, const ProfileTime& time) {
   if (profile.names) {
     NameCopier copier(*profile.names, names());
     for (size_t i = 0; i < profile.events.size(); ++i) {
       if (const std::optional<size_t> event = MatchingEvent(profile, i, events()))
-        state_->hists[*event]->Add(profile.events[i], copier, state_->LimitsFor(*event));
+        state_->hists[*event]->Add(profile.events[i], copier, time, state_->LimitsFor(*event));
     }
   }
   std::ignore = CompactIfWorthwhile();  // This feeder keeps no ids.

@@ -3,16 +3,19 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/time_range.h"
 #include "hists/names/name_copier.h"
 #include "hists/names/names.h"
 #include "hists/names/sample.h"
 #include "hists/query/query.h"
 #include "hists/stacks/instruction_counts.h"
 #include "hists/stacks/profile.h"
+#include "hists/stacks/sample_log.h"
 #include "hists/tables/table.h"
 #include "hists/trees/call_tree.h"
 
@@ -20,6 +23,10 @@ namespace ptop {
 
 inline constexpr size_t kLiveMemoryCap = size_t{56} << 20;
 inline constexpr size_t kReportMemoryCap = size_t{1} << 30;
+
+// For the log of samples, beside the cap.
+inline constexpr size_t kLiveLogBytes = size_t{3} << 20;
+inline constexpr size_t kReportLogBytes = size_t{128} << 20;
 
 struct StoreOptions {
   Mode mode = Mode::kNormal;
@@ -29,9 +36,16 @@ struct StoreOptions {
   bool keep_stacks = true;
   bool count_instructions = true;
   size_t memory_cap = kLiveMemoryCap;
+  size_t log_bytes = 0;  // Zero keeps no log, and so gives no timeline.
   double half_life_seconds = 10;
   // Nothing is lost while the feeder waits, as with a file, so Add may stop to read debug info.
   bool feeder_can_wait = false;
+};
+
+// When a saved profile's samples were taken.
+struct ProfileTime {
+  TimeRange range;                // For the log.
+  std::optional<uint64_t> slice;  // For the time key.
 };
 
 // Whether the ids that a feeder has kept are still good. A compaction voids them all.
@@ -46,6 +60,7 @@ class ProfileStore {
 
   const std::vector<EventDescription>& events() const;
   Mode mode() const;
+  const StoreOptions& options() const;
 
   // Feeding.
 
@@ -57,7 +72,7 @@ class ProfileStore {
   void AddCounts(size_t event, const EventCounts& counts);
   // Adds a profile's stacks and counts to the events of the same name. Its duration stands for the
   // interval's.
-  void Add(const Profile& profile);
+  void Add(const Profile& profile, const ProfileTime& time = {});
   // Moves to a Names that holds only what is still counted, which voids the feeder's ids.
   void Compact(const Renamer& rename = nullptr);
   // Looks up the inlined frames that a query might ask for later, while their files are still open.
@@ -85,6 +100,11 @@ class ProfileStore {
   std::vector<InstructionHits> Hits(size_t event, Window window, uint64_t function);
   // The stacks that the query's filter keeps, in its window, with inlined frames if it asks for them.
   Profile Export(const Query& query);
+  // Shows an event's log, ready to be read as the query asks. The feeder waits meanwhile.
+  void VisitLog(size_t event, const Query& query,
+                const std::function<void(const SampleLog&, const Names&)>& visit);
+  // What the logs have of that time.
+  Profile Replay(TimeRange range);
   // Exports everything and starts again empty, with no sample lost in between.
   Profile Drain();
   // From now on tables and trees carry their change from this profile. Null ends that.

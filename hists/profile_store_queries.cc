@@ -44,7 +44,7 @@ void ExportStacks(const Hists& hists, const Names& names, const Query& query, Pr
     event.counts.filtered += event.counts.samples - std::min(event.counts.samples, samples);
   // What a filter leaves could no longer tell it.
   if (event.counts.cpu_nanos == 0)
-    event.counts.cpu_nanos = WholeCount(hists.CpuNanos(query.window, event.description.unit).value_or(0));
+    event.counts.cpu_nanos = WholeCount(hists.CpuNanos(query.window).value_or(0));
   event.counts.samples = samples;
   event.counts.period = WholeCount(kept.whole().pending.period);
   // A pruned stack may have lost its mark.
@@ -55,6 +55,27 @@ void ExportStacks(const Hists& hists, const Names& names, const Query& query, Pr
       event.counts.AddCut(static_cast<CutReason>(reason), WholeCount(cuts[reason]));
   }
   std::move(kept).MoveTo(event);
+}
+
+void ReplayLog(const Hists& hists, const Names& names, TimeRange range, Profile::Event& event) {
+  StackStore kept;
+  const EventCounts whole = hists.VisitLog([&](const SampleLog& log) {
+    std::vector<Weight> weights(log.stacks().size());
+    for (const SampleLog::Run& run : log.runs()) weights[run.stack] += run.WeightIn(range);
+    for (size_t index = 0; index < weights.size(); ++index) {
+      const SampleLog::Stack& stack = log.stacks()[index];
+      if (!weights[index].empty()) kept.Add(stack.context, log.FramesOf(stack), weights[index]);
+    }
+  });
+  std::move(kept).MoveTo(event);
+  // Nobody knows when these happened, so any part of the run may be short of them.
+  event.counts = {.dropped = whole.dropped, .lost = whole.lost, .throttled = whole.throttled};
+  for (const Profile::Stack& stack : event.stacks) {
+    event.counts.samples += stack.samples;
+    event.counts.period += stack.period;
+    if (event.FramesOf(stack).back() == kTruncatedFrame)
+      event.counts.AddCut(names[stack.context].cut, stack.samples);
+  }
 }
 
 }  // namespace
@@ -81,7 +102,7 @@ RowList ProfileStore::State::List(size_t event, const RowRules& rules, const Que
   list.event.index = event;
   list.event.description = events[event];
   list.event.seconds = SecondsIn(query.window) - absences[event].In(query.window).period;
-  if (const std::optional<double> nanos = hists[event]->CpuNanos(query.window, events[event].unit))
+  if (const std::optional<double> nanos = hists[event]->CpuNanos(query.window))
     list.event.cpu_seconds = *nanos / kNanosPerSecond;
   return list;
 }
@@ -192,6 +213,22 @@ Profile ProfileStore::Export(const Query& query) {
   Profile profile = state_->EmptyProfile(query.window);
   for (size_t event = 0; event < profile.events.size(); ++event)
     ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);
+  return profile;
+}
+
+void ProfileStore::VisitLog(size_t event, const Query& query,
+                            const std::function<void(const SampleLog&, const Names&)>& visit) {
+  const auto lock = state_->Lock(StackRulesOf(query, Matching::kAsShown).NeedsDebugInfo());
+  state_->hists[event]->VisitLog([&](const SampleLog& log) { visit(log, *state_->names); });
+}
+
+Profile ProfileStore::Replay(TimeRange range) {
+  const auto lock = state_->Lock();
+  Profile profile = state_->EmptyProfile(Window::kSinceStart);
+  profile.start_epoch_nanos = IsClockTime(range.begin_epoch_nanos) ? range.begin_epoch_nanos : 0;
+  profile.duration_nanos = NanosIn(range);
+  for (size_t event = 0; event < profile.events.size(); ++event)
+    ReplayLog(*state_->hists[event], *state_->names, range, profile.events[event]);
   return profile;
 }
 

@@ -198,6 +198,10 @@ void PlanCollection(const ViewPlan& plan, const SourceTraits& traits, StoreOptio
       std::max(store.memory_cap, traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap
                                  : plan.kind == ViewPlan::Kind::kOneReport    ? kLiveReportMemoryCap
                                                                               : kLiveMemoryCap);
+  // A comparison of files has no one time.
+  const bool is_complete = traits.span == SourceTraits::Span::kComplete;
+  if ((interactive || plan.format == OutputFormat::kHtml) && !(is_complete && traits.has_baseline))
+    store.log_bytes = is_complete ? kReportLogBytes : kLiveLogBytes;
 
   needs.stacks |= traits.has_stacks && (interactive || draws_graphs || exports);
   needs.functions |= uses_stacks;

@@ -42,6 +42,7 @@ struct FileHeader {
   uint32_t cpus = 0;
   bool directory_format = false;
   std::optional<SampleTimes> sample_times;
+  uint64_t epoch_offset_nanos = 0;  // As RecordOrigin has it. perf record -k saves it.
   std::map<std::string, std::string, std::less<>> build_ids;
   // All that --header shows of the features, in their order.
   std::vector<std::pair<std::string, std::string>> facts;

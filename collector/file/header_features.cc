@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/time_range.h"
 #include "collector/file/recorded_events.h"
 #include "collector/records/raw_record.h"
 
@@ -127,9 +128,12 @@ void ReadCompressionFeature(ByteReader& reader, FileHeader& header) {
 void ReadClockFeature(ByteReader& reader, FileHeader& header) {
   reader.U32();
   AddFact(header, "clockid", std::to_string(reader.U32()));
-  const absl::Time wall = absl::FromUnixNanos(reader.Read<int64_t>());
+  const auto wall = reader.Read<int64_t>();
+  const uint64_t same_moment = reader.U64();
+  if (IsClockTime(wall)) header.epoch_offset_nanos = wall - same_moment;
   AddFact(header, "reference time",
-          fmt::format("{} = {:.6f}", absl::FormatTime(wall, absl::UTCTimeZone()), reader.U64() / 1e9));
+          fmt::format("{} = {:.6f}", absl::FormatTime(absl::FromUnixNanos(wall), absl::UTCTimeZone()),
+                      same_moment / 1e9));
 }
 
 struct FeatureReader {

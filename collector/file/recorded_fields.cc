@@ -45,6 +45,8 @@ bool RecordsField(const FileHeader& header, uint64_t field) {
 Status CheckRecorded(const FileHeader& header, const Needs& needs) {
   if (needs.cgroups && !RecordsField(header, PERF_SAMPLE_CGROUP))
     return Failure("the recording has no cgroups; record with perf record --all-cgroups");
+  if (needs.command_lines)
+    return Failure("a recording has no command lines; sample with ptop -s cmdline, or sort by pid");
   if (needs.times && !RecordsField(header, PERF_SAMPLE_TIME))
     return Failure("the recording's samples have no times; record with perf record -T");
   if (needs.weights && needs.mode != Mode::kMemory && !RecordsField(header, PERF_SAMPLE_WEIGHT_TYPE))

@@ -88,6 +88,7 @@ RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files, const Res
   RecordOrigin origin{
       .arch = RecordedArch(header), .foreign_byte_order = header.swap, .build_ids = header.build_ids};
   origin.written_epoch_nanos = files.written_epoch_nanos();
+  origin.epoch_offset_nanos = header.epoch_offset_nanos;
   const bool header_lost = header.state != FileHeader::State::kWhole && header.machine.empty();
   origin.this_machine =
       !header.swap && !options.symfs_only &&

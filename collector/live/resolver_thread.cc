@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/clock.h"
 #include "collector/proc/proc_files.h"
 #include "collector/proc/sample_clock.h"
 
@@ -26,6 +27,7 @@ ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_pt
                 {.live = true,
                  .arch = HostArch(),
                  .this_machine = true,
+                 .epoch_offset_nanos = NowNanos(CLOCK_REALTIME) - SampleClockNanos(),
                  .stack_tops = &queue_.stack_tops(),
                  .runtime_link = &runtime_link_},
                 store),

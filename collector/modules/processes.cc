@@ -196,6 +196,7 @@ void Processes::OnFork(const TaskRecord& task) {
     child.process = NewProcess(task.pid);
     child.process->parent_pid = task.parent_pid;
     child.process->name = child.name;
+    child.process->command_line = parent.process->command_line;
     child.process->maps_ = parent.process->maps_;
     child.process->maps_have_holes = parent.process->maps_have_holes;
     child.process->runtime = parent.process->runtime;
@@ -248,6 +249,7 @@ void Processes::ForgetIds() {
     thread.name.ForgetId();
     thread.process->name.ForgetId();
     if (thread.process->cgroup) thread.process->cgroup->ForgetId();
+    if (thread.process->command_line) thread.process->command_line->ForgetId();
   }
 }
 

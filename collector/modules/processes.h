@@ -47,6 +47,9 @@ class Process : public std::enable_shared_from_this<Process> {
   bool proc_tid_exited = false;
   CachedName name;
   std::optional<CachedName> cgroup;  // Where samples do not say.
+  // Until it has been read it is the parent's, or a stand-in.
+  std::optional<CachedName> command_line;
+  enum class Reading : uint8_t { kUntried, kFailed, kDone } command_line_reading = Reading::kUntried;
 
   std::shared_ptr<JitModule> jit;
   std::shared_ptr<ProcessRuntime> runtime;  // A fork starts with its parent's.

@@ -51,6 +51,8 @@ struct RecordOrigin {
   bool this_machine = false;
   // When a recording was last written, or zero. A file that changed later is not the one that ran.
   int64_t written_epoch_nanos = 0;
+  // What to add to a record's time for the time since 1970. Zero if that is not known.
+  uint64_t epoch_offset_nanos = 0;
   StackTops* stack_tops = nullptr;      // Shared with a live reader.
   RuntimeLink* runtime_link = nullptr;  // Likewise. Without it, no process's runtime is read.
   // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.

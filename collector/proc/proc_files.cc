@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/clock.h"
@@ -90,6 +91,16 @@ std::optional<std::string> ReadTaskName(int tid) {
   if (name.empty()) return std::nullopt;
   name.pop_back();
   return name;
+}
+
+std::string ReadCommandLine(int tid) {
+  constexpr size_t kLongest = 4096;
+  const UniqueFd file(open(fmt::format("/proc/{}/cmdline", tid).c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, kLongest + 1> block;
+  std::string text(block.data(), std::max<ssize_t>(read(file.get(), block.data(), block.size()), 0));
+  std::replace(text.begin(), text.end(), '\0', ' ');
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 
 std::optional<std::string> ReadTaskCgroup(int tid) {

@@ -25,6 +25,8 @@ struct ProcessMaps {
 ProcessMaps ReadProcessMaps(int pid, bool with_data);
 
 std::optional<std::string> ReadTaskName(int tid);
+// Its arguments, with spaces between them, cut at 4 KiB. Empty for a kernel thread, and during exec and exit.
+std::string ReadCommandLine(int tid);
 // In the hierarchy that names systemd's units and containers.
 std::optional<std::string> ReadTaskCgroup(int tid);
 

@@ -1,5 +1,6 @@
 #include "collector/resolve/resolver.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <chrono>
@@ -13,6 +14,7 @@
 #include "collector/proc/sample_clock.h"
 #include "collector/resolve/advice.h"
 #include "collector/resolve/cgroup_paths.h"
+#include "collector/resolve/command_lines.h"
 #include "collector/resolve/sample_batch.h"
 #include "collector/resolve/stack_builder.h"
 
@@ -72,6 +74,7 @@ class Resolver::State {
 
  private:
   Thread& ThreadOf(const SampleRecord& record);
+  int64_t TimeOf(const SampleRecord& record) const;
   Context ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code);
   std::span<const Branch> BranchesOf(const SampleRecord& record, CodeMap& code);
   void OnMapping(Process& process, const Mapping& mapping);
@@ -99,6 +102,8 @@ void Resolver::State::OnMapping(Process& process, const Mapping& mapping) {
     catalog.JitOf(process).AddDump(file.path);
   }
   runtimes.Consider(process, mapping);
+  // A short process may be gone by the time of its samples.
+  if (options.needs.command_lines && file.time != 0) LearnCommandLine(process);
   // After a live record, the process or its file may be gone by the time that a sample needs it.
   if (origin.live && file.time != 0 && file.executable) catalog.LookAhead(process, mapping);
 }
@@ -136,7 +141,8 @@ void Resolver::State::Resolve(const SampleRecord& record) {
                       .stack = stack.frames,
                       .instruction = stack.instruction,
                       .period = record.period,
-                      .branches = BranchesOf(record, code)};
+                      .branches = BranchesOf(record, code),
+                      .time = TimeOf(record)};
   catalog.CountShares(sample, store.names());
   batch.Add(sample);
   if (batch.full()) HandOver();
@@ -154,6 +160,13 @@ Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
   return thread;
 }
 
+// The samples that perf makes up have no time, or for --off-cpu one that sorts them last.
+int64_t Resolver::State::TimeOf(const SampleRecord& record) const {
+  constexpr uint64_t kLatest = uint64_t{1} << 62;
+  const uint64_t time = record.time + origin.epoch_offset_nanos;
+  return record.time == 0 || std::max(record.time, time) >= kLatest ? 0 : static_cast<int64_t>(time);
+}
+
 Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code) {
   const Needs& needs = options.needs;
   Names& names = store.names();
@@ -169,7 +182,8 @@ Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, C
     context.data_source = record.data_source;
   }
   if (needs.mode == Mode::kMemory || needs.weights) context.weight = record.weight;
-  if (needs.times) context.time_slice = record.time - record.time % needs.time_slice_nanos;
+  if (needs.times) context.time_slice = TimeOf(record) / needs.time_slice_nanos * needs.time_slice_nanos;
+  if (needs.command_lines) context.command_line = CommandLineOf(*thread.process).IdIn(names);
   const SampledRegisters& sampled = record.interrupt_registers;
   for (size_t key = 0; key < std::min(register_numbers.size(), kMaxRegisterKeys); ++key) {
     const uint64_t bit = uint64_t{1} << register_numbers[key];

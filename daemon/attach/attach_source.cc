@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/plural.h"
 #include "base/safe_text.h"
+#include "base/time_range.h"
 #include "daemon/attach/keep_cgroups.h"
 #include "daemon/attach/times.h"
-#include "daemon/packed_profile.h"
-#include "daemon/time_range.h"
+#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
@@ -29,6 +29,14 @@ TimeRange TimesOf(const Profile& profile) {
           profile.start_epoch_nanos + static_cast<int64_t>(profile.duration_nanos)};
 }
 
+// In whole ticks, rounded inward: to select any part of a neighbour is to select all of it.
+TimeRange LoggedTimesOf(const Profile& profile) {
+  const TimeRange times = TimesOf(profile);
+  const TimeRange inner{(times.begin_epoch_nanos / kTickNanos + 1) * kTickNanos,
+                        (times.end_epoch_nanos / kTickNanos - 1) * kTickNanos};
+  return NanosIn(inner) > 0 ? inner : times;
+}
+
 std::string WholeSeconds(int64_t nanos) {
   return absl::FormatDuration(absl::Trunc(absl::Nanoseconds(nanos), absl::Seconds(1)));
 }
@@ -38,38 +46,52 @@ std::string WholeSeconds(int64_t nanos) {
 StatusOr<std::unique_ptr<AttachSource>> AttachSource::Open(AttachOptions options,
                                                            std::optional<TimeRange> window) {
   std::unique_ptr<AttachSource> source(new AttachSource(std::move(options)));
+  source->provided_.times = HasKey(source->options_.store.query.keys, SortKey::Kind::kTime);
   RETURN_IF_ERROR(source->Select(window));
   return source;
 }
 
-const Needs& AttachSource::provided() const { return kStoredNeeds; }
-
 Status AttachSource::Provide(const SortKey& key) {
+  // Only on request, since it keeps each stack once for each profile.
+  if (key.kind == SortKey::Kind::kTime) {
+    provided_.times = true;
+    Status status = Select(selection_);
+    provided_.times = status.ok();
+    return status;
+  }
   return UsageError(
-      "the daemon does not keep {}: it has comm, pid, cgroup, dso, symbol and parent; ptop itself has the "
-      "rest",
+      "the daemon does not keep {}: it has comm, pid, cgroup, dso, symbol, parent and time; ptop itself "
+      "has the rest",
       key.Name());
 }
 
-StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& request) {
-  StatusOr<DaemonReply> reply = has_daemon() ? AskDaemon(options_.socket, request)
-                                             : AskStateDirectory(options_.state_directory, request);
-  absence_ = reply.ok() ? "" : MessageOf(reply.status());
-  RETURN_IF_ERROR(reply.status());
-  if (request.want != protocol::Want::kNews && request.want != protocol::Want::kLoad) losses_ = {};
+StatusOr<DaemonReply> AttachSource::Send(const protocol::Request& request) const {
+  return has_daemon() ? AskDaemon(options_.socket, request)
+                      : AskStateDirectory(options_.state_directory, request);
+}
+
+std::vector<Profile> AttachSource::Unpack(std::vector<std::string> packed_profiles, Losses& losses) const {
   std::vector<Profile> profiles;
-  for (const std::string& packed : std::exchange(reply->profiles, {})) {
-    StatusOr<Profile> profile = UnpackProfile(packed);
+  for (std::string& packed : packed_profiles) {
+    StatusOr<Profile> profile = UnpackProfile(std::exchange(packed, {}));
     if (!profile.ok()) {
-      ++losses_.damaged_profiles;
+      ++losses.damaged_profiles;
       continue;
     }
-    losses_.Count(*profile);
+    losses.Count(*profile);
     KeepCgroups(options_.filter, *profile);
     profiles.push_back(*std::move(profile));
   }
-  latest_ = *std::move(reply);
   return profiles;
+}
+
+StatusOr<std::vector<Profile>> AttachSource::Ask(const protocol::Request& request) {
+  StatusOr<DaemonReply> reply = Send(request);
+  absence_ = reply.ok() ? "" : MessageOf(reply.status());
+  RETURN_IF_ERROR(reply.status());
+  if (request.want != protocol::Want::kNews && request.want != protocol::Want::kLoad) losses_ = {};
+  latest_ = *std::move(reply);
+  return Unpack(std::exchange(latest_.profiles, {}), losses_);
 }
 
 void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
@@ -87,7 +109,10 @@ void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
 }
 
 void AttachSource::Add(const Profile& profile) {
-  store_->Add(profile);
+  ProfileTime time{.range = LoggedTimesOf(profile)};
+  if (provided_.times)
+    time.slice = profile.start_epoch_nanos / options_.time_slice_nanos * options_.time_slice_nanos;
+  store_->Add(profile, time);
   sampled_nanos_ += profile.duration_nanos;
   for (const Profile::Event& event : profile.events) counts_ += event.counts;
 }
@@ -204,6 +229,23 @@ std::vector<std::optional<double>> AttachSource::Load(TimeRange range, size_t st
   if (Ask({.want = protocol::Want::kLoad, .range = range, .steps = steps}).ok()) loads = latest_.loads;
   loads.resize(steps);
   return loads;
+}
+
+StatusOr<Timeline::Past> AttachSource::PastOf(TimeRange range) {
+  range.begin_epoch_nanos = std::max<int64_t>(range.begin_epoch_nanos, 0);
+  ASSIGN_OR_RETURN(DaemonReply reply, Send({.want = protocol::Want::kWindow, .range = range}));
+  Losses of_other_times;
+  std::vector<Profile> profiles = Unpack(std::move(reply.profiles), of_other_times);
+  // With the events in their places.
+  const auto store =
+      std::make_shared<ProfileStore>(store_->events(), StoreOptions{.count_instructions = false,
+                                                                    .memory_cap = kReportMemoryCap,
+                                                                    .log_bytes = kReportLogBytes});
+  for (Profile& profile : profiles) {
+    const TimeRange times = LoggedTimesOf(profile);
+    store->Add(std::exchange(profile, {}), {.range = times});
+  }
+  return Past{store, /*is_finest=*/false};
 }
 
 Status AttachSource::CheckWindowHasHistory() const {

@@ -7,6 +7,7 @@
 
 #include "collector/proc/cgroup_filter.h"
 #include "daemon/attach/client.h"
+#include "daemon/packed_profile.h"
 #include "hists/profile_source.h"
 
 namespace ptop {
@@ -18,6 +19,7 @@ struct AttachOptions {
   std::string state_directory;  // Read in place of asking a daemon. It has no present.
   // Unless it is zero, the present is about this long: it starts with history, and slides.
   int64_t recent_nanos = 0;
+  uint64_t time_slice_nanos = Needs().time_slice_nanos;
 };
 
 // A daemon's present or past. It holds no connection, so a restart of the daemon costs it only the samples
@@ -40,7 +42,9 @@ class AttachSource : public ProfileSource, public Timeline {
   std::optional<TimeRange> Selection() override { return selection_; }
   std::optional<TimeRange> Held() override;
   Status Select(std::optional<TimeRange> range) override;
+  int64_t GrainNanos() override { return 10 * kNanosPerSecond; }
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override;
+  StatusOr<Past> PastOf(TimeRange range) override;
 
  private:
   // Before the filter.
@@ -54,8 +58,10 @@ class AttachSource : public ProfileSource, public Timeline {
   explicit AttachSource(AttachOptions options) : options_(std::move(options)) {}
 
   bool has_daemon() const { return options_.state_directory.empty(); }
-  const Needs& provided() const override;
+  const Needs& provided() const override { return provided_; }
   Status Provide(const SortKey& key) override;
+  StatusOr<DaemonReply> Send(const protocol::Request& request) const;
+  std::vector<Profile> Unpack(std::vector<std::string> packed_profiles, Losses& losses) const;
   // Gives the reply's profiles, filtered, and keeps the rest of it.
   StatusOr<std::vector<Profile>> Ask(const protocol::Request& request);
   void Rebuild(const std::vector<Profile>& profiles);
@@ -70,6 +76,7 @@ class AttachSource : public ProfileSource, public Timeline {
   void AddWindowNotes(std::vector<Note>& notes) const;
 
   const AttachOptions options_;
+  Needs provided_ = kStoredNeeds;
   std::unique_ptr<ProfileStore> store_;
   DaemonReply latest_;
   std::optional<TimeRange> selection_;

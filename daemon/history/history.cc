@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/plural.h"
+#include "base/time_range.h"
 #include "daemon/history/load_steps.h"
-#include "daemon/time_range.h"
 
 namespace ptop {
 namespace {

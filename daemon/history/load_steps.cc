@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 
 namespace ptop {
 

@@ -4,7 +4,7 @@
 #include <queue>
 #include <tuple>
 
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 
 namespace ptop {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 
 namespace ptop {
 namespace {

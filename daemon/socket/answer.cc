@@ -1,6 +1,6 @@
 #include "daemon/socket/answer.h"
 
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 
 namespace ptop {
 namespace {

@@ -80,7 +80,8 @@ ContextId NameCopier::Copy(ContextId id) {
     ++refusals_;
     return PrunedContext(to_, context.level);
   }
-  for (StringId* const text : {&context.comm, &context.process, &context.cgroup}) *text = Copy(*text);
+  for (StringId* const text : {&context.comm, &context.process, &context.cgroup, &context.command_line})
+    *text = Copy(*text);
   for (FrameId* const frame : {&context.branch_source, &context.data}) *frame = Copy(*frame);
   copy = IndexOf(to_.Intern(context));
   return ContextId{copy};
@@ -92,6 +93,7 @@ ContextId PrunedContext(Names& names, Level level) {
                               .process = pruned,
                               .cgroup = pruned,
                               .level = level,
+                              .command_line = pruned,
                               .branch_source = kPrunedFrame,
                               .data = kPrunedFrame});
 }

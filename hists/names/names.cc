@@ -21,9 +21,10 @@ uint64_t IdentityOfContext(const Context& context) {
   const uint32_t flags = IndexOf(context.level) | IndexOf(context.prediction) << 8 |
                          IndexOf(context.in_transaction) << 16 | IndexOf(context.aborted) << 17 |
                          context.known_registers << 18 | IndexOf(context.cut) << 26;
-  uint64_t hash = Mix(0, pair(context.pid, context.tid), pair(context.cpu, context.comm),
-                      pair(context.process, context.cgroup), flags, pair(context.branch_source, context.data),
-                      context.data_source, context.weight, context.time_slice.value_or(UINT64_MAX));
+  uint64_t hash =
+      Mix(0, pair(context.pid, context.tid), pair(context.cpu, context.comm),
+          pair(context.process, context.cgroup), flags, pair(context.branch_source, context.data),
+          context.command_line, context.data_source, context.weight, context.time_slice.value_or(UINT64_MAX));
   for (const uint64_t value : context.registers) hash = Mix(hash, value);
   return hash;
 }

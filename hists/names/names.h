@@ -91,7 +91,8 @@ struct Context {
   Prediction prediction = Prediction::kUnknown;
   bool in_transaction = false;
   bool aborted = false;
-  uint8_t known_registers = 0;         // A bit for each of `registers` that the sample had.
+  uint8_t known_registers = 0;  // A bit for each of `registers` that the sample had.
+  StringId command_line{};
   FrameId branch_source{};             // In branch mode the stack is the branch's target.
   FrameId data{};                      // What a memory sample touched.
   uint64_t data_source = 0;            // A perf_mem_data_src.

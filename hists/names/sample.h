@@ -38,6 +38,7 @@ struct Sample {
   uint64_t period = 1;  // Of all `count` together.
   uint64_t count = 1;
   std::span<const Branch> branches;
+  int64_t time = 0;  // As TimeRange counts it. Zero if it is not known.
 };
 
 // Which entry iterator turns a sample into entries.
@@ -58,7 +59,8 @@ struct Needs {
   bool threads = true;
   bool cpus = true;
   bool cgroups = false;
-  bool weights = false;  // Context::weight, outside memory mode too.
+  bool command_lines = false;  // They can hold secrets, so only their key asks for them.
+  bool weights = false;        // Context::weight, outside memory mode too.
   bool times = false;
   uint64_t time_slice_nanos = 100 * kNanosPerMilli;
   std::vector<std::string> registers;  // Interrupt registers, by perf's names in lower case.

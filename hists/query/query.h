@@ -31,6 +31,7 @@ struct SortKey {
     kDsoSize,
     kLevel,
     kLanguage,
+    kCommandLine,
     kLocalWeight,
     kWeight,
     kRegister,

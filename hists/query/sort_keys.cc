@@ -9,8 +9,10 @@
 #include "base/clock.h"
 #include "base/demangle.h"
 #include "base/hash.h"
+#include "base/local_time.h"
 #include "base/safe_text.h"
 #include "base/text.h"
+#include "base/time_range.h"
 #include "hists/names/identity.h"
 #include "hists/query/memory_access.h"
 
@@ -121,6 +123,14 @@ std::string_view LanguageOf(const KeyCell& cell) {
   return level == Level::kKernel || level == Level::kGuestKernel ? "kernel" : "native";
 }
 
+std::string SliceText(uint64_t nanos) {
+  const uint64_t micros = nanos % kNanosPerSecond / 1000;
+  const auto time = static_cast<int64_t>(nanos);
+  if (!IsClockTime(time)) return fmt::format("{}.{:06}", nanos / kNanosPerSecond, micros);
+  return FormatLocalTime("%F %T", absl::FromUnixNanos(time)) +
+         (micros % 1000 == 0 ? fmt::format(".{:03}", micros / 1000) : fmt::format(".{:06}", micros));
+}
+
 std::string SizeText(uint64_t size) { return size == 0 ? "unknown" : std::to_string(size); }
 
 // What a key shows of its frame or sample. Several keys may show the same of different frames.
@@ -147,6 +157,8 @@ constexpr Aspect kOfComm{[](C c) { return c.names.HashOf(c.context.comm); },
     [](C c) { return TextOr(c, c.context.comm); }};
 constexpr Aspect kOfCgroup{[](C c) { return c.names.HashOf(c.context.cgroup); },
     [](C c) { return TextOr(c, c.context.cgroup, "N/A"); }};
+constexpr Aspect kOfCommandLine{[](C c) { return c.names.HashOf(c.context.command_line); },
+    [](C c) { return TextOr(c, c.context.command_line, kNotCollected); }};
 constexpr Aspect kOfModule{ModuleValue,
     [](C c) { return SafeText(c.likeness.full_paths && !c.module().path.empty() ? c.module().path : c.module().name); }};
 constexpr Aspect kOfSymbol{.value = SymbolValue,
@@ -161,10 +173,7 @@ constexpr Aspect kOfAddress{[](C c) { return c.names[c.frame].address.value; },
 constexpr Aspect kOfOffset{OffsetValue, SymbolWithOffset};
 constexpr Aspect kOfData{.value = OffsetValue, .text = DataText, .has_level_mark = true};
 constexpr Aspect kOfTime{[](C c) { return c.context.time_slice.value_or(UINT64_MAX); },
-    [](C c) {
-      const std::optional<uint64_t> nanos = c.context.time_slice;
-      return nanos ? fmt::format("{}.{:06}", *nanos / kNanosPerSecond, *nanos % kNanosPerSecond / 1000) : kNotCollected;
-    }, Aspect::kAscending};
+    [](C c) { return c.context.time_slice ? SliceText(*c.context.time_slice) : kNotCollected; }, Aspect::kAscending};
 constexpr Aspect kOfSymbolSize{[](C c) { return c.function().size; },
     [](C c) { return SizeText(c.function().size); }, Aspect::kDescending};
 constexpr Aspect kOfModuleSize{[](C c) { return c.module().size; },
@@ -222,6 +231,7 @@ constexpr KeyDescriptor kKeys[] = {
     {kDsoSize, "dso_size", "DSO size", kOfModuleSize, kEachFrame},
     {kLevel, "level", "Level", kOfLevel, kEachFrame},
     {kLanguage, "language", "Language", kOfLanguage, kEachFrame},
+    {kCommandLine, "cmdline", "Command Line", kOfCommandLine, kOfSample, &Needs::command_lines},
     {kLocalWeight, "local_weight", "Local Weight", kOfWeight, kOfSample, &Needs::weights},
     {kWeight, "weight", "Weight", kOfWeight, kOfSample, &Needs::weights},
     {kRegister, "reg.NAME", "", kOfRegister},

@@ -109,7 +109,7 @@ TEST_F(AttachTest, TheDaemonsNotesKeepTheirShareAndTopic) {
 
 TEST_F(AttachTest, RefusesKeysThatHistoryLacks) {
   const std::unique_ptr<AttachSource> source = Attach(std::nullopt);
-  for (const char* key : {"tid", "cpu", "srcline", "time", "addr", "reg.di"}) {
+  for (const char* key : {"tid", "cpu", "srcline", "cmdline", "addr", "reg.di"}) {
     ASSERT_TRUE(ChooseColumns({.sort = key}, query_).ok());
     EXPECT_THAT(MessageOf(source->Serve(query_)), HasSubstr(std::string("does not keep ") + key));
   }

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 #include "tests/support/subprocess.h"
 
 namespace ptop {

@@ -12,7 +12,7 @@
 #include <random>
 
 #include "base/files.h"
-#include "daemon/time_range.h"
+#include "base/time_range.h"
 #include "tests/daemon/fixtures.h"
 #include "tests/support/subprocess.h"
 

@@ -49,6 +49,8 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
     Empty();
     return OkStatus();
   }
+  int64_t GrainNanos() override { return kViewMinute / 6; }
+  StatusOr<Past> PastOf(TimeRange /*range*/) override { return Failure("the past cannot be read"); }
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override {
     std::vector<std::optional<double>> load;
     for (size_t step = 0; step < steps; ++step) {

@@ -3,9 +3,19 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "hists/profile_source.h"
-
 namespace ptop {
+
+// From its beginning up to its end. A recording that does not know the time of day counts from its machine's
+// boot instead of from 1970.
+struct TimeRange {
+  int64_t begin_epoch_nanos = 0;
+  int64_t end_epoch_nanos = 0;
+
+  bool operator==(const TimeRange&) const = default;
+};
+
+// Whether it counts from 1970. No machine has been up for 31 years.
+inline bool IsClockTime(int64_t nanos) { return nanos >= 1'000'000'000'000'000'000; }
 
 inline int64_t NanosIn(TimeRange range) { return range.end_epoch_nanos - range.begin_epoch_nanos; }
 
