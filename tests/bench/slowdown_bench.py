@@ -33,7 +33,7 @@ def profilers(bench: Bench, language: str) -> dict[str, Command]:
     if language != "native":
         ways["--runtimes off"] = [bench.ptop, "--runtimes", "off", *attach]
     else:
-        record = [bench.perf, "record", "-q", "-N", "-e", "cpu-clock", "-F", "997", "-o", bench.scratch / "perf.data"]
+        record: Command = [bench.perf, "record", "-q", "-N", "-e", "cpu-clock", "-F", "997", "-o", os.devnull]
         ways |= {"--wall": [bench.ptop, "--wall", *attach], "perf -g": [*record, "-g", "-p"],
                  "perf dwarf": [*record, "--call-graph", "dwarf", "-p"]}
         if earlier := os.environ.get("PTOP_EARLIER"):
