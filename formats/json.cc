@@ -90,6 +90,10 @@ void WriteJsonRow(const Table& table, const Row& row, size_t event, std::span<co
        {Measure::kSystem, Measure::kUser, Measure::kGuestSystem, Measure::kGuestUser}) {
     if (query.Shows(measure)) share(measure);
   }
+  for (const Measure measure : {Measure::kWaits, Measure::kLongest}) {
+    if (query.Shows(measure))
+      object.Count(MeasureName(measure), WholeCount(table.MeasureOf(row, measure, event)));
+  }
   if (!table.has_baseline) return;
   WriteJsonChange(table, row, Measure::kOverhead, event, object);
   if (query.children) WriteJsonChange(table, row, Measure::kChildren, event, object);

@@ -199,6 +199,12 @@ class Reader {
         case SampleField::kCut:
           context.cut = UpTo(static_cast<CutReason>(kCutReasons.size() - 1), fields.Number());
           break;
+        case SampleField::kWaitCount:
+          context.wait.count = static_cast<uint32_t>(fields.Number());
+          break;
+        case SampleField::kWaitMicros:
+          context.wait.micros = static_cast<uint32_t>(fields.Number());
+          break;
         case SampleField::kDetails:
           ReadDetails(fields, context);
           break;
@@ -257,6 +263,13 @@ class Reader {
     }
     for (const auto& [name, member] : kTextLabels) {
       if (key == name) context.*member = strings_.IdOf(text);
+    }
+    for (const auto& [name, member] : kWaitLabels) {
+      if (key == name) context.wait.*member = strings_.IdOf(text);
+    }
+    for (size_t state = 0; key == kStateLabel && state < kThreadStateNames.size(); ++state) {
+      if (sections_.String(text) == kThreadStateNames[state])
+        context.wait.state = static_cast<ThreadState>(state);
     }
   }
 

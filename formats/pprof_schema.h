@@ -35,6 +35,8 @@ enum class SampleField : uint32_t {
   kLevel = 1000,
   kDetails = 1001,  // Packed, in the order of Detail.
   kCut = 1002,
+  kWaitCount = 1003,
+  kWaitMicros = 1004,
 };
 enum class LabelField : uint32_t { kKey = 1, kText = 2, kNumber = 3, kUnit = 4 };
 enum class MappingField : uint32_t {
@@ -109,5 +111,10 @@ inline constexpr std::array<std::pair<std::string_view, int32_t Context::*>, 3> 
     {{"pid", &Context::pid}, {"tid", &Context::tid}, {"cpu", &Context::cpu}}};
 inline constexpr std::array<std::pair<std::string_view, StringId Context::*>, 3> kTextLabels = {
     {{"process", &Context::process}, {"comm", &Context::comm}, {"cgroup", &Context::cgroup}}};
+
+// Labels of elapsed time. `state` is one of kThreadStateNames.
+inline constexpr std::string_view kStateLabel = "state";
+inline constexpr std::array<std::pair<std::string_view, StringId Wait::*>, 3> kWaitLabels = {
+    {{"waker", &Wait::waker}, {"waker_stack", &Wait::waker_stack}, {"lock", &Wait::lock}}};
 
 }  // namespace ptop::pprof

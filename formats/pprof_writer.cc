@@ -151,12 +151,20 @@ class Writer {
       // pprof drops a zero that has no unit, and takes the key for the unit of the others.
       if (number == 0) Put(label, LabelField::kUnit, number_keys_[i]);
     }
-    for (size_t i = 0; i < kTextLabels.size(); ++i) {
-      const uint32_t text = tables_.String(context.*kTextLabels[i].second);
-      if (text == 0) continue;
+    const auto add_text = [&message](uint32_t key, uint32_t text) {
+      if (text == 0) return;
       Builder<LabelField> label(message, SampleField::kLabel);
-      Put(label, LabelField::kKey, text_keys_[i]);
+      Put(label, LabelField::kKey, key);
       Put(label, LabelField::kText, text);
+    };
+    for (size_t i = 0; i < kTextLabels.size(); ++i)
+      add_text(text_keys_[i], tables_.String(context.*kTextLabels[i].second));
+    if (const Wait& wait = context.wait; wait != Wait{}) {
+      add_text(tables_.String(kStateLabel), tables_.String(kThreadStateNames[IndexOf(wait.state)]));
+      for (const auto& [name, member] : kWaitLabels)
+        add_text(tables_.String(name), tables_.String(wait.*member));
+      Put(message, SampleField::kWaitCount, wait.count);
+      Put(message, SampleField::kWaitMicros, wait.micros);
     }
     Put(message, SampleField::kLevel, static_cast<uint64_t>(context.level));
     Put(message, SampleField::kCut, IndexOf(context.cut));

@@ -17,6 +17,7 @@ bool Serves(const RowRules& have, RowRules wanted, const Query& query, const Nam
   if (!wanted.InliningChangesRows(query.children) || !names.may_have_inlined())
     wanted.inline_frames = have.inline_frames;
   wanted.levels |= have.levels;
+  wanted.waits |= have.waits;
   return have == wanted;
 }
 

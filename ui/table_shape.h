@@ -8,7 +8,7 @@ namespace ptop {
 
 // What the terminal view and the text report both ask of a table.
 
-inline bool IsCount(Measure measure) { return measure == Measure::kSamples || measure == Measure::kPeriod; }
+inline bool IsCount(Measure measure) { return !IsShare(measure); }
 
 // Whether a column of this measure is followed by its change.
 inline bool ShowsChange(const Table& table, Measure measure) {

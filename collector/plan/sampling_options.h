@@ -28,7 +28,7 @@ inline constexpr uint64_t kDefaultFrequency = 997;
 enum class StackCollection { kNone, kUnwind, kFramePointer };
 
 // Which Measurement turns records into samples.
-enum class Measured { kEvents, kOffCpu };
+enum class Measured { kEvents, kOffCpu, kWall };
 
 struct SamplingOptions {
   bool HasRate() const { return frequency != 0 || max_frequency || period != 0; }

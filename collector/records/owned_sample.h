@@ -10,6 +10,7 @@ namespace ptop {
 class OwnedSample {
  public:
   explicit OwnedSample(const SampleRecord& sample) : record_(sample) {
+    record_.wait = nullptr;
     Own(record_.callchain, callchain_);
     Own(record_.user_registers.values, user_registers_);
     Own(record_.interrupt_registers.values, interrupt_registers_);

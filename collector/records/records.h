@@ -33,6 +33,16 @@ struct SampledRegisters {
   std::span<const uint64_t> values;  // One for each bit of the mask, ascending.
 };
 
+// What a sample of elapsed time adds. The resolver makes a Wait of it.
+struct SampledWait {
+  ThreadState state = ThreadState::kNone;
+  bool held_by_quota = false;  // Of a runnable thread.
+  uint32_t count = 0;          // As in Wait.
+  uint64_t nanos = 0;          // The wait's length so far.
+  RuntimeAddress lock;         // A futex, or zero.
+  std::string_view waker;      // Such as kStillWaiting.
+};
+
 struct SampleRecord {
   size_t event = 0;
   uint16_t cpu_mode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
@@ -58,6 +68,9 @@ struct SampleRecord {
   // Stands for the user stack where there is none to unwind, as `[blocked before attach]` does.
   std::string_view root_label;
   Bytes copied;  // What the BPF program copied for a runtime at this sample, aligned to eight bytes.
+  // If not zero, the stack was read from /proc, in the wait after this many turns of the thread on a CPU.
+  uint64_t blocked_turn = 0;
+  const SampledWait* wait = nullptr;  // Only for --wall and --off-cpu. OwnedSample does not keep it.
 };
 
 struct MmapRecord {

@@ -82,6 +82,8 @@ ContextId NameCopier::Copy(ContextId id) {
   }
   for (StringId* const text : {&context.comm, &context.process, &context.cgroup, &context.command_line})
     *text = Copy(*text);
+  for (StringId* const text : {&context.wait.waker, &context.wait.waker_stack, &context.wait.lock})
+    *text = Copy(*text);
   for (FrameId* const frame : {&context.branch_source, &context.data}) *frame = Copy(*frame);
   copy = IndexOf(to_.Intern(context));
   return ContextId{copy};

@@ -26,10 +26,21 @@ uint64_t IdentityOfContext(const Context& context) {
           pair(context.process, context.cgroup), flags, pair(context.branch_source, context.data),
           context.command_line, context.data_source, context.weight, context.time_slice.value_or(UINT64_MAX));
   for (const uint64_t value : context.registers) hash = Mix(hash, value);
-  return hash;
+  const Wait& wait = context.wait;
+  if (wait == Wait{}) return hash;
+  return Mix(hash, pair(wait.state, wait.count), pair(wait.micros, wait.lock),
+             pair(wait.waker, wait.waker_stack));
 }
 
 }  // namespace
+
+uint32_t RoundedWaitMicros(uint64_t nanos) {
+  constexpr uint64_t kLongest = 4'200'000'000;
+  const uint64_t micros = std::min((nanos + 500) / 1000, kLongest);
+  uint64_t step = 1;
+  while (micros >= 100 * step) step *= 10;
+  return static_cast<uint32_t>((micros + step / 2) / step * step);
+}
 
 struct Names::Writer {
   template <typename T>

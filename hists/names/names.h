@@ -13,6 +13,7 @@
 #include "base/cut_reason.h"
 #include "base/demangle.h"
 #include "base/stable_array.h"
+#include "hists/names/thread_state.h"
 
 namespace ptop {
 
@@ -76,6 +77,22 @@ inline constexpr FrameId kPrunedFrame{2};     // What the stack store left out.
 enum class Prediction : uint8_t { kUnknown, kRight, kWrong };
 inline constexpr size_t kMaxRegisterKeys = 4;
 
+// Of a sample of elapsed time: the thread's state, and if it waited, for what.
+struct Wait {
+  ThreadState state = ThreadState::kNone;
+  // How many waits each sample stands for. Zero for a later part of one that has been counted.
+  uint32_t count = 0;
+  uint32_t micros = 0;     // Its length so far, from RoundedWaitMicros; zero if that is of no interest.
+  StringId waker{};        // Who ended it.
+  StringId waker_stack{};  // That thread's name and functions, outermost first, with semicolons between.
+  StringId lock{};
+
+  bool operator==(const Wait&) const = default;
+};
+
+// To two digits, since each distinct length splits stacks.
+uint32_t RoundedWaitMicros(uint64_t nanos);
+
 // All that a sort key can ask about a sample, other than its stack. Each distinct value splits stacks in
 // the store, so a source fills the second group only when Needs asks for it.
 struct Context {
@@ -99,6 +116,7 @@ struct Context {
   uint64_t weight = 0;                 // A memory sample's cost, or a branch's cycles.
   std::optional<uint64_t> time_slice;  // Where the sample's slice of time starts, in nanoseconds.
   std::array<uint64_t, kMaxRegisterKeys> registers{};  // In the order of Needs::registers.
+  Wait wait;
 
   bool operator==(const Context&) const = default;
 };

@@ -72,9 +72,8 @@ std::vector<Field> AutomaticMeasures(const ColumnChoices& choices) {
 
 // Overhead ranks the rows, unless --sort starts with a measure or gives a share a place of its own.
 std::vector<Field> AutomaticOrder(const std::vector<Field>& sort, Field overhead) {
-  const bool has_share = std::any_of(sort.begin(), sort.end(), [](const Field& field) {
-    return !field.is_key && field.measure != Measure::kSamples && field.measure != Measure::kPeriod;
-  });
+  const bool has_share = std::any_of(
+      sort.begin(), sort.end(), [](const Field& field) { return !field.is_key && IsShare(field.measure); });
   if (has_share || (!sort.empty() && !sort.front().is_key)) return sort;
   return {overhead};
 }

@@ -52,7 +52,11 @@ struct SortKey {
     kLocked,
     kTlb,
     kMemoryLevel,
-    kSnoop
+    kSnoop,
+    kState,
+    kWaker,
+    kWakerStack,
+    kLock
   };
 
   Kind kind = Kind::kSymbol;
@@ -75,7 +79,12 @@ enum class Measure : uint8_t {
   kGuestUser,
   kSamples,
   kPeriod,
+  kWaits,
+  kLongest,
 };
+
+// Whether it is a percentage of the total.
+inline bool IsShare(Measure measure) { return measure < Measure::kSamples; }
 
 // A column: a measure, or one of Query::keys.
 struct Field {

@@ -22,6 +22,7 @@ RowRules StackRulesOf(const Query& query, Matching matching) {
           .inline_frames = query.inline_frames,
           .levels = guests || query.Shows(Measure::kSystem) || query.Shows(Measure::kUser),
           .guests = guests,
+          .waits = query.Shows(Measure::kWaits) || query.Shows(Measure::kLongest),
           .parent_pattern = parents ? query.parent_pattern : "",
           .ignore_callees_pattern = query.ignore_callees_pattern};
 }

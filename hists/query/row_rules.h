@@ -17,6 +17,7 @@ struct RowRules {
   bool inline_frames = false;
   bool levels = false;  // Self is split into system, user and guest parts.
   bool guests = false;
+  bool waits = false;          // Waits are counted, and the longest is kept.
   std::string parent_pattern;  // Empty unless a key or the filter asks for parents.
   std::string ignore_callees_pattern;
 

@@ -199,6 +199,12 @@ constexpr Aspect kOfTransaction{[](C c) -> uint64_t { return c.context.in_transa
     [](C c) -> std::string { return c.context.in_transaction ? "T" : "."; }};
 constexpr Aspect kOfAccess{[](C c) { return HashText(MemoryAccessText(c.key.kind, c.context.data_source)); },
     [](C c) { return MemoryAccessText(c.key.kind, c.context.data_source); }};
+constexpr Aspect kOfState{[](C c) -> uint64_t { return IndexOf(c.context.wait.state); },
+    [](C c) { return std::string(c.context.wait.state == ThreadState::kNone ? "-" : kThreadStateNames[IndexOf(c.context.wait.state)]); },
+    Aspect::kAscending};
+template <StringId Wait::*kText>
+constexpr Aspect kOfWait{[](C c) { return c.names.HashOf(c.context.wait.*kText); },
+    [](C c) { return TextOr(c, c.context.wait.*kText, "-"); }};
 
 // Which frame a key speaks of. Only keys of kEachFrame differ between the frames of one sample.
 enum KeyPlace { kOfSample, kEachFrame, kBranchSource, kDataAddress, kParentFrame };
@@ -253,9 +259,13 @@ constexpr KeyDescriptor kKeys[] = {
     {kTlb, "tlb", "TLB access", kOfAccess, kOfSample, nullptr, Mode::kMemory},
     {kMemoryLevel, "mem", "Memory access", kOfAccess, kOfSample, nullptr, Mode::kMemory},
     {kSnoop, "snoop", "Snoop", kOfAccess, kOfSample, nullptr, Mode::kMemory},
+    {kState, "state", "State", kOfState},
+    {kWaker, "waker", "Waker", kOfWait<&Wait::waker>},
+    {kWakerStack, "waker_stack", "Waker's Stack", kOfWait<&Wait::waker_stack>},
+    {kLock, "lock", "Lock", kOfWait<&Wait::lock>},
 };
 // clang-format on
-static_assert(std::size(kKeys) == IndexOf(kSnoop) + 1 &&
+static_assert(std::size(kKeys) == IndexOf(kLock) + 1 &&
                   std::all_of(std::begin(kKeys), std::end(kKeys),
                               [](const KeyDescriptor& key) { return &key == &kKeys[IndexOf(key.kind)]; }),
               "each SortKey::Kind needs its row, in order");
@@ -263,11 +273,18 @@ static_assert(std::size(kKeys) == IndexOf(kSnoop) + 1 &&
 constexpr std::string_view kRegisterPrefix = "reg.";
 
 // In the order of Measure.
-constexpr std::array<std::string_view, 8> kMeasureNames{
-    "overhead",           "overhead_children", "overhead_sys", "overhead_us",
-    "overhead_guest_sys", "overhead_guest_us", "sample",       "period"};
-constexpr std::array<std::string_view, 8> kMeasureTitles{"Overhead",  "Children",  "sys",     "usr",
-                                                         "guest sys", "guest usr", "Samples", "Period"};
+constexpr std::array<std::string_view, 10> kMeasureNames{"overhead",
+                                                         "overhead_children",
+                                                         "overhead_sys",
+                                                         "overhead_us",
+                                                         "overhead_guest_sys",
+                                                         "overhead_guest_us",
+                                                         "sample",
+                                                         "period",
+                                                         "waits",
+                                                         "longest"};
+constexpr std::array<std::string_view, 10> kMeasureTitles{
+    "Overhead", "Children", "sys", "usr", "guest sys", "guest usr", "Samples", "Period", "Waits", "Longest"};
 
 const KeyDescriptor& DescriptorOf(SortKey::Kind kind) { return kKeys[IndexOf(kind)]; }
 bool Suits(const KeyDescriptor& key, Mode mode) { return key.mode == Mode::kNormal || key.mode == mode; }

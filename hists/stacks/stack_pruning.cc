@@ -82,8 +82,11 @@ class StackPruner {
 
   ContextId WithNamesAlone(ContextId id) {
     const Context& context = names_[id];
-    return names_.Intern(Context{
-        .comm = context.comm, .process = context.process, .cgroup = context.cgroup, .level = context.level});
+    return names_.Intern(Context{.comm = context.comm,
+                                 .process = context.process,
+                                 .cgroup = context.cgroup,
+                                 .level = context.level,
+                                 .wait = {.state = context.wait.state, .count = context.wait.count}});
   }
 
   const StackStore& store_;

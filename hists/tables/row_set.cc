@@ -32,7 +32,8 @@ RowSet::RowSet(Names& names, RowRules rules, size_t max_bytes)
       max_bytes_(max_bytes) {}
 
 size_t RowSet::BytesPerRow() const {
-  return sizeof(Counter) + kIndexEntryBytes + (rules().levels ? sizeof(LevelTallies) : 0);
+  return sizeof(Counter) + kIndexEntryBytes + (rules().levels ? sizeof(LevelTallies) : 0) +
+         (rules().waits ? sizeof(Waits) : 0);
 }
 
 uint32_t RowSet::NumberOf(RowId id, const Subject& subject) {
@@ -44,6 +45,7 @@ uint32_t RowSet::NumberOf(RowId id, const Subject& subject) {
     counters_.push_back(
         {.context = subject.context, .id = id, .frame = subject.frame, .parent = subject.parent});
     if (rules().levels) levels_.emplace_back();
+    if (rules().waits) waits_.emplace_back();
   }
   return place->second;
 }
@@ -63,6 +65,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
   const auto number = [this](RowId id, const Subject& subject) { return NumberOf(id, subject); };
   const uint32_t stamp = stamp_;
   const Amount added = amount;
+  const bool counts_waits = rules().waits;
   bool counted = false;
   bool pruned = false;
   uint16_t callers = 0;
@@ -82,6 +85,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
     counter.caller = std::exchange(caller, *frame);
     counter.context = context;
     counter.children += added;
+    if (counts_waits) waits_[row].children.Add(names_[context].wait, amount);
     counted = true;
   }
   if (counted) totals_.children += amount;
@@ -90,6 +94,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
   if (const uint32_t row = finder_.Find(filtered.subject.frame, number); row != RowFinder::kNoRow) {
     counters_[row].self += amount;
     totals_.self += amount;
+    if (counts_waits) waits_[row].self.Add(names_[context].wait, amount);
     if (const auto part = rules().levels ? PartOfSelf(names_[context].level) : std::nullopt)
       levels_[row][*part] += amount;
   }
@@ -143,13 +148,18 @@ void RowSet::EndInterval(double seconds, double decay) {
   for (LevelTallies& tallies : levels_) {
     for (Tally& tally : tallies) tally.EndInterval(decay);
   }
+  for (Waits& waits : waits_) {
+    waits.self.EndInterval(decay);
+    waits.children.EndInterval(decay);
+  }
   for (Tally* const tally : {&totals_.all, &totals_.self, &totals_.children, &totals_.guest, &totals_.pruned})
     tally->EndInterval(decay);
   trend_.Add(seconds, {totals_.all.last.period, totals_.self.last.period, totals_.children.last.period},
              std::move(parts));
 }
 
-RowFigures RowSet::FiguresOf(uint32_t row, Window window) const {
+RowFigures RowSet::FiguresOf(uint32_t row, const Query& query) const {
+  const Window window = query.window;
   const Weight& self = counters_[row].self.In(window);
   const Weight& children = counters_[row].children.In(window);
   // Rows that were merged may have shared stacks.
@@ -160,6 +170,11 @@ RowFigures RowSet::FiguresOf(uint32_t row, Window window) const {
     size_t part = 0;
     for (double* const figure : {&figures.system, &figures.user, &figures.guest_system, &figures.guest_user})
       *figure = levels_[row][part++].In(window).period;
+  }
+  if (rules().waits) {
+    const WaitTally& waits = query.children ? waits_[row].children : waits_[row].self;
+    figures.waits = waits.count(window);
+    figures.longest = waits.longest_nanos(window);
   }
   return figures;
 }
@@ -202,7 +217,7 @@ RowList RowSet::List(const Query& query, size_t heaviest) const {
                          .parent = counter.parent,
                          .callers = counter.shown_callers,
                          .caller = counter.caller});
-    list.figures.push_back(FiguresOf(row, window));
+    list.figures.push_back(FiguresOf(row, query));
   }
   const Weight& all = totals_.all.In(window);
   const Weight& whole = query.relative ? (query.children ? totals_.children : totals_.self).In(window) : all;
@@ -254,15 +269,20 @@ void RowSet::Regroup() {
       counters_[number] = counters_[row];
       counters_[number].stamp = 0;
       if (rules().levels) levels_[number] = levels_[row];
+      if (rules().waits) waits_[number] = waits_[row];
       continue;
     }
     counters_[number].self += counters_[row].self;
     counters_[number].children += counters_[row].children;
     for (size_t part = 0; rules().levels && part < LevelTallies().size(); ++part)
       levels_[number][part] += levels_[row][part];
+    if (!rules().waits) continue;
+    waits_[number].self += waits_[row].self;
+    waits_[number].children += waits_[row].children;
   }
   counters_.resize(index_.size());
   if (rules().levels) levels_.resize(index_.size());
+  if (rules().waits) waits_.resize(index_.size());
 }
 
 void RowSet::Prune() {
@@ -278,6 +298,7 @@ std::unique_ptr<RowSet> RowSet::Translated(NameCopier& copier, Names& names) && 
   auto moved = std::make_unique<RowSet>(names, rules(), max_bytes_);
   moved->counters_ = std::move(counters_);
   moved->levels_ = std::move(levels_);
+  moved->waits_ = std::move(waits_);
   moved->index_ = std::move(index_);
   moved->totals_ = totals_;
   moved->misses_callers_ = misses_callers_;

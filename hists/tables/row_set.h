@@ -13,6 +13,7 @@
 #include "hists/tables/row_finder.h"
 #include "hists/tables/table.h"
 #include "hists/tables/trend.h"
+#include "hists/tables/wait_tally.h"
 
 namespace ptop {
 
@@ -63,6 +64,9 @@ class RowSet {
   static_assert(sizeof(Counter) % 32 == 0, "or the first part would lie across cache lines");
   // In the order of RowFigures.
   using LevelTallies = std::array<Tally, 4>;
+  struct Waits {
+    WaitTally self, children;
+  };
   struct Totals {
     Tally all;       // What absolute shares are taken of.
     Tally self;      // Of all rows.
@@ -84,7 +88,7 @@ class RowSet {
   std::vector<uint32_t> Ranked() const;
   void Prune();
   std::vector<uint32_t> ShownRows(const Query& query, size_t heaviest) const;
-  RowFigures FiguresOf(uint32_t row, Window window) const;
+  RowFigures FiguresOf(uint32_t row, const Query& query) const;
 
   Names& names_;
   StackFilter reader_;
@@ -92,6 +96,7 @@ class RowSet {
   size_t max_bytes_;
   LargeVector<Counter> counters_;
   LargeVector<LevelTallies> levels_;  // Beside the counters, if the rules ask for them.
+  LargeVector<Waits> waits_;          // Likewise.
   IdentityIndex index_;
   uint32_t stamp_ = 0;
   Totals totals_;

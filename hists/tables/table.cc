@@ -32,6 +32,10 @@ double Table::MeasureOf(const Row& row, Measure measure, size_t event) const {
       return of.samples;
     case Measure::kPeriod:
       return of.period;
+    case Measure::kWaits:
+      return of.waits;
+    case Measure::kLongest:
+      return of.longest;
   }
   return 0;
 }

@@ -21,6 +21,8 @@ struct RowFigures {
   double children_period = 0;
   // Parts of `period`, if the query has a field for any of them.
   double system = 0, user = 0, guest_system = 0, guest_user = 0;
+  // If the query has a field for either. With Children, of all stacks that count for the row.
+  double waits = 0, longest = 0;
 };
 
 // How a row differs from the baseline. Rows are matched by name.
@@ -79,7 +81,7 @@ struct Table {
   const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
   // Since the start, whatever the window and the filters.
   bool HasSamples() const;
-  // A percentage, or a count for kSamples and kPeriod.
+  // A percentage, or where the measure is no share, a count or nanoseconds.
   double MeasureOf(const Row& row, Measure measure, size_t event = 0) const;
   // With a baseline; `measure` is kOverhead or kChildren.
   Change ChangeOf(const Row& row, Measure measure, size_t event = 0) const;

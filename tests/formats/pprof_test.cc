@@ -47,6 +47,8 @@ std::vector<std::string> SpelledOutProfile(const Profile& profile) {
                       static_cast<int>(c.level), static_cast<int>(c.prediction), c.in_transaction, c.aborted,
                       SpelledOutFrame(names, c.branch_source), SpelledOutFrame(names, c.data), c.data_source,
                       c.weight, c.time_slice.value_or(0), fmt::join(c.registers, ","));
+      line += fmt::format("{} {} {} {} {} {}", IndexOf(c.wait.state), c.wait.count, c.wait.micros,
+                          names[c.wait.waker], names[c.wait.waker_stack], names[c.wait.lock]);
       line += kCutReasons[IndexOf(c.cut)].name;
       for (const FrameId frame : event.FramesOf(stack)) line += SpelledOutFrame(names, frame);
       lines.push_back(line);
@@ -115,6 +117,14 @@ Profile RandomPprofProfile(unsigned seed) {
                    .weight = number(),
                    .time_slice = number(),
                    .registers = {0, number()}};
+      }
+      if (i % 3 == 0) {
+        context.wait = {static_cast<ThreadState>(random() % kThreadStateNames.size()),
+                        static_cast<uint32_t>(number()),
+                        static_cast<uint32_t>(number()),
+                        names->Intern(text()),
+                        names->Intern(text()),
+                        names->Intern(text())};
       }
       std::vector<FrameId> stack(1 + random() % 8);
       std::generate(stack.begin(), stack.end(), frame);

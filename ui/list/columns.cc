@@ -36,6 +36,8 @@ int BarScale(const Table& table, std::span<const RowText> rows) {
 
 Line MeasureCell(const Table& table, const Row& row, Measure measure, size_t event, int width) {
   const double value = table.MeasureOf(row, measure, event);
+  if (measure == Measure::kLongest)
+    return Line().AddRight(value == 0 ? "" : AmountText(value, Unit::kElapsedNanoseconds), width);
   if (IsCount(measure)) return Line().AddRight(fmt::format("{:.0f}", value), width);
   const bool at_least = measure == Measure::kChildren && table.events[event].children_is_lower_bound;
   const TableEvent& of = table.events[event];
