@@ -22,6 +22,11 @@ std::optional<CallShape> CodeMap::CallBefore(uint64_t return_address) {
   return file != nullptr ? file->CallBefore(PositionOf(return_address)) : std::nullopt;
 }
 
+std::string CodeMap::CodeAt(uint64_t address, size_t size) {
+  FileModule* const file = BinaryAt(address);
+  return file != nullptr ? file->binary()->CodeAt(file->InstructionAt(PositionOf(address)), size) : "";
+}
+
 uint64_t CodeMap::FunctionStart(uint64_t address) {
   FileModule* const file = BinaryAt(address);
   return address - (file != nullptr ? file->OffsetInFunction(PositionOf(address)) : 0);

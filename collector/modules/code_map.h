@@ -22,6 +22,7 @@ class CodeMap final : public WalkedCode {
   }
   KnownSites known_sites() const override { return {start_, length_, to_position_, module_->sites().view()}; }
   std::optional<CallShape> CallBefore(uint64_t return_address) override;
+  std::string CodeAt(uint64_t address, size_t size) override;
   uint64_t FunctionStart(uint64_t address) override;
   LibunwindOutcome StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) override;
   uint64_t CodeAddressMask() const override { return process_.maps().CodeAddressMask(); }

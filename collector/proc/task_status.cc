@@ -21,6 +21,7 @@ std::optional<TaskStatus> ReadTaskStatus(int tid) {
     if (key == "Gid") status.file_group = ParseInteger<gid_t>(last).value_or(0);
     if (key == "PPid") status.parent_pid = ParseInteger<int>(last).value_or(-1);
     if (key == "Threads") status.threads = ParseInteger<int>(last).value_or(0);
+    if (key.ends_with("voluntary_ctxt_switches")) status.switches += ParseInteger<uint64_t>(last).value_or(0);
     if (key == "Uid") status.file_owner = ParseInteger<uid_t>(last).value_or(0);
   }
   return status.pid < 0 ? std::nullopt : std::optional(status);

@@ -19,6 +19,7 @@ struct TaskStatus {
   int threads = 0;       // Of its process, a leader that has exited included.
   uid_t file_owner = 0;  // Of the files that it makes.
   gid_t file_group = 0;
+  uint64_t switches = 0;  // How often it has left a CPU.
 
   bool exited() const { return state == 'Z' || state == 'X'; }
 };

@@ -199,7 +199,8 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
   if (!sampled.values.empty() && (origin_.live || chain.empty() || !sample.user_stack.empty())) {
     UserState state{.architecture = architecture,
                     .registers = Registers::FromPerf(architecture, sampled.mask, sampled.values),
-                    .kernel_chain = chain};
+                    .kernel_chain = chain,
+                    .lacks_frame_pointer = sample.blocked_turn != 0};
     // An arm64 kernel reports a 32-bit task's pc in its own slot, and the one that stands for R15 may be
     // stale.
     if (kernel.arch == Arch::kAarch64 && architecture.arch == Arch::kArm) {

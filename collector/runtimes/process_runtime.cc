@@ -120,6 +120,7 @@ void ProcessRuntime::BeginSample(const SampleRecord& sample, bool is_instant) {
   sample_tid_ = sample.tid;
   sample_time_ = sample.time;
   sample_is_instant_ = is_instant;
+  sample_blocked_turn_ = sample.blocked_turn;
   memory_.Earn(kReadsForEachSample);
 }
 
@@ -141,6 +142,8 @@ int ProcessRuntime::inner_tid() {
 }
 
 const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread_pointer) {
+  if (sample_blocked_turn_ != 0)
+    return blocked_copies_.Of(sample_tid_, sample_blocked_turn_, memory_, plan, thread_pointer);
   if (note_.empty()) {
     const int error = link_.copier_error();
     note_ = fmt::format(

@@ -10,6 +10,7 @@
 #include "collector/modules/module_catalog.h"
 #include "collector/modules/processes.h"
 #include "collector/records/records.h"
+#include "collector/runtimes/blocked_copies.h"
 #include "collector/runtimes/language_names.h"
 #include "collector/runtimes/proc_memory.h"
 #include "collector/runtimes/runtime.h"
@@ -60,7 +61,9 @@ class ProcessRuntime final : private RuntimeHost {
   ProcessMemory& memory() override { return memory_; }
   Arch arch() const override { return HostArch(); }
   bool CopyAtEachSample(const CopyPlan& plan) override;
-  bool copies_at_each_sample() const override { return plan_ && link_.copier_error() == 0; }
+  bool copies_at_each_sample() const override {
+    return sample_blocked_turn_ == 0 && plan_ && link_.copier_error() == 0;
+  }
   int inner_tid() override;
   uint64_t sample_age() const override;
   const CopiedLists* CopyNow(const CopyPlan& plan, uint64_t thread_pointer) override;
@@ -85,6 +88,8 @@ class ProcessRuntime final : private RuntimeHost {
   int sample_tid_ = -1;
   uint64_t sample_time_ = 0;
   bool sample_is_instant_ = false;
+  uint64_t sample_blocked_turn_ = 0;
+  BlockedCopies blocked_copies_;
   uint64_t copied_late_at_ = 0;
   std::vector<CopiedNode> late_nodes_;
   CopiedLists late_lists_;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "arch/dwarf_expression.h"
+#include "collector/unwind/frame_pointer_search.h"
 
 namespace ptop {
 namespace {
@@ -140,6 +141,7 @@ void StackWalk::CrossOrdinaryFrames() {
 
 bool StackWalk::Step(const Site& site) {
   if (site.rule == nullptr) return StepWithoutRule(site);
+  if (site.compact.kind == RuleKind::kFromFp) FindLackingFramePointer();
   if (!sp_is_exact_ && site.compact.kind != RuleKind::kFromFp) {
     const std::optional<uint64_t> sp = StackPointerBelowRecord(site.compact, cursor_.fp);
     if (!sp) return false;
@@ -190,6 +192,11 @@ void StackWalk::UpdateRegisters() {
   cursor_.StoreIn(architecture_, registers_);
 }
 
+void StackWalk::FindLackingFramePointer() {
+  if (state_.lacks_frame_pointer && cursor_.fp == 0)
+    cursor_.fp = FindFramePointer(architecture_, code_, state_.dump, LookupAddress(), cursor_.sp);
+}
+
 bool StackWalk::StepWithoutRule(const Site& site) {
   if (state_.stepper != nullptr) {
     FrameCursor caller;
@@ -204,6 +211,7 @@ bool StackWalk::StepWithoutRule(const Site& site) {
   }
   if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site)) return true;
   if (site.starts_thread) return false;
+  FindLackingFramePointer();
   FrameCursor caller = cursor_;
   if (!FramePointerStep(architecture_, state_.dump, caller) ||
       !FollowsCall(caller.pc & return_address_mask_)) {

@@ -51,6 +51,7 @@ struct UserState {
   // For a process with a runtime. The second gets an entry for each frame.
   FrameStepper* stepper = nullptr;
   std::vector<WalkedFrame>* walked = nullptr;
+  bool lacks_frame_pointer = false;  // Its registers came from /proc.
 };
 
 // Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by the frame
@@ -83,6 +84,7 @@ class StackWalk {
   bool StepOutOfFramelessLeaf(const Site& site);
   bool FollowsCall(uint64_t return_address);
   void UpdateRegisters();
+  void FindLackingFramePointer();
   bool ContinueOnKernelChain(const Site& last);
 
   WalkedCode& code_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "arch/code_shapes.h"
 #include "arch/registers.h"
@@ -34,6 +35,8 @@ class WalkedCode {
   virtual KnownSites known_sites() const = 0;
   // The instruction that a return address would follow. Nothing where the code cannot be read.
   virtual std::optional<CallShape> CallBefore(uint64_t return_address) = 0;
+  // Empty where the code cannot be read.
+  virtual std::string CodeAt(uint64_t /*address*/, size_t /*size*/) { return ""; }
   // The address itself, if that is not known.
   virtual uint64_t FunctionStart(uint64_t address) = 0;
   // Moves `registers` to the caller of the frame at `address`.

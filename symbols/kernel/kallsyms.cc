@@ -133,8 +133,12 @@ std::optional<RuntimeAddress> Kallsyms::AddressOf(std::string_view name) {
     for (; checked < kernel_.size(); ++checked) {
       if (NameOf(kernel_[checked]) == name) return RuntimeAddress{kernel_[checked].start};
     }
-    if (complete_) return std::nullopt;
+    if (complete_) break;
   }
+  for (const Entry& entry : loaded_) {
+    if (NameOf(entry) == name) return RuntimeAddress{entry.start};
+  }
+  return std::nullopt;
 }
 
 void Kallsyms::Forget(RuntimeAddress start) {

@@ -1,1 +1,5 @@
 ptop_test_program(own_stack.so own_stack.c FLAGS -shared -fPIC -funwind-tables)
+ptop_test_program(stuck stuck.c FLAGS -funwind-tables)
+ptop_test_program(stuck_framed stuck.c FLAGS -funwind-tables -fno-omit-frame-pointer)
+ptop_test_program(stuck_unoptimised stuck.c FLAGS -funwind-tables -O0)
+ptop_test_program(stuck_without_rules stuck.c FLAGS -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -g0)

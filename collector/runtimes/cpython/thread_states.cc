@@ -63,8 +63,16 @@ uint64_t ThreadStates::PthreadOf(int tid) {
   Known& known = by_tid_[tid];
   // A native thread may get a state later, so it is looked for again, less and less often.
   if (known.pthread != 0 || !std::has_single_bit(++known.asked)) return known.pthread;
-  for (const Thread& thread : List()) {
-    if (OffsetOf<kPthreadHeadBytes>(tid, memory_, thread.pthread)) return known.pthread = thread.pthread;
+  const std::vector<Thread> threads = List();
+  for (const Thread& thread : threads) {
+    const std::optional<int64_t> offset = OffsetOf<kPthreadHeadBytes>(tid, memory_, thread.pthread);
+    if (!offset) continue;
+    // The others have their ids at the same place. A search for each would take their number squared.
+    for (const Thread& other : threads) {
+      if (const std::optional<int> id = memory_.Get<int>(other.pthread + *offset))
+        by_tid_[*id] = {other.pthread};
+    }
+    return thread.pthread;
   }
   return 0;
 }

@@ -1,0 +1,36 @@
+#include "collector/unwind/frame_pointer_search.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "arch/frame_size.h"
+
+namespace ptop {
+
+uint64_t FindFramePointer(const Architecture& architecture, WalkedCode& code, const StackDump& dump,
+                          uint64_t address, uint64_t sp) {
+  const Site* const found = code.SiteAt(address);
+  if (found == nullptr || found->is_generated || architecture.arch == Arch::kArm) return 0;
+  const Site site = *found;
+  const uint64_t start = code.FunctionStart(address);
+  const std::optional<uint64_t> below = BytesBelowFramePointer(
+      architecture, code.CodeAt(start, std::min<uint64_t>(address - start, kFrameSetUpBytes)), site.rule);
+  if (!below && site.rule == nullptr && !site.keeps_frame_pointer) return 0;
+
+  const uint64_t word = architecture.word_size;
+  const uint64_t mask = architecture.arch == Arch::kAarch64 ? code.CodeAddressMask() : UINT64_MAX;
+  const uint64_t lowest = sp + below.value_or(0);
+  for (uint64_t record = lowest; dump.HasWord(record + word); record += word) {
+    const uint64_t return_address = dump.WordAt(record + word) & mask;
+    if (code.SiteAt(return_address - 1) == nullptr) continue;
+    const bool is_expected = below && record == lowest;
+    // Generated code cannot be read, so nothing there speaks against a call.
+    const CallShape call = code.CallBefore(return_address).value_or(CallShape{.is_call = is_expected});
+    if (!call.is_call) continue;
+    // Any call may be the real one, through a pointer, a stub or a tail call, so going on could skip callers.
+    return is_expected || (call.target && return_address + *call.target == start) ? record : 0;
+  }
+  return 0;
+}
+
+}  // namespace ptop
