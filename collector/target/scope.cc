@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/safe_text.h"
+#include "base/text.h"
 #include "collector/proc/task_status.h"
 #include "collector/target/cgroups.h"
 
@@ -107,7 +108,8 @@ Status ResolveKind(const Target& target, const KernelAccess& access, Scope& scop
   if (target.command.empty() || target.all_cpus || !target.cpus.empty())
     return ResolveMachine(target, access, scope);
   scope.kind = Scope::Kind::kCommand;
-  scope.title = fmt::format("{}", fmt::join(target.command, " "));
+  // The title goes into exports, and arguments can hold secrets.
+  scope.title = BaseName(target.command.front());
   return OkStatus();
 }
 
