@@ -97,7 +97,8 @@ TEST_F(FreshRecording, WithInterruptRegisters) {
 }
 
 TEST_F(FreshRecording, InATimeWindow) {
-  if (!Record("-e cpu-clock --timestamp-boundary")) return;
+  // Without its cache of build ids, perf 7 leaves out the times that it needs for a window in percent.
+  if (!Record("-e cpu-clock --timestamp-boundary --buildid-cache")) return;
   const std::string window = "--no-children --time 25%-50%,80%-100%";
   EXPECT_EQ(RowsByPtop(path_, "comm,dso", window), RowsByPerf(path_, "comm,dso", window));
 }
