@@ -101,6 +101,22 @@ bool Binary::is_go() { return IsGoBinary(*files_->binary()); }
 bool Binary::has_symbol_table() { return tables().has_symbol_table(); }
 bool Binary::has_debug_info() { return files_->FileWith(".debug_info") != nullptr; }
 
+bool Binary::has_unwind_data() { return tables().has_unwind_data(); }
+
+// Its run-time library's symbols, and the name of the binder's file, come early in their tables.
+bool Binary::has_ada() {
+  constexpr uint64_t kOpeningBytes = 8192;
+  const ElfFile& elf = *files_->binary();
+  for (const ElfSection* const strings : {elf.Section(".dynstr"), elf.Section(".strtab")}) {
+    if (strings == nullptr) continue;
+    const std::string text =
+        elf.file().ReadText(strings->offset.value, std::min(strings->range.size, kOpeningBytes)).value_or("");
+    if (text.find("__gnat_") != text.npos || text.find(std::string_view(".adb\0", 5)) != text.npos)
+      return true;
+  }
+  return false;
+}
+
 Status Binary::AddDebugFile(std::shared_ptr<TargetFile> file, std::shared_ptr<TargetFile> supplement) {
   RETURN_IF_ERROR(files_->AddDebugFile(std::move(file), std::move(supplement)));
   tables_are_stale_ = true;

@@ -78,6 +78,10 @@ class Binary {
   // More names than the dynamic symbols.
   bool has_symbol_table();
   bool has_debug_info();
+  // For any function but the start-up code, which has it whatever the compiler's flags.
+  bool has_unwind_data();
+  // Whether GNAT made part of it.
+  bool has_ada();
   // Takes a downloaded debug file, if its build id matches. Earlier answers may then be worth asking again.
   Status AddDebugFile(std::shared_ptr<TargetFile> file, std::shared_ptr<TargetFile> supplement = nullptr);
   // Whether some answers were poor because a mount had stalled, and are now worth asking again. It is free

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "arch/code_shapes.h"
+#include "symbols/code/assembly_labels.h"
+#include "symbols/code/disassembler.h"
 
 namespace ptop {
 namespace {
@@ -86,19 +88,62 @@ FunctionRange BinaryTables::FunctionAt(ElfAddress address) {
   return UncoveredCodeAt(address);
 }
 
-FunctionRange BinaryTables::UncoveredCodeAt(ElfAddress address) {
+AddressRange BinaryTables::GapAround(ElfAddress address) {
   AddressRange range{address, 1};
   if (const ElfSection* section = elf_->CodeSectionAt(address)) {
     range = section->range;
   } else if (const ElfSegment* segment = elf_->SegmentAt(address)) {
     range = segment->range;
   }
-  range = functions().GapAround(address, range);
+  return functions().GapAround(address, range);
+}
+
+void BinaryTables::JoinLabels(const std::vector<SymbolTable::Label>& labels) {
+  const AddressRange all{labels.front().start, GapAround(labels.back().start).end() - labels.front().start};
+  const auto unwind_range_at = [&](ElfAddress address) {
+    AddressRange range = all;
+    return NarrowToFde(eh_frame(), address, range) ? range : AddressRange();
+  };
+  const auto disassemble = [&] {
+    joining_labels_ = true;  // The disassembler asks for the names of the places that it jumps to.
+    StatusOr<std::vector<Instruction>> code = DisassembleRange(*elf_, *this, all, {});
+    joining_labels_ = false;
+    return std::move(code).value_or(std::vector<Instruction>());
+  };
+  const std::vector<SymbolTable::Label> starts = FunctionsAmongLabels(labels, unwind_range_at, disassemble);
+  for (size_t index = 0; index < starts.size(); ++index) {
+    const ElfAddress start = starts[index].start,
+                     end = index + 1 < starts.size() ? starts[index + 1].start : all.end();
+    labelled_[start] = {starts[index].name, start, end - start};
+  }
+}
+
+FunctionRange BinaryTables::LabelledCodeAt(ElfAddress address) {
+  const AddressRange gap = GapAround(address);
+  const auto known = [&]() -> const FunctionRange* {
+    const auto after = labelled_.upper_bound(address);
+    const FunctionRange* const before = after == labelled_.begin() ? nullptr : &std::prev(after)->second;
+    return before != nullptr && address - before->start < before->size ? before : nullptr;
+  };
+  if (known() == nullptr && !joining_labels_) {
+    std::vector<SymbolTable::Label> labels = functions().LabelsAround(address);
+    const ElfSection* const section = elf_->CodeSectionAt(address);
+    std::erase_if(labels, [&](const auto& label) {
+      return section != nullptr && !section->range.Contains(label.start);
+    });
+    if (!labels.empty() && labels.front().start <= address) JoinLabels(labels);
+  }
+  const FunctionRange* const function = known();
+  return function != nullptr ? *function : NamedRange("", gap);
+}
+
+FunctionRange BinaryTables::UncoveredCodeAt(ElfAddress address) {
+  const FunctionRange labelled = LabelledCodeAt(address);
+  AddressRange range{labelled.start, labelled.size};
   if (!NarrowToFde(eh_frame(), address, range) && !NarrowToFde(debug_frame(), address, range) && arm_index())
     range = arm_index()->EntryAround(address, range);
-  // A symbol without a size names the code that follows it, but only up to the next known boundary.
-  const std::optional<SymbolTable::Symbol> label = functions().LabelBefore(address);
-  if (label && label->range.start == range.start) return NamedRange(label->name, range);
+  // Its name reaches only to the next known boundary.
+  if (!labelled.symbol.empty() && labelled.start == range.start) return NamedRange(labelled.symbol, range);
   return NamedRange(is_vdso_ ? VdsoEntryThatJumpsTo(range.start) : "", range);
 }
 
@@ -155,11 +200,20 @@ bool BinaryTables::has_symbol_table() {
   return files_->FileWith(".symtab") || elf_->Section(".gnu_debugdata") || go();
 }
 
+bool BinaryTables::has_unwind_data() {
+  const auto is_own = [&](const AddressRange& code) {
+    const ElfSection* const section = elf_->CodeSectionAt(code.start);
+    return section != nullptr && section->name == ".text" && !code.Contains(elf_->entry_point());
+  };
+  return debug_frame() != nullptr ||
+         (eh_frame() != nullptr && std::ranges::any_of(eh_frame()->Ranges(), is_own));
+}
+
 size_t BinaryTables::memory_bytes() const {
   const auto bytes_of = [](const auto& table) { return table && *table ? (*table)->memory_bytes() : 0; };
-  return sizeof *this + mini_debug_bytes_ + plt_.memory_bytes() + bytes_of(functions_) +
-         bytes_of(variables_) + bytes_of(go_) + bytes_of(eh_frame_) + bytes_of(debug_frame_) +
-         bytes_of(arm_index_);
+  return sizeof *this + mini_debug_bytes_ + labelled_.size() * 80 + plt_.memory_bytes() +
+         bytes_of(functions_) + bytes_of(variables_) + bytes_of(go_) + bytes_of(eh_frame_) +
+         bytes_of(debug_frame_) + bytes_of(arm_index_);
 }
 
 }  // namespace ptop

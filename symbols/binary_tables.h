@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -27,6 +28,7 @@ class BinaryTables {
   std::string ImportAt(ElfAddress slot);
   UnwindSections unwind_sections();
   bool has_symbol_table();
+  bool has_unwind_data();
   size_t memory_bytes() const;
 
  private:
@@ -43,6 +45,11 @@ class BinaryTables {
 
   PltStubs::Namer ExactNamer();
   FunctionRange UncoveredCodeAt(ElfAddress address);
+  // The code between the symbols on either side of an address that none covers.
+  AddressRange GapAround(ElfAddress address);
+  // A symbol without a size names the code that follows it, past its own labels.
+  FunctionRange LabelledCodeAt(ElfAddress address);
+  void JoinLabels(const std::vector<SymbolTable::Label>& labels);
   std::string_view VdsoEntryThatJumpsTo(ElfAddress address);
 
   std::shared_ptr<BinaryFiles> files_;
@@ -54,6 +61,8 @@ class BinaryTables {
   Lazy<CallFrameInfo> eh_frame_, debug_frame_;
   Lazy<ArmExceptionIndex> arm_index_;
   size_t mini_debug_bytes_ = 0;
+  std::map<ElfAddress, FunctionRange> labelled_;  // By start.
+  bool joining_labels_ = false;
 };
 
 }  // namespace ptop

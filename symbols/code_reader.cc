@@ -37,7 +37,7 @@ StatusOr<std::vector<Instruction>> CodeReader::Disassemble(ElfAddress start, uin
 }
 
 StatusOr<std::vector<std::string>> CodeReader::ReadSource(const std::string& file) {
-  return ReadSourceLines(*files_, file);
+  return ReadSourceLines(*files_, sources_.get(), file);
 }
 
 }  // namespace ptop

@@ -1,10 +1,12 @@
 #include "collector/proc/proc_files.h"
 
 #include <fcntl.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -30,7 +32,8 @@ std::string ReadMapsLines(int tid, bool with_data) {
   constexpr size_t kMostKeptBytes = size_t{4} << 20;
   constexpr size_t kMostReadBytes = size_t{32} << 20;
   const UniqueFd file(open(fmt::format("/proc/{}/maps", tid).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string kept, unfinished;
+  std::string kept, unfinished, skipped;
+  bool after_loose_code = false;
   std::array<char, 16 << 10> block;
   for (size_t total = 0; total < kMostReadBytes && kept.size() < kMostKeptBytes;) {
     const ssize_t count = read(file.get(), block.data(), block.size());
@@ -38,24 +41,35 @@ std::string ReadMapsLines(int tid, bool with_data) {
     total += count;
     std::string_view rest = unfinished.append(block.data(), count);
     for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
-      const size_t execute_flag = rest.find(' ') + 3;
-      if (with_data || (execute_flag < end && rest[execute_flag] == 'x')) kept += rest.substr(0, end + 1);
+      const std::string_view line = rest.substr(0, end + 1);
+      const size_t execute_flag = line.find(' ') + 3;
+      const bool is_code = execute_flag < end && line[execute_flag] == 'x';
+      const bool has_file = line.find('/') != line.npos && !line.ends_with(" (deleted)\n");
+      // Text that was moved out of its file is known by the file's other parts.
+      const bool follows_loose_code = std::exchange(after_loose_code, is_code && !has_file);
+      if (after_loose_code) kept += skipped;
+      const bool keeps = with_data || is_code || (has_file && follows_loose_code);
+      if (keeps) kept += line;
+      skipped = !keeps && has_file ? line : "";
     }
     unfinished.erase(0, unfinished.size() - rest.size());
   }
   return kept;
 }
 
-int64_t StartEpochNanos(int pid) {
-  // File times are coarse, and the clock may have been stepped since.
-  constexpr int64_t kSlackNanos = 2 * kNanosPerSecond;
-  const std::optional<ProcessStat> stat = ReadProcessStat(pid);
-  if (!stat) return 0;
-  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - stat->started_at;
-  return static_cast<int64_t>(NowNanos(CLOCK_REALTIME) - age) - kSlackNanos;
-}
-
 }  // namespace
+
+std::optional<MountFacts> ReadMount(int pid, uint64_t mount_id) {
+  const std::string text = ReadTaskFile(pid, "mountinfo");
+  for (std::string_view line : Split(text, '\n')) {
+    if (ParseInteger<uint64_t>(TakeUpTo(' ', line)) != mount_id) continue;
+    TakeUpTo(' ', line);
+    const uint32_t major_number = ParseInteger<uint32_t>(TakeUpTo(':', line)).value_or(0);
+    const uint32_t minor_number = ParseInteger<uint32_t>(TakeUpTo(' ', line)).value_or(0);
+    return MountFacts{makedev(major_number, minor_number), line.find(" - overlay ") != line.npos};
+  }
+  return std::nullopt;
+}
 
 std::vector<MmapRecord> ParseProcMaps(std::string_view text, bool with_data) {
   std::vector<MmapRecord> mappings;
@@ -115,10 +129,20 @@ std::optional<std::string> ReadTaskCgroup(int tid) {
   return found;
 }
 
+int64_t StartEpochNanos(int pid) {
+  const std::optional<ProcessStat> stat = ReadProcessStat(pid);
+  if (!stat) return 0;
+  const uint64_t age = NowNanos(CLOCK_BOOTTIME) - stat->started_at;
+  // The kernel rounds it down to a tick.
+  return static_cast<int64_t>(NowNanos(CLOCK_REALTIME) - age + kNanosPerSecond / sysconf(_SC_CLK_TCK));
+}
+
 std::optional<ProcessIdentity> ReadProcessIdentity(int pid) {
+  // File times are coarse, and the clock may have been stepped since.
+  constexpr int64_t kSlackNanos = 2 * kNanosPerSecond;
   const std::optional<TaskStatus> status = ReadTaskStatus(pid);
   if (!status) return std::nullopt;
-  return ProcessIdentity{status->file_owner, status->inner_pid, StartEpochNanos(pid)};
+  return ProcessIdentity{status->file_owner, status->inner_pid, StartEpochNanos(pid) - kSlackNanos};
 }
 
 }  // namespace ptop

@@ -21,14 +21,24 @@ struct ProcessMaps {
   int tid = -1;
   std::string text;
 };
-// Without `with_data`, only the lines of code. It stops at a few megabytes, which only a flood reaches.
+// Without `with_data`, only the lines of code, and of files that are next to code without one. It stops at a
+// few megabytes, which only a flood reaches.
 ProcessMaps ReadProcessMaps(int pid, bool with_data);
+
+struct MountFacts {
+  dev_t device = 0;  // As mappings give it.
+  bool is_overlay = false;
+};
+std::optional<MountFacts> ReadMount(int pid, uint64_t mount_id);
 
 std::optional<std::string> ReadTaskName(int tid);
 // Its arguments, with spaces between them, cut at 4 KiB. Empty for a kernel thread, and during exec and exit.
 std::string ReadCommandLine(int tid);
 // In the hierarchy that names systemd's units and containers.
 std::optional<std::string> ReadTaskCgroup(int tid);
+
+// Or a moment later. Zero if it has gone.
+int64_t StartEpochNanos(int pid);
 
 struct ProcessIdentity {
   uid_t owner = 0;

@@ -2,8 +2,10 @@
 
 #include <elfutils/libdw.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +24,17 @@ class DwarfFile {
     uint64_t end = 0;
   };
 
+  // What a unit that was split leaves in the binary.
+  struct Skeleton {
+    uint64_t id = 0;
+    std::string directory, file;  // Of the rest.
+    uint64_t base_address = 0;
+    // What the rest needs as its .debug_addr and .debug_ranges.
+    Bytes addresses;
+    std::string ranges;
+  };
+  using StringLoader = std::function<std::string_view(uint64_t offset)>;
+
   // `supplement` may be null.
   static StatusOr<std::unique_ptr<DwarfFile>> Open(const std::shared_ptr<const ElfFile>& elf,
                                                    std::unique_ptr<DwarfFile> supplement);
@@ -39,6 +52,16 @@ class DwarfFile {
   // These follow references into other units and into the supplement.
   std::string_view StringOf(Dwarf_Die& die, unsigned attribute);
   bool Follow(Dwarf_Die& die, unsigned attribute);
+  // As dwarf_ranges.
+  ptrdiff_t NextRange(Dwarf_Die& die, ptrdiff_t next, Dwarf_Addr& base, Dwarf_Addr& start, Dwarf_Addr& end);
+  // The header of a unit's line table, after LoadLines.
+  Bytes LineHeader(Dwarf_Die& unit);
+
+  std::optional<Skeleton> SkeletonOf(const Unit& unit);
+  // For a file that was made of a split unit's sections: keeps the unit with the skeleton's id, if it is
+  // there.
+  bool Complete(const Skeleton& skeleton, StringLoader strings);
+
   // Whether the file has changed or stalled, so that answers are incomplete.
   bool failed() const { return image_->failed() || (supplement_ && supplement_->failed()); }
 
@@ -48,6 +71,9 @@ class DwarfFile {
   void FindUnits();
   std::string_view LoadString(const char* text);
   bool LoadEntry(const void* entry);
+  // Zero unless the unit is one half of a split one.
+  uint64_t SplitIdOf(const Unit& unit);
+  std::string_view SplitStringOf(const Dwarf_Attribute& value);
 
   std::unique_ptr<DwarfFile> supplement_;
   ElfSection stand_in_;
@@ -55,6 +81,12 @@ class DwarfFile {
   Dwarf* dwarf_ = nullptr;
   std::vector<Unit> units_;
   uint64_t line_bytes_ = 0;  // Since libdw was started.
+
+  // Of a split unit.
+  StringLoader split_strings_;
+  uint64_t split_base_address_ = 0;
 };
+
+std::optional<Dwarf_Word> NumberAttribute(Dwarf_Die& die, unsigned name);
 
 }  // namespace ptop

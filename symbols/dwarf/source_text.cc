@@ -1,6 +1,11 @@
 #include "symbols/dwarf/source_text.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
+#include <array>
+
+#include "symbols/dwarf/source_index.h"
 
 namespace ptop {
 namespace {
@@ -26,13 +31,42 @@ StatusOr<std::shared_ptr<TargetFile>> OpenSourceFile(BinaryFiles& files, const s
   return TargetFile::Open(roots[0].get(), path);
 }
 
+// Empty where MD5 is forbidden.
+std::string Md5Of(std::string_view text) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  if (EVP_Digest(text.data(), text.size(), digest.data(), &size, EVP_md5(), nullptr) != 1) return "";
+  return {digest.begin(), digest.begin() + size};
+}
+
+Status CheckUnchanged(BinaryFiles& files, const SourceIndex* index, const TargetFile& source,
+                      const std::string& path) {
+  const StatusOr<std::string> text = source.ReadText(0, source.facts().size);
+  const std::string digest = text.ok() ? Md5Of(*text) : "";
+  if (const std::optional<bool> same =
+          index && !digest.empty() ? index->WasBuiltFrom(path, digest) : std::nullopt)
+    return *same ? OkStatus()
+                 : Failure("{} has changed since the build; --prefix names a copy as it was", path);
+  // Stripping and installing make later files, so the earliest is nearest to the build.
+  int64_t built = files.binary()->file().facts().modified_nanos;
+  if (const auto dwarf = files.FileWith(".debug_info"))
+    built = std::min(built, dwarf->file().facts().modified_nanos);
+  if (source.facts().modified_nanos <= built) return OkStatus();
+  return Failure(
+      "{0} has changed since the build, by its date; if its text is the same, run: touch -r {1} {0}", path,
+      files.search().path);
+}
+
 }  // namespace
 
-StatusOr<std::vector<std::string>> ReadSourceLines(BinaryFiles& files, const std::string& path) {
+StatusOr<std::vector<std::string>> ReadSourceLines(BinaryFiles& files, const SourceIndex* index,
+                                                   const std::string& path) {
   if (!path.starts_with('/'))
     return Failure("the debug info names {}, but not the directory that it was built in", path);
   ASSIGN_OR_RETURN(const std::shared_ptr<TargetFile> file, OpenSourceFile(files, path));
-  return LinesOfSource(*file, path);
+  ASSIGN_OR_RETURN(std::vector<std::string> lines, LinesOfSource(*file, path));
+  RETURN_IF_ERROR(CheckUnchanged(files, index, *file, path));
+  return lines;
 }
 
 StatusOr<std::vector<std::string>> LinesOfSource(const TargetFile& file, const std::string& path) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace ptop {
 
 UnitLines::UnitLines(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfFile& binary) {
@@ -24,6 +26,18 @@ UnitLines::UnitLines(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfFil
   }
   for (size_t index = 0; index < row_count; ++index) AddRow(dwarf_onesrcline(rows, index), binary);
   rows_.shrink_to_fit();
+  // A DWARF 5 header lists the fields of a file, each with its form. The digest follows the folder's number.
+  const std::string_view header = AsText(dwarf.LineHeader(*die));
+  for (const char form : {DW_FORM_udata, DW_FORM_data1, DW_FORM_data2}) {
+    if (header.find(std::string{DW_LNCT_directory_index, form, DW_LNCT_MD5, DW_FORM_data16}) != header.npos)
+      digests_ = header;
+  }
+}
+
+std::optional<bool> UnitLines::ListsDigest(std::string_view file_name, std::string_view digest) const {
+  const auto has_name = [&](const std::string& path) { return BaseName(path) == file_name; };
+  if (digests_.empty() || std::none_of(files_.begin(), files_.end(), has_name)) return std::nullopt;
+  return digests_.find(digest) != digests_.npos;
 }
 
 void UnitLines::AddRow(Dwarf_Line* row, const ElfFile& binary) {

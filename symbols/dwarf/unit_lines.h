@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/code_details.h"
@@ -18,6 +20,8 @@ class UnitLines {
   // These leave the symbol empty, and the rest too where it is unknown.
   SourceFrame At(ElfAddress address) const;
   SourceFrame Place(uint64_t file, uint64_t line) const;
+  // Nothing unless it has a file of that name, and the MD5 digests of its files.
+  std::optional<bool> ListsDigest(std::string_view file_name, std::string_view digest) const;
 
  private:
   static constexpr uint32_t kNoFile = UINT32_MAX;
@@ -31,6 +35,7 @@ class UnitLines {
 
   std::vector<Row> rows_;
   std::vector<std::string> files_;
+  std::string digests_;  // The table's header, if it has any. libdw does not give them one by one.
 };
 
 }  // namespace ptop

@@ -39,12 +39,13 @@ bool MayHoldCode(Dwarf_Die& die, int tag, bool skip_named_types) {
 
 }  // namespace
 
-bool AddCodeRanges(Dwarf_Die& die, const ElfFile& binary, uint32_t owner, NestedRanges<OwnedRange>& ranges) {
+bool AddCodeRanges(DwarfFile& dwarf, Dwarf_Die& die, const ElfFile& binary, uint32_t owner,
+                   NestedRanges<OwnedRange>& ranges) {
   const size_t before = ranges.size();
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+  for (ptrdiff_t next = 0; (next = dwarf.NextRange(die, next, base, start, end)) > 0;) {
     if (start < end && start != 0 && binary.CodeSectionAt({start})) ranges.Add({start, end - start, owner});
   }
   return ranges.size() > before;
@@ -65,7 +66,7 @@ UnitScopes::UnitScopes(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfF
   for (bool more = dwarf_child(&*top, &die) == 0; more;) {
     const int tag = dwarf_tag(&die);
     const Level level = levels.back();
-    const std::optional<uint32_t> scope = Visit(die, tag, level.scope, binary);
+    const std::optional<uint32_t> scope = Visit(dwarf, die, tag, level.scope, binary);
     Dwarf_Die next{};
     if (scope && MayHoldCode(die, tag, c_family && !level.in_function) && dwarf_child(&die, &next) == 0) {
       levels.push_back({*scope, level.in_function || tag == DW_TAG_subprogram});
@@ -83,14 +84,15 @@ UnitScopes::UnitScopes(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfF
   ranges_.Sort();
 }
 
-std::optional<uint32_t> UnitScopes::Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary) {
+std::optional<uint32_t> UnitScopes::Visit(DwarfFile& dwarf, Dwarf_Die& die, int tag, uint32_t around,
+                                          const ElfFile& binary) {
   const bool inlined = tag == DW_TAG_inlined_subroutine;
   if (!inlined && tag != DW_TAG_subprogram) return around;
   if (inlined && around == kNoRange) return std::nullopt;
   const auto scope = static_cast<uint32_t>(scopes_.size());
   // The abbreviation alone tells that most entries have no code.
   const bool has_code = dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
-  if (!has_code || !AddCodeRanges(die, binary, scope, ranges_)) return inlined ? around : kNoRange;
+  if (!has_code || !AddCodeRanges(dwarf, die, binary, scope, ranges_)) return inlined ? around : kNoRange;
   scopes_.push_back({dwarf_dieoffset(&die), inlined ? around : kNoRange});
   return scope;
 }

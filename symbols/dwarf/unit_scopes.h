@@ -17,7 +17,8 @@ struct OwnedRange {
 };
 
 // Adds the entry's ranges, except those of code that the linker discarded. Returns whether there were any.
-bool AddCodeRanges(Dwarf_Die& die, const ElfFile& binary, uint32_t owner, NestedRanges<OwnedRange>& ranges);
+bool AddCodeRanges(DwarfFile& dwarf, Dwarf_Die& die, const ElfFile& binary, uint32_t owner,
+                   NestedRanges<OwnedRange>& ranges);
 
 // The functions and inlined calls of one compilation unit by address, from one pass over its entries.
 class UnitScopes {
@@ -34,7 +35,8 @@ class UnitScopes {
   };
 
   // Returns the scope of the entry's children, or nothing if they hold no code.
-  std::optional<uint32_t> Visit(Dwarf_Die& die, int tag, uint32_t around, const ElfFile& binary);
+  std::optional<uint32_t> Visit(DwarfFile& dwarf, Dwarf_Die& die, int tag, uint32_t around,
+                                const ElfFile& binary);
 
   std::vector<Scope> scopes_;
   NestedRanges<OwnedRange> ranges_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "symbols/elf/assembled_elf.h"
+
 namespace ptop {
 namespace {
 
@@ -63,16 +65,7 @@ std::unique_ptr<SectionImage> SectionImage::Loaded(std::shared_ptr<const ElfFile
 template <typename FileHeader, typename SectionHeader>
 void SectionImage::WriteHeaders() {
   auto* file = reinterpret_cast<FileHeader*>(memory_.data());
-  std::memcpy(file->e_ident, ELFMAG, SELFMAG);
-  file->e_ident[EI_CLASS] = elf_->word_size() == 8 ? ELFCLASS64 : ELFCLASS32;
-  file->e_ident[EI_DATA] = ELFDATA2LSB;
-  file->e_ident[EI_VERSION] = file->e_version = EV_CURRENT;
-  file->e_type = ET_DYN;
-  file->e_machine = elf_->machine();
-  file->e_shoff = file->e_ehsize = 64;
-  file->e_shentsize = sizeof(SectionHeader);
-  file->e_shnum = parts_.size() + 2;
-  file->e_shstrndx = parts_.size() + 1;
+  *file = ElfHeaderFor<FileHeader, SectionHeader>(elf_->machine(), parts_.size() + 2);
 
   auto* header = reinterpret_cast<SectionHeader*>(memory_.data() + file->e_shoff) + 1;
   std::string names(1, '\0');

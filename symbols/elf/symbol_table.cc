@@ -1,7 +1,10 @@
 #include "symbols/elf/symbol_table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "base/demangle.h"
 
@@ -9,6 +12,8 @@ namespace ptop {
 namespace {
 
 constexpr uint32_t kMostAliasesCompared = 64;
+constexpr size_t kMostFoldedNamesShown = 3;
+constexpr uint32_t kMostLabelsInFunction = 4096;
 // Smaller string tables are read at once, so that their names outlast a file that is overwritten.
 constexpr uint64_t kEagerNameBytes = 256 << 10;
 
@@ -18,9 +23,14 @@ bool IsInCode(const ElfFile& elf, const GElf_Sym& symbol) {
   return section.is_code() && section.range.Contains({symbol.st_value});
 }
 
+// Go has `@` in its names too, but never in front of a version such as GLIBC_2.2.5.
+std::string_view WithoutVersion(std::string_view name) {
+  return name.find_first_of("/()") == name.npos ? name.substr(0, name.find('@', 1)) : name;
+}
+
 }  // namespace
 
-SymbolTable::SymbolTable(const std::vector<Origin>& sources, Content content) {
+SymbolTable::SymbolTable(const std::vector<Origin>& sources, Content content) : content_(content) {
   for (const Origin& source : sources) Read(source, content);
   entries_.Sort();
   std::stable_sort(mappings_.begin(), mappings_.end(),
@@ -40,10 +50,17 @@ void SymbolTable::Read(const Origin& source, Content content) {
   entries_.ReserveMore(symbols->bytes(0).size() / sizeof(Elf64_Sym));
   Elf_Data* data = symbols->data(0);
   GElf_Sym symbol;
-  for (int index = 0; gelf_getsym(data, index, &symbol); ++index) Add(*source.elf, symbol, content);
+  const ElfSection* const versions =
+      source.section_type == SHT_DYNSYM ? source.elf->SectionOfType(SHT_GNU_versym) : nullptr;
+  const std::unique_ptr<SectionImage> image =
+      versions ? SectionImage::Loaded(source.elf, {versions}) : nullptr;
+  ByteReader version(image ? image->bytes(0) : Bytes());
+  constexpr uint16_t kHiddenVersion = 0x8000;
+  for (int index = 0; gelf_getsym(data, index, &symbol); ++index)
+    Add(*source.elf, symbol, content, (version.U16() & kHiddenVersion) != 0);
 }
 
-void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content content) {
+void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content content, bool obsolete) {
   if (symbol.st_name == 0 || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) return;
   const int type = GELF_ST_TYPE(symbol.st_info);
   const bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
@@ -62,7 +79,9 @@ void SymbolTable::Add(const ElfFile& elf, const GElf_Sym& symbol, Content conten
                 .source = static_cast<uint8_t>(names_.size() - 1),
                 .binding = static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)),
                 .thumb = thumb,
-                .indirect = type == STT_GNU_IFUNC});
+                .indirect = type == STT_GNU_IFUNC,
+                .untyped = type == STT_NOTYPE,
+                .obsolete = obsolete});
 }
 
 bool SymbolTable::AddMapping(std::string_view name, uint64_t start) {
@@ -77,17 +96,53 @@ std::string_view SymbolTable::NameOf(const Entry& entry) {
   return names_[entry.source]->LoadString(0, entry.name);
 }
 
-// The order is perf's, so that both give a function the same name.
+// A full symbol table writes `name@OLD` and `name@@CURRENT`.
+bool SymbolTable::IsObsolete(const Entry& entry) {
+  const std::string_view name = NameOf(entry), version = name.substr(WithoutVersion(name).size());
+  return entry.obsolete || (!version.empty() && !version.starts_with("@@"));
+}
+
+// The best is the one that programs call: `free`, not `cfree` or `__libc_free`; `open`, not `open64`.
 bool SymbolTable::IsBetterAlias(const Entry& entry, const Entry& other) {
-  const auto strength = [](const Entry& alias) {
-    return std::tuple(alias.binding != STB_WEAK, alias.binding == STB_GLOBAL);
+  const auto faults = [this](const Entry& alias) {
+    std::string name = DisplayName(WithoutVersion(NameOf(alias)));
+    const size_t underscores = name.find_first_not_of('_'), size = name.size();
+    return std::tuple(IsObsolete(alias), bool{alias.untyped}, alias.binding == STB_LOCAL, underscores,
+                      alias.binding == STB_WEAK, size, std::move(name));
   };
-  if (strength(entry) != strength(other)) return strength(entry) > strength(other);
-  const std::string name = DisplayName(NameOf(entry));
-  const std::string other_name = DisplayName(NameOf(other));
-  const size_t underscores = name.find_first_not_of('_');
-  const size_t other_underscores = other_name.find_first_not_of('_');
-  return underscores != other_underscores ? underscores < other_underscores : name.size() > other_name.size();
+  return faults(entry) < faults(other);
+}
+
+// Nothing in the file tells folded functions from aliases. But an author's alias is weak, obsolete or
+// reserved, or a variant of the name, such as `open64` or `run.localalias`.
+std::string_view SymbolTable::FoldedName(uint32_t last, std::string_view best) {
+  const Entry& code = entries_[last];
+  if (content_ != Content::kCode || last == 0 || entries_[last - 1].start != code.start) return best;
+  const auto [folded, is_new] = folded_names_.try_emplace(last);
+  if (!is_new) return folded->second.empty() ? best : folded->second;
+  const std::string best_shown = DisplayName(best);
+  std::map<std::string, std::string_view> by_shown = {{best_shown, best}};
+  uint32_t index = last;
+  for (; index != kNoRange && entries_[index].start == code.start && last - index < kMostAliasesCompared;
+       --index) {
+    const Entry& alias = entries_[index];
+    if (alias.size != code.size || alias.untyped || alias.indirect || IsObsolete(alias)) continue;
+    const std::string_view name = WithoutVersion(NameOf(alias));
+    std::string shown = DisplayName(name);
+    const bool is_variant = shown.find(best_shown) != shown.npos || best_shown.find(shown) != shown.npos;
+    const bool is_alias = alias.binding == STB_WEAK || name.starts_with('_') || is_variant;
+    if (LooksMangled(name) ? !shown.starts_with(best_shown + ".") : !is_alias)
+      by_shown.try_emplace(std::move(shown), name);
+  }
+  if (by_shown.size() == 1) return best;
+  std::string& joined = folded->second;
+  size_t count = 0;
+  for (const auto& [shown, name] : by_shown) {
+    if (count++ < kMostFoldedNamesShown) (joined += name) += kFoldedSeparator;
+  }
+  joined.pop_back();
+  if (count > kMostFoldedNamesShown) joined += fmt::format("{}...", kFoldedSeparator);
+  return joined;
 }
 
 std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddress address,
@@ -103,15 +158,14 @@ std::optional<SymbolTable::Symbol> SymbolTable::BestAlias(uint32_t last, ElfAddr
   }
   const std::string_view name = NameOf(*best);
   if (name.empty()) return std::nullopt;
-  // Go has `@` in its names too, but never in front of a version such as GLIBC_2.2.5.
-  const size_t at = name.find('@', 1);
-  const bool versioned = at != std::string_view::npos && name.find_first_of("/()") == std::string_view::npos;
-  return Symbol{versioned ? name.substr(0, at) : name, {{start}, best->size}};
+  return Symbol{WithoutVersion(name), {{start}, best->size}};
 }
 
 std::optional<SymbolTable::Symbol> SymbolTable::Covering(ElfAddress address) {
   const uint32_t index = entries_.Innermost(address);
-  return index == kNoRange ? std::nullopt : BestAlias(index, address);
+  std::optional<Symbol> symbol = index == kNoRange ? std::nullopt : BestAlias(index, address);
+  if (symbol) symbol->name = FoldedName(index, symbol->name);
+  return symbol;
 }
 
 std::string_view SymbolTable::NameStartingAt(ElfAddress address) {
@@ -121,11 +175,34 @@ std::string_view SymbolTable::NameStartingAt(ElfAddress address) {
   return BestAlias(index, address, true).value_or(Symbol{}).name;
 }
 
-std::optional<SymbolTable::Symbol> SymbolTable::LabelBefore(ElfAddress address) {
-  const uint32_t index = entries_.LastAtOrBefore(address);
-  if (index == kNoRange || entries_[index].size != 0 || entries_[index].enclosing != kNoRange)
-    return std::nullopt;
-  return BestAlias(index, address);
+bool SymbolTable::IsLocalLabel(uint32_t index) const {
+  if (index >= entries_.size()) return false;
+  const Entry& entry = entries_[index];
+  return entry.size == 0 && entry.untyped && entry.binding == STB_LOCAL && entry.enclosing == kNoRange;
+}
+
+std::vector<SymbolTable::Label> SymbolTable::LabelsAround(ElfAddress address) {
+  const uint32_t before = entries_.LastAtOrBefore(address);
+  if (before == kNoRange) return {};
+  uint32_t first = before;
+  while (IsLocalLabel(first) && first > 0 && entries_[first - 1].size == 0 &&
+         entries_[first - 1].enclosing == kNoRange && before - first < kMostLabelsInFunction)
+    --first;
+  std::vector<Label> labels;
+  const auto shares_start = [&](uint32_t index) {
+    return index + 1 < entries_.size() && entries_[index + 1].start == entries_[index].start;
+  };
+  bool all_local = true;
+  for (uint32_t index = first; index < entries_.size() && index - first < 2 * kMostLabelsInFunction;
+       ++index) {
+    all_local = all_local && IsLocalLabel(index);
+    if (shares_start(index)) continue;
+    const ElfAddress start{entries_[index].start};
+    if (!std::exchange(all_local, true) && !labels.empty()) break;
+    if (entries_[index].size != 0 || entries_[index].enclosing != kNoRange) break;
+    labels.push_back({BestAlias(index, start).value_or(Symbol{}).name, start});
+  }
+  return labels;
 }
 
 AddressRange SymbolTable::GapAround(ElfAddress address, AddressRange range) const {
@@ -152,7 +229,8 @@ CodeKind SymbolTable::KindAt(ElfAddress address) const {
 }
 
 size_t SymbolTable::memory_bytes() const {
-  size_t bytes = entries_.memory_bytes() + mappings_.capacity() * sizeof(Mapping);
+  size_t bytes =
+      entries_.memory_bytes() + mappings_.capacity() * sizeof(Mapping) + folded_names_.size() * 128;
   for (const auto& names : names_) bytes += names->memory_bytes();
   return bytes;
 }

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,14 +34,20 @@ class SymbolTable {
 
   SymbolTable(const std::vector<Origin>& sources, Content content);
 
-  // The innermost symbol whose size covers the address.
+  // The innermost symbol whose size covers the address. Where a linker has folded several functions into
+  // one, the name is theirs together.
   std::optional<Symbol> Covering(ElfAddress address);
   // The name of the function that starts there, or empty. An IFUNC wins over its resolver.
   std::string_view NameStartingAt(ElfAddress address);
-  // The symbol just before an address that none covers, if it has no size.
-  std::optional<Symbol> LabelBefore(ElfAddress address);
   // Narrows `range` to the stretch between the symbols around an address that none covers.
   AddressRange GapAround(ElfAddress address, AddressRange range) const;
+  struct Label {
+    std::string_view name;
+    ElfAddress start;
+  };
+  // The symbols without a size around an address that none covers, in order: from the nearest one before it
+  // that is surely a function, through the local ones that follow.
+  std::vector<Label> LabelsAround(ElfAddress address);
   // From mapping symbols, or else from the Thumb bit of the function there.
   CodeKind KindAt(ElfAddress address) const;
   size_t memory_bytes() const;
@@ -52,8 +60,10 @@ class SymbolTable {
     uint32_t enclosing;
     uint8_t source;
     uint8_t binding;
-    bool thumb;
-    bool indirect;
+    bool thumb : 1;
+    bool indirect : 1;
+    bool untyped : 1;
+    bool obsolete : 1;  // Kept for programs that were linked against an old version of the library.
   };
   struct Mapping {
     uint64_t start;
@@ -61,15 +71,20 @@ class SymbolTable {
   };
 
   void Read(const Origin& source, Content content);
-  void Add(const ElfFile& elf, const GElf_Sym& symbol, Content content);
+  void Add(const ElfFile& elf, const GElf_Sym& symbol, Content content, bool obsolete);
   bool AddMapping(std::string_view name, uint64_t start);
   std::string_view NameOf(const Entry& entry);
+  bool IsObsolete(const Entry& entry);
+  bool IsLocalLabel(uint32_t index) const;
+  std::string_view FoldedName(uint32_t last, std::string_view best);
   bool IsBetterAlias(const Entry& entry, const Entry& other);
   std::optional<Symbol> BestAlias(uint32_t last, ElfAddress address, bool prefer_indirect = false);
 
   std::vector<std::unique_ptr<SectionImage>> names_;  // By source.
   NestedRanges<Entry> entries_;
   std::vector<Mapping> mappings_;
+  Content content_;
+  std::map<uint32_t, std::string> folded_names_;  // By last entry; empty where all are aliases.
 };
 
 // Those of any type that it defines, and whose names start so.

@@ -16,19 +16,24 @@ namespace ptop {
 namespace {
 
 std::optional<FileFacts> FactsOfDescriptor(int fd, int freshness) {
+  constexpr unsigned kWanted = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
+  const auto nanos = [](const statx_timestamp& time) {
+    return static_cast<int64_t>(time.tv_sec * kNanosPerSecond + time.tv_nsec);
+  };
   struct statx status {};
-  int result = statx(fd, "", AT_EMPTY_PATH | freshness, STATX_BASIC_STATS, &status);
+  int result = statx(fd, "", AT_EMPTY_PATH | freshness, kWanted, &status);
   // The C library's stand-in for kernels without statx takes no such flag.
   if (result != 0 && errno == EINVAL) result = statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &status);
   if (result != 0) return std::nullopt;
   return FileFacts{.device = makedev(status.stx_dev_major, status.stx_dev_minor),
                    .inode = status.stx_ino,
                    .size = status.stx_size,
-                   .modified_nanos = static_cast<int64_t>(status.stx_mtime.tv_sec * kNanosPerSecond +
-                                                          status.stx_mtime.tv_nsec),
+                   .modified_nanos = nanos(status.stx_mtime),
                    .owner = status.stx_uid,
                    .group = status.stx_gid,
-                   .mode = status.stx_mode};
+                   .mode = status.stx_mode,
+                   .born_nanos = (status.stx_mask & STATX_BTIME) != 0 ? nanos(status.stx_btime) : 0,
+                   .mount_id = (status.stx_mask & STATX_MNT_ID) != 0 ? status.stx_mnt_id : 0};
 }
 
 FileReply WithFreshFacts(int fd, FileReply reply) {

@@ -121,6 +121,7 @@ bool IsMountStalled(dev_t device) { return !MountLedger::OfProcess().PatienceWit
 
 Status StatusOfFileError(int error) {
   if (error == ENOENT || error == ENOTDIR) return absl::NotFoundError(ErrnoText(error));
+  if (error == EACCES || error == EPERM) return absl::PermissionDeniedError(ErrnoText(error));
   return Failure("{}", ErrnoText(error));
 }
 

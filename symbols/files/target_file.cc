@@ -1,6 +1,8 @@
 #include "symbols/files/target_file.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -64,7 +66,7 @@ std::shared_ptr<TargetFile> TargetFile::InMemory(std::string bytes) {
 StatusOr<FileFacts> TargetFile::Fill(uint64_t offset, std::span<std::byte> buffer) const {
   if (offset > facts_.size || buffer.size() > facts_.size - offset) return Failure("it is cut short");
   if (buffer.empty()) return facts_;
-  if (!fd_.valid()) {
+  if (!bytes_.empty()) {
     bytes_.copy(reinterpret_cast<char*>(buffer.data()), buffer.size(), offset);
     return facts_;
   }
@@ -94,6 +96,13 @@ Status TargetFile::Read(uint64_t offset, std::span<std::byte> buffer) const {
 // Renaming or deleting a file changes its other times, but not what it holds.
 bool TargetFile::Differs(const FileFacts& now) const {
   return now.size != facts_.size || now.modified_nanos != facts_.modified_nanos;
+}
+
+void TargetFile::KeepCopy() { bytes_ = ReadText(0, facts_.size).value_or(""); }
+
+uint32_t TargetFile::Generation() const {
+  long generation = 0;  // The request says long, and file systems write an int.
+  return local_ && ioctl(fd_.get(), FS_IOC_GETVERSION, &generation) == 0 ? generation : 0;
 }
 
 bool TargetFile::HasChanged() const {

@@ -35,6 +35,8 @@ struct FileFacts {
   uid_t owner = 0;
   gid_t group = 0;
   mode_t mode = 0;
+  int64_t born_nanos = 0;  // Zero where the kernel does not say, like the next.
+  uint64_t mount_id = 0;
 
   bool operator==(const FileFacts&) const = default;
 };
@@ -46,8 +48,8 @@ struct FileReader {
 };
 
 // A regular file whose path a profiled program chose. Any thread. Holds one descriptor.
-// A missing file gives a `not found` status. A mount that does not answer gives an `unavailable` one, and
-// the call is worth repeating later.
+// A missing file gives a `not found` status, and a forbidden one `permission denied`. A mount that does not
+// answer gives an `unavailable` one, and the call is worth repeating later.
 class TargetFile {
  public:
   // The one way to open such a path. It takes only regular files, follows no link out of `root`, and
@@ -66,6 +68,10 @@ class TargetFile {
   StatusOr<std::string> ReadText(uint64_t offset, size_t size) const;
   // The same for a file that is expected to change.
   Status ReadGrowing(uint64_t offset, std::span<std::byte> buffer) const;
+  // Reads it all now, so that Read still answers after the file has been overwritten. Before any other use.
+  void KeepCopy();
+  // What tells files apart that had the same inode number, or zero where the file system does not say.
+  uint32_t Generation() const;
   // As far as the kernel knows without asking a server.
   bool HasChanged() const;
   // Whether a read has failed on a stalled mount that now answers again. True once for each stall.

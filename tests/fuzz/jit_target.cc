@@ -16,12 +16,13 @@ namespace {
 // The slow and plain way to name an address, for files that move nothing.
 class JitEntryList : public JitEventSink {
  public:
-  void OnCode(RuntimeAddress start, uint64_t size, std::string_view name, uint64_t /*name_offset*/) override {
+  void OnCode(const JitCode& code) override {
+    const auto& [start, size, name, name_offset, time] = code;
     edges.insert(edges.end(), {start, start + size - 1, start + size});
     if (size <= UINT32_MAX && start + size > start && !name.empty())
       entries_.push_back({start, size, std::string(name)});
   }
-  void OnMove(RuntimeAddress from, RuntimeAddress to) override {
+  void OnMove(RuntimeAddress from, RuntimeAddress to, uint64_t /*time*/) override {
     edges.insert(edges.end(), {from, to});
     moved = true;
   }
@@ -73,6 +74,7 @@ class JitTarget : public FuzzTarget {
       Require(!symbol || address - symbol->start < symbol->size, "a symbol holds its address");
       Require(list.moved || (symbol ? symbol->name : "") == list.NameAt(address), "the newest entry wins");
       named |= symbol.has_value();
+      symbols.RuleAt(address);
     }
     unlink(path.c_str());
     return named;
@@ -87,6 +89,9 @@ class JitTarget : public FuzzTarget {
     const auto load = [&](uint64_t start, uint64_t size, std::string_view name) {
       out.U32(0).U32(64).Words({0, 0, start, start, size, 1}).Text(name);
     };
+    // A CIE and an FDE, for code that keeps its return address at the top of the stack.
+    out.U32(4).U32(88).Words({0, 48, 0, 0});
+    out.Words({0x14, 0x0110780100527a01, 0x0000019008070c1b, 0x1c00000010, 0x100ffffff00, 0});
     load(0x1000, 0x100, "outer");
     load(0x1040, 0x10, "inner");
     if (big_endian) out.U32(1).U32(64).Words({0, 0, 0x1008, 0x1040, 0x1008, 0x10, 1});
