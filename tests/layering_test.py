@@ -9,7 +9,7 @@ LINKED = {folder: re.findall(r"ptop_(\w+)", libraries) for folder, libraries in
 # Lowest first. Rooms joined by "+" work as one. A folder's own files are its face, and may go with any room.
 ROOMS = {
     "symbols": "files elf cfi dwarf code kernel jit",
-    "hists": "names query stacks tables trees",
+    "hists": "names query stacks tables trees timeline",
     "collector": "records proc events plan target rings measure unwind modules runtimes resolve file live",
     "formats": "html",
     "ui": "draw terminal text view+graphs+list+annotate",

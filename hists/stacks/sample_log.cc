@@ -98,12 +98,16 @@ size_t SampleLog::MergeOldest(size_t count, size_t target) {
       runs_[kept++] = run;
       continue;
     }
-    // Each stack survives with a chance in proportion to its period, which keeps shares unbiased.
     merged.period += run.period;
-    const bool replaces = static_cast<double>(Mix(0, ++draws_)) / 0x1p64 * merged.period < run.period;
-    losses_.thinned += WholeCount(replaces ? std::exchange(merged.samples, run.samples) : run.samples);
+    merged.samples += run.samples;
+    if (merged.stack != run.stack) {
+      // Each stack survives with a chance in proportion to its period, which keeps shares unbiased. That is
+      // one draw, so it counts as one sample.
+      if (static_cast<double>(Mix(0, ++draws_)) / 0x1p64 * merged.period < run.period)
+        merged.stack = run.stack;
+      losses_.thinned += WholeCount(std::exchange(merged.samples, 1.0F) - 1);
+    }
     losses_.thinned_until = std::max(losses_.thinned_until, both.end_epoch_nanos);
-    if (replaces) merged.stack = run.stack;
     merged.begin_nanos = both.begin_epoch_nanos;
     merged.ticks = TicksIn(both);
   }

@@ -33,6 +33,7 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
 
   Profile next = ShopProfile::Usual().profile();
   bool has_past = false;
+  std::vector<TimelineMark> marks;
   std::optional<TimeRange> selection, held;
 
  private:
@@ -49,6 +50,7 @@ class ScriptedViewSource : public ProfileSource, private Timeline {
     Empty();
     return OkStatus();
   }
+  std::vector<TimelineMark> Marks(TimeRange /*range*/) override { return marks; }
   int64_t GrainNanos() override { return kViewMinute / 6; }
   StatusOr<Past> PastOf(TimeRange /*range*/) override { return Failure("the past cannot be read"); }
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override {
@@ -198,7 +200,7 @@ TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {
   expect_window('[', 59, 60);
   expect_window('[', 58, 59);
   expect_window('}', 57.5, 59.5);
-  EXPECT_THAT(Show(), HasSubstr(":30 +2m"));
+  EXPECT_THAT(Show(), HasSubstr(" 3450.00 +2m"));
   expect_window('[', 55.5, 57.5);
   expect_window('{', 56, 57);
   expect_window(']', 57, 58);
@@ -213,12 +215,26 @@ TEST_F(BrowserTest, TheTimelineShowsGapsAndItsKeysMoveTheWindow) {
   EXPECT_EQ(source_.selection->end_epoch_nanos / kViewMinute, 45);
 }
 
+TEST_F(BrowserTest, TheTimelineShowsMarksAndAKeyGoesToThem) {
+  source_.has_past = true;
+  source_.marks = {{{48 * kViewMinute, 49 * kViewMinute}, "stall"},
+                   {{55 * kViewMinute, 55 * kViewMinute + 1}, "stall"}};
+  Feed(ShopProfile::Usual());
+  EXPECT_THAT(Show(), ContainsRegex("\n {16}!{6} +! stall\n"));
+  for (const size_t mark : {1, 0, 1}) {
+    Show({'x'});
+    EXPECT_EQ(source_.selection, source_.marks[mark].range);
+  }
+  EXPECT_THAT(Show({'o'}), HasSubstr("the past cannot be read"));
+  EXPECT_THAT(Show({'l'}), HasSubstr("the past cannot be read"));
+}
+
 TEST_F(BrowserTest, TheTimelineAndTheTitleAgreeOnWhatIsHeld) {
   source_.has_past = true;
   source_.held = {58 * kViewMinute + kViewMinute / 2, 60 * kViewMinute};
   Feed(ShopProfile::Usual());
-  EXPECT_THAT(Show({'w'}), ContainsRegex("^[^\n]*last 1m30s.* live [^\n]*:30 \\+1m30s (━){8,9}\n"));
-  EXPECT_THAT(Show({'['}), HasSubstr(":30 +1m30s"));
+  EXPECT_THAT(Show({'w'}), ContainsRegex("^[^\n]*last 1m30s.* live 3510.00 \\+1m30s (━){8,9}\n"));
+  EXPECT_THAT(Show({'['}), HasSubstr(" 3510.00 +1m30s"));
 }
 
 TEST_F(BrowserTest, TheHeaderAndAKeyGiveAmounts) {

@@ -26,8 +26,12 @@ AnnotateScreen::AnnotateScreen(ViewModel& model, Navigator& navigator, FunctionR
 
 void AnnotateScreen::Load() {
   if (std::exchange(revision_, model_.revision()) == model_.revision()) return;
-  annotation_.SetHits(model_.store().Hits(model_.event(), model_.query().window, annotation_.function.code));
-  annotation_.caveat = CaveatUnder(model_.query().filter);
+  // The log of samples has no instructions.
+  const Window window = model_.shows_logged_time() ? Window::kSinceStart : model_.query().window;
+  annotation_.SetHits(model_.source().store().Hits(model_.event(), window, annotation_.function.code));
+  annotation_.caveat = model_.shows_logged_time()
+                           ? "The selected time does not apply here: these are all of the function's samples."
+                           : CaveatUnder(model_.query().filter);
   if (!listing_ || !annotation_.has_code) listing_.emplace(annotation_, style_);
   cursor_ = MoveWithin(cursor_, 0, listing_->size());
 }

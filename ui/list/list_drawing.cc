@@ -14,7 +14,7 @@ constexpr int kTreeMargin = 2;
 constexpr int kLeastHeightForTitles = 4;
 
 std::string_view WhyNoSamples(ViewModel& model) {
-  if (model.source().timeline() != nullptr)
+  if (model.source().timeline() != nullptr || model.shows_logged_time())
     return "There are no samples in this window. } widens it, and [ moves it back.";
   const Table& table = model.table();
   const bool cpu_time =

@@ -15,7 +15,6 @@ constexpr int kHeightForBreadcrumb = 7;
 constexpr int kHeightForNotices = 9;
 constexpr int kHeightForFootnote = 10;
 constexpr int kHeightForTimeline = 14;
-constexpr int kHeightForTallTimeline = 30;
 
 constexpr int kMenuTitleWidth = 50;
 
@@ -36,8 +35,8 @@ Lines Browser::DrawHeader(Size size) {
   };
   add(2, TitleLine(model_, screen().Title(), size.width, true));
   timeline_band_ = {};
-  if (model_.source().timeline() != nullptr && size.height >= kHeightForTimeline) {
-    const Lines strip = timeline_.Draw(size.width, size.height >= kHeightForTallTimeline ? 3 : 1);
+  if (model_.timeline() != nullptr && size.height >= kHeightForTimeline) {
+    const Lines strip = timeline_.Draw(size, screen());
     timeline_band_ = {static_cast<int>(lines.size()), static_cast<int>(strip.size())};
     lines.insert(lines.end(), strip.begin(), strip.end());
   }

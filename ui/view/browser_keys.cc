@@ -94,7 +94,8 @@ std::vector<Browser::KeyGroup> Browser::KeyGroups() {
   if (!screen().IsPage()) {
     groups.push_back({"Other screens", ScreenKeys()});
     groups.push_back({"Which samples count", SampleKeys(model_)});
-    if (model_.source().timeline() != nullptr) groups.push_back({"The timeline", timeline_.Keys()});
+    if (model_.timeline() != nullptr)
+      groups.push_back({"The timeline", timeline_.Keys([this] { return NeedFunction(); })});
   }
   groups.push_back({"Leaving", GeneralKeys()});
   std::vector<int> taken;

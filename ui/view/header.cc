@@ -10,6 +10,7 @@
 #include "base/plural.h"
 #include "ui/draw/figures.h"
 #include "ui/table_shape.h"
+#include "ui/view/time_text.h"
 
 namespace ptop {
 namespace {
@@ -42,6 +43,8 @@ std::string RateOf(const EventDescription& event) {
 }
 
 std::string WindowName(ViewModel& model) {
+  if (model.shows_logged_time())
+    return WindowText(model.timeline()->Held().value_or(TimeRange()), kTickNanos);
   const Window window = model.query().window;
   if (window == Window::kDecayed) return "decayed";
   if (window == Window::kLastInterval) return "last interval [z]";
@@ -130,8 +133,10 @@ Line TitleLine(ViewModel& model, const std::string& screen_title, int width, boo
     const EventDescription& event = table.events.front().description;
     parts.push_back({1, Line(TableName(event, model.query()) + RateOf(event))});
   }
-  if (model.has_present())
-    parts.push_back({model.source().timeline() != nullptr ? 0 : 2, Line(WindowName(model))});
+  if (model.has_present() || model.shows_logged_time()) {
+    const bool is_a_part = model.source().timeline() != nullptr || model.shows_logged_time();
+    parts.push_back({is_a_part ? 0 : 2, Line(WindowName(model))});
+  }
   const int spare = room - JoinWhatFits(parts, room, Ink::kTitleBar).width();
   parts[subject].text = Line(state.title).Clip(std::max({spare, room / 3, kShortestSubject}));
   return JoinWhatFits(std::move(parts), room, Ink::kTitleBar).PadTo(room).Paint(Ink::kTitleBar).Add(badge);

@@ -17,6 +17,7 @@ ViewModel::ViewModel(ProfileSource& source, ViewOptions options)
     : source_(source),
       options_(std::move(options)),
       state_(source.State()),
+      log_timeline_(source.timeline() != nullptr ? nullptr : LogTimeline::Of(source.store(), state_.live)),
       baseline_(options_.baseline),
       measured_at_nanos_(NowNanos()),
       cpu_nanos_(NowNanos(CLOCK_PROCESS_CPUTIME_ID)) {}
@@ -46,6 +47,21 @@ void ViewModel::Invalidate() {
   ++revision_;
   table_.reset();
   if (event_ >= store().events().size()) event_ = 0;
+  if (log_timeline_) log_timeline_->set_event(event_);
+}
+
+void ViewModel::ReadState() {
+  state_ = source_.State();
+  if (!shows_logged_time()) return;
+  state_.idle_percent.reset();
+  state_.notes.insert(state_.notes.end(), log_timeline_->notes().begin(), log_timeline_->notes().end());
+}
+
+// A source with a past may have put a new store in place of the old.
+void ViewModel::RestoreBaseline() {
+  if (!baseline_ || table().has_baseline) return;
+  store().SetBaseline(baseline_);
+  Invalidate();
 }
 
 void ViewModel::MeasureOwnCpu() {
@@ -59,14 +75,11 @@ void ViewModel::MeasureOwnCpu() {
 
 Status ViewModel::Refresh() {
   RETURN_IF_ERROR(source_.Refresh());
-  state_ = source_.State();
+  if (log_timeline_ && state_.live) log_timeline_->ReachThePresent();
+  ReadState();
   MeasureOwnCpu();
   Invalidate();
-  // A source with a past may have put a new store in place of the old.
-  if (baseline_ && !table().has_baseline) {
-    store().SetBaseline(baseline_);
-    Invalidate();
-  }
+  RestoreBaseline();
   return OkStatus();
 }
 
@@ -77,6 +90,7 @@ bool ViewModel::SetQuery(Query query) {
   }
   options_.query = std::move(query);
   Invalidate();
+  RestoreBaseline();
   return true;
 }
 
@@ -109,13 +123,14 @@ void ViewModel::TogglePause() {
   if (!paused_ && !state_.live) return Say("Nothing is being sampled, so there is nothing to pause.");
   paused_ = !paused_;
   source_.SetPaused(paused_);
+  if (log_timeline_) log_timeline_->SetPaused(paused_);
 }
 
 void ViewModel::ToggleBaseline() {
   if (baseline_) {
     baseline_.reset();
     Say("The baseline is gone.");
-  } else if (state_.live || source_.timeline() != nullptr) {
+  } else if (state_.live || source_.timeline() != nullptr || (log_timeline_ && !options_.baseline)) {
     Query everything = query();
     everything.filter = {};
     baseline_ = std::make_shared<const Profile>(store().Export(everything));
@@ -129,12 +144,19 @@ void ViewModel::ToggleBaseline() {
   Invalidate();
 }
 
-void ViewModel::SelectTime(std::optional<TimeRange> range) {
-  if (paused_) TogglePause();
-  Status status = source_.timeline()->Select(range);
-  if (status.ok()) status = Refresh();
+bool ViewModel::SelectTime(std::optional<TimeRange> range) {
+  if (paused_ && !log_timeline_) TogglePause();
+  Status status = timeline()->Select(range);
+  if (log_timeline_) {
+    // The whole store may still have a baseline that was dropped meanwhile.
+    store().SetBaseline(baseline_);
+    ReadState();
+  } else if (status.ok()) {
+    status = Refresh();
+  }
   if (!status.ok()) Say(MessageOf(status));
   Invalidate();
+  return status.ok();
 }
 
 }  // namespace ptop

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hists/profile_source.h"
+#include "hists/timeline/log_timeline.h"
 #include "ui/terminal_view.h"
 
 namespace ptop {
@@ -19,7 +20,11 @@ class ViewModel {
   ViewModel(ProfileSource& source, ViewOptions options);
 
   ProfileSource& source() { return source_; }
-  ProfileStore& store() { return source_.store(); }
+  ProfileStore& store() { return log_timeline_ ? log_timeline_->store() : source_.store(); }
+  // The source's own, or that of its log of samples. Null if it has no times.
+  Timeline* timeline() { return log_timeline_ ? log_timeline_.get() : source_.timeline(); }
+  // Whether the figures are those of a selected part of a live run or a recording.
+  bool shows_logged_time() const { return log_timeline_ && log_timeline_->Selection(); }
   const SourceState& state() const { return state_; }
   // Valid until any change.
   const std::vector<Note>& notes();
@@ -32,7 +37,7 @@ class ViewModel {
   bool has_stacks();
   bool paused() const { return paused_; }
   // Whether time has passed in these figures, so that windows and trends mean something.
-  bool has_present() const { return state_.live || !state_.ending.empty(); }
+  bool has_present() const { return (state_.live || !state_.ending.empty()) && !shows_logged_time(); }
   // Of one CPU, between the last two refreshes.
   std::optional<double> own_cpu_percent() const { return own_cpu_percent_; }
   // Changes whenever what a screen has loaded is out of date.
@@ -49,7 +54,7 @@ class ViewModel {
   void StepEvent(int step);
   void TogglePause();
   void ToggleBaseline();
-  void SelectTime(std::optional<TimeRange> range);
+  bool SelectTime(std::optional<TimeRange> range);
 
   // Shown until the next key.
   void Say(std::string message) { message_ = std::move(message); }
@@ -57,11 +62,14 @@ class ViewModel {
 
  private:
   void Invalidate();
+  void ReadState();
+  void RestoreBaseline();
   void MeasureOwnCpu();
 
   ProfileSource& source_;
   ViewOptions options_;
   SourceState state_;
+  std::unique_ptr<LogTimeline> log_timeline_;
   size_t event_ = 0;
   bool paused_ = false;
   uint64_t revision_ = 1;
