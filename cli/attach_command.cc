@@ -32,6 +32,7 @@ class AttachCommand : public Command {
         .examples = {
             {"ptop attach", "The last minute, live, under a timeline of the past"},
             {"ptop attach --since 03:10 --until 03:15", "Last night's spike"},
+            {"ptop attach --since 03:10 --until 03:15 --wall", "Where threads stalled then"},
             {"ptop attach --since 1h --unit nginx -o nginx.html",
              "One service's last hour, as a flame graph"},
             {"ptop attach --since 10m --baseline 'yesterday 14:00'", "What changed since yesterday"},
@@ -61,6 +62,8 @@ class AttachCommand : public Command {
           Valued(0, "until", "TIME", "And ends then (now)", StoreText(until_)),
           Valued(0, "baseline", "TIME", "Compare with the window of the same length that begins then",
                  StoreText(baseline_)),
+          StallOption("wall", "Show the stalls of busy threads beside their CPU time", StallView::kWall),
+          StallOption("off-cpu", "Show only the stalls of blocked threads", StallView::kBlocked),
           Valued(0, "socket", "PATH", "The daemon's socket (/run/ptop/ptop.sock)", StoreText(attach_.socket)),
           Valued(0, "state-dir", "DIR",
                  "Read this directory's history with no daemon, and change nothing in it",
@@ -117,6 +120,10 @@ class AttachCommand : public Command {
   }
 
  private:
+  Option StallOption(std::string_view name, std::string_view help, StallView view) {
+    return Switch(0, name, help, [this, view](bool on) { attach_.stalls = on ? view : StallView::kHidden; });
+  }
+
   Status ChooseWindows() {
     if (since_.empty()) {
       return until_.empty() && baseline_.empty() ? OkStatus()

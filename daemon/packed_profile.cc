@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/time_range.h"
+#include "daemon/stalls.h"
 #include "formats/pprof.h"
 
 namespace ptop {
@@ -66,7 +67,8 @@ StatusOr<Profile> UnpackProfile(std::string_view packed) {
 }
 
 PackedProfile MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos) {
-  return {range, boot_nanos, BusyNanosOf(profile), std::make_shared<const std::string>(PackProfile(profile))};
+  return {range, boot_nanos, BusyNanosOf(profile), std::make_shared<const std::string>(PackProfile(profile)),
+          StalledNanosIn(profile) != 0};
 }
 
 StatusOr<PackedProfile> JoinPieces(std::span<const PackedProfile> pieces) {
@@ -77,6 +79,7 @@ StatusOr<PackedProfile> JoinPieces(std::span<const PackedProfile> pieces) {
     RETURN_IF_ERROR(sum.Add(*piece.packed));
     joined.range = Hull(joined.range, piece.range);
     joined.busy_nanos += piece.busy_nanos;
+    joined.has_stalls |= piece.has_stalls;
   }
   joined.packed = std::make_shared<const std::string>(sum.TakePacked(kIntervalBytes));
   return joined;

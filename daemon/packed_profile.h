@@ -34,6 +34,7 @@ struct PackedProfile {
   uint64_t boot_nanos = 0;  // CLOCK_BOOTTIME at its beginning.
   uint64_t busy_nanos = 0;  // The CPU time that its samples stand for.
   std::shared_ptr<const std::string> packed;
+  bool has_stalls = false;
 };
 
 PackedProfile MakePiece(const Profile& profile, TimeRange range, uint64_t boot_nanos);

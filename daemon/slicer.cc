@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/plural.h"
+#include "daemon/stalls.h"
 
 namespace ptop {
 
@@ -21,6 +22,7 @@ StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
     sampling.default_frequency = kDaemonFrequency;
     sampling.every_tracepoint = false;
   }
+  options.watches_stalls = true;
   options.resolve.needs = kStoredNeeds;
   options.resolve.needs.stacks = options.sampling.stacks != StackCollection::kNone;
   options.store = {.count_instructions = false, .memory_cap = size_t{16} << 20};
@@ -45,6 +47,7 @@ Status Slicer::Take(bool last) {
   const IntervalClock::Cut cut = clock_.CutAt(Moment::Now());
   Status refreshed = source_->Refresh();
   Profile profile = source_->store().Drain();
+  if (StalledNanosIn(profile) == 0) RemoveStalls(profile);
   profile.start_epoch_nanos = cut.range.begin_epoch_nanos;
   profile.duration_nanos = cut.duration_nanos;
   for (const Profile::Event& event : profile.events) totals_ += event.counts;

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "collector/live/reader_thread.h"
+#include "collector/measure/stall_measurement.h"
 #include "collector/plan/planner.h"
 #include "collector/proc/machine_load.h"
 #include "collector/target/launched_command.h"
@@ -83,7 +84,10 @@ class RunningLiveSource : public LiveSource {
                                                                   PerfPolicy::OfThisProcess(sysctls)));
     ASSIGN_OR_RETURN(Scope scope, ResolveScope(options.target, access, online));
     if (scope.kind == Scope::Kind::kCommand) scope.pids = {command_->pid()};
-    std::unique_ptr<Measurement> measurement = Measurement::Of(options.sampling.measured);
+    std::unique_ptr<Measurement> measurement =
+        options.watches_stalls && options.sampling.measured == Measured::kEvents
+            ? MakeStallMeasurement()
+            : Measurement::Of(options.sampling.measured);
     RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access));
     const std::vector<int> cpus = scope.WantedOf(online);
     const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling);
@@ -210,6 +214,7 @@ class RunningLiveSource : public LiveSource {
       // It tells the decoder that a group's counts are each thread's own.
       event.attr.inherit = scope.PicksTasks() && scope.inherit && plan.inheritable;
     }
+    measurement->AddEvents(descriptions);
     store_.emplace(std::move(descriptions), options.store);
     resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
                       sizer.QueueCapacity(), options.copier);

@@ -19,6 +19,7 @@ struct LiveOptions {
   SamplingOptions sampling;
   ResolveOptions resolve;
   StoreOptions store;
+  bool watches_stalls = false;  // See StallWatch. --wall and --off-cpu see every wait anyway.
   // For the command's standard input and output; -1 leaves ptop's own.
   int command_input = -1;
   int command_output = -1;

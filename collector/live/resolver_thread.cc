@@ -87,6 +87,7 @@ void ResolverThread::MappingsShed(ShedMappings shed) {
 
 void ResolverThread::Tick() {
   queue_.Post([this] {
+    measurement_->Tick(SampleClockNanos());
     resolver_.Flush();
     ++ticks_;
   });

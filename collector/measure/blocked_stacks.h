@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "collector/proc/proc_tasks.h"
@@ -14,6 +15,13 @@
 #include "symbols/kernel/kernel_symbols.h"
 
 namespace ptop {
+
+inline constexpr std::string_view kStackNotRead = "[stack not read]";
+
+// A sample whose whole stack is the label.
+inline SampleRecord LabelledSample(TaskId task, std::string_view label) {
+  return {.cpu_mode = PERF_RECORD_MISC_USER, .pid = task.pid, .tid = task.tid, .root_label = label};
+}
 
 struct BlockedStack {
   // For the resolver, once it has been given its time and period. A language's frames are read when it first

@@ -29,6 +29,8 @@ class Measurement {
     return OkStatus();
   }
   virtual void Describe(EventDescription& /*event*/) const {}
+  // Appends those of its events that no perf event is behind.
+  virtual void AddEvents(std::vector<EventDescription>& /*events*/) {}
 
   // Reader thread.
   virtual void OnRead(const RingRecord& /*record*/) {}
@@ -44,6 +46,8 @@ class Measurement {
   virtual RecordSink& SinkBefore(RecordSink& resolver) { return resolver; }
   // Sampling of these has begun at `time`, or resumed.
   virtual void Begin(const std::vector<TaskId>& /*tasks*/, uint64_t /*time*/) {}
+  // At least twice a second.
+  virtual void Tick(uint64_t /*now*/) {}
   // Passes on what it holds up to `time`; with `last`, all of it. Gives its notes.
   virtual std::vector<Note> Settle(uint64_t /*time*/, bool /*last*/) { return {}; }
 };

@@ -17,11 +17,12 @@ namespace {
 
 // Whether any was new.
 bool AddEventsOf(const std::vector<Profile>& profiles, std::vector<EventDescription>& events) {
-  bool any = false;
+  const size_t before = events.size();
   // The newest comes first, since the daemon's events may have changed.
   for (auto profile = profiles.rbegin(); profile != profiles.rend(); ++profile)
-    any |= AddNewEvents(*profile, events);
-  return any;
+    AddNewEvents(*profile, events);
+  std::erase_if(events, IsStallEvent);
+  return events.size() != before;
 }
 
 TimeRange TimesOf(const Profile& profile) {
@@ -80,7 +81,9 @@ std::vector<Profile> AttachSource::Unpack(std::vector<std::string> packed_profil
     }
     losses.Count(*profile);
     KeepCgroups(options_.filter, *profile);
-    profiles.push_back(*std::move(profile));
+    profiles.push_back(options_.stalls == StallView::kHidden
+                           ? *std::move(profile)
+                           : AsElapsedTime(*std::move(profile), options_.stalls));
   }
   return profiles;
 }
@@ -98,13 +101,18 @@ void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
   std::vector<EventDescription> events;
   AddEventsOf(profiles, events);
   if (events.empty() && store_) events = store_->events();
-  if (events.empty()) events.push_back({"cpu-clock", Unit::kCpuNanoseconds, true});
+  if (events.empty()) {
+    Profile usual{std::make_shared<Names>(), {{{"cpu-clock", Unit::kCpuNanoseconds, true}}}};
+    events =
+        DescriptionsOf(options_.stalls == StallView::kHidden ? usual : AsElapsedTime(usual, options_.stalls));
+  }
   StoreOptions options = options_.store;
   if (selection_) options.memory_cap = kReportMemoryCap;  // The daemon has bounded it already.
   store_ = std::make_unique<ProfileStore>(std::move(events), std::move(options));
   covered_ = {};
   sampled_nanos_ = 0;
   counts_ = {};
+  hidden_stall_nanos_ = 0;
   missed_ = false;
 }
 
@@ -114,6 +122,7 @@ void AttachSource::Add(const Profile& profile) {
     time.slice = profile.start_epoch_nanos / options_.time_slice_nanos * options_.time_slice_nanos;
   store_->Add(profile, time);
   sampled_nanos_ += profile.duration_nanos;
+  hidden_stall_nanos_ += StalledNanosIn(profile);
   for (const Profile::Event& event : profile.events) counts_ += event.counts;
 }
 
@@ -226,9 +235,20 @@ Status AttachSource::Refresh() {
 std::vector<std::optional<double>> AttachSource::Load(TimeRange range, size_t steps) {
   std::vector<std::optional<double>> loads;
   range.begin_epoch_nanos = std::max<int64_t>(range.begin_epoch_nanos, 0);
-  if (Ask({.want = protocol::Want::kLoad, .range = range, .steps = steps}).ok()) loads = latest_.loads;
+  if (Ask({.want = protocol::Want::kLoad, .range = range, .steps = steps}).ok()) {
+    loads = latest_.loads;
+    stalls_ = latest_.stalls;
+  }
   loads.resize(steps);
   return loads;
+}
+
+std::vector<TimelineMark> AttachSource::Marks(TimeRange range) {
+  std::vector<TimelineMark> marks;
+  for (const TimeRange stall : stalls_) {
+    if (OverlapNanos(stall, range) != 0) marks.push_back({stall, "stall"});
+  }
+  return marks;
 }
 
 StatusOr<Timeline::Past> AttachSource::PastOf(TimeRange range) {
@@ -278,6 +298,7 @@ void AttachSource::AddWindowNotes(std::vector<Note>& notes) const {
 void AttachSource::Losses::Count(const Profile& profile) {
   const Names& names = *profile.names;
   const StringId pruned = names.FunctionOf(kPrunedFrame).symbol;
+  has_every_wait |= MeasuresElapsedTime(profile);
   for (const Profile::Event& event : profile.events) {
     for (const Profile::Stack& stack : event.stacks) {
       samples += stack.samples;
@@ -307,6 +328,17 @@ void AttachSource::AddLossNotes(std::vector<Note>& notes) const {
   if (!options_.filter.empty()) note(losses_.without_cgroup, "cgroup");
 }
 
+void AttachSource::AddStallNote(std::vector<Note>& notes) const {
+  if (hidden_stall_nanos_ != 0) {
+    notes.emplace_back(fmt::format("Busy threads stalled for {:.1f} s in all; ptop attach --wall shows where",
+                                   static_cast<double>(hidden_stall_nanos_) / kNanosPerSecond),
+                       Note::kUnmeasured, "stalls");
+  }
+  if (options_.stalls != StallView::kHidden && !losses_.has_every_wait)
+    notes.emplace_back(
+        "The only waits that history keeps are stalls: over a second, in a thread that was busy");
+}
+
 SourceState AttachSource::State() {
   SourceState state{.title = latest_.title, .live = !selection_};
   const std::string filter = SafeText(options_.filter.Description());
@@ -316,6 +348,7 @@ SourceState AttachSource::State() {
   if (!absence_.empty())
     state.notes.emplace_back((has_daemon() ? "Reconnecting: " : "") + absence_, Note::kWholeProfile);
   AddLossNotes(state.notes);
+  AddStallNote(state.notes);
   if (counts_.samples == 0 && counts_.filtered != 0) {
     state.notes.emplace_back(
         fmt::format("No samples are in {}; -s cgroup lists those that have some", filter),

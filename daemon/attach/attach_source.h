@@ -8,6 +8,7 @@
 #include "collector/proc/cgroup_filter.h"
 #include "daemon/attach/client.h"
 #include "daemon/packed_profile.h"
+#include "daemon/stalls.h"
 #include "hists/profile_source.h"
 
 namespace ptop {
@@ -20,6 +21,7 @@ struct AttachOptions {
   // Unless it is zero, the present is about this long: it starts with history, and slides.
   int64_t recent_nanos = 0;
   uint64_t time_slice_nanos = Needs().time_slice_nanos;
+  StallView stalls = StallView::kHidden;
 };
 
 // A daemon's present or past. It holds no connection, so a restart of the daemon costs it only the samples
@@ -45,12 +47,14 @@ class AttachSource : public ProfileSource, public Timeline {
   int64_t GrainNanos() override { return 10 * kNanosPerSecond; }
   std::vector<std::optional<double>> Load(TimeRange range, size_t steps) override;
   StatusOr<Past> PastOf(TimeRange range) override;
+  std::vector<TimelineMark> Marks(TimeRange range) override;
 
  private:
   // Before the filter.
   struct Losses {
     void Count(const Profile& profile);
 
+    bool has_every_wait = false;
     size_t damaged_profiles = 0;
     uint64_t samples = 0, without_pid = 0, without_cgroup = 0;
   };
@@ -72,6 +76,7 @@ class AttachSource : public ProfileSource, public Timeline {
   Status LoadRecent();
   void Slide(std::vector<Profile> news);
   void ReplayRecent();
+  void AddStallNote(std::vector<Note>& notes) const;
   void AddLossNotes(std::vector<Note>& notes) const;
   void AddWindowNotes(std::vector<Note>& notes) const;
 
@@ -82,11 +87,13 @@ class AttachSource : public ProfileSource, public Timeline {
   std::optional<TimeRange> selection_;
   std::string absence_;  // Why the daemon did not answer last time.
   bool paused_ = false;
+  std::vector<TimeRange> stalls_;  // As of the last Load.
 
   // Of what the store holds.
   TimeRange covered_;
   uint64_t sampled_nanos_ = 0;
   EventCounts counts_;
+  uint64_t hidden_stall_nanos_ = 0;
   Losses losses_;
   bool missed_ = false;
   std::vector<Profile> recent_;  // While it slides. The oldest is first.

@@ -27,6 +27,16 @@ std::vector<std::optional<double>> LoadsFrom(std::string_view bytes) {
   return loads;
 }
 
+std::vector<TimeRange> StallsFrom(std::string_view bytes) {
+  std::vector<TimeRange> stalls(bytes.size() / sizeof(TimeRange));
+  for (size_t i = 0; i < stalls.size(); ++i)
+    bytes.copy(protocol::BytesOf(stalls[i]).data(), sizeof(TimeRange), i * sizeof(TimeRange));
+  std::erase_if(stalls, [](TimeRange stall) {
+    return stall.begin_epoch_nanos < 0 || stall.end_epoch_nanos < stall.begin_epoch_nanos;
+  });
+  return stalls;
+}
+
 Note NoteFrom(std::string_view payload) {
   const std::vector<std::string_view> parts = Split(payload, '\0');
   const std::optional<int> percent = parts.size() == 3 ? ParseInteger<int>(parts[1]) : std::nullopt;
@@ -39,6 +49,7 @@ void AddToReply(protocol::Kind kind, std::string payload, DaemonReply& reply) {
   if (kind == Kind::kTitle) reply.title = SafeText(payload);
   if (kind == Kind::kNote) reply.notes.push_back(NoteFrom(payload));
   if (kind == Kind::kLoad) reply.loads = LoadsFrom(payload);
+  if (kind == Kind::kStalls) reply.stalls = StallsFrom(payload);
   if (kind == Kind::kProfile) reply.profiles.push_back(std::move(payload));
 }
 
@@ -70,7 +81,7 @@ StatusOr<DaemonReply> ReadDaemonReply(Connection& connection, const std::string&
     std::string payload;
     if (!connection.ReadExactly(protocol::BytesOf(header))) break;
     total += kBytesPerMessage + header.size;
-    if (header.kind > Kind::kLoad || header.size > protocol::kMaxMessageBytes || total > kMaxReplyBytes)
+    if (header.kind > Kind::kStalls || header.size > protocol::kMaxMessageBytes || total > kMaxReplyBytes)
       return garbled;
     payload.resize(header.size);
     if (!connection.ReadExactly(payload)) break;

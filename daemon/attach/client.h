@@ -16,6 +16,7 @@ struct DaemonReply {
   std::string title;
   std::vector<Note> notes;
   std::vector<std::optional<double>> loads;
+  std::vector<TimeRange> stalls;
 };
 
 // An Unavailable error if the daemon is not there, or stops answering.

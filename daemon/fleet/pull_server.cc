@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/stalls.h"
 #include "formats/pprof.h"
 
 namespace ptop {
@@ -115,6 +116,7 @@ StatusOr<Profile> PullServer::Scrape(Connection& connection, int seconds) {
     for (const PackedProfile& slice : news.slices) RETURN_IF_ERROR(sum.Add(*slice.packed));
   }
   Profile profile = sum.Take();
+  RemoveStalls(profile);  // A server expects the same sample types in every scrape.
   if (profile.events.empty()) return Failure("the daemon is not sampling");
   return profile;
 }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "daemon/attach/times.h"
 #include "daemon/fleet/push_parts.h"
+#include "daemon/stalls.h"
 #include "formats/pprof.h"
 
 namespace ptop {
@@ -150,8 +151,9 @@ bool Pusher::PushInterval(const History::Unpushed& interval) {
     Log(LogLevel::kWarning, "{} grew too old to push, and will be only in history",
         Quantity(interval.passed_over, "interval"));
   }
-  const StatusOr<Profile> profile = UnpackProfile(interval.packed);
+  StatusOr<Profile> profile = UnpackProfile(interval.packed);
   bool whole = profile.ok();
+  if (whole) RemoveStalls(*profile);
   if (!whole) ReportTrouble(MessageOf(profile.status()));
   for (const std::string& part : whole ? PushParts(*profile) : std::vector<std::string>()) {
     const Outcome outcome = PushPart(part, interval.span.range);

@@ -277,6 +277,18 @@ StatusOr<std::vector<std::optional<double>>> History::Load(TimeRange range, size
   return load.Loads();
 }
 
+StatusOr<std::vector<TimeRange>> History::StalledIntervals(TimeRange range) {
+  const std::lock_guard lock(store_mutex_);
+  std::vector<TimeRange> intervals;
+  if (store_) {
+    ASSIGN_OR_RETURN(intervals, store_->StalledIntervals(range));
+  }
+  for (const PackedProfile& piece : backlog_.All()) {
+    if (piece.has_stalls && OverlapNanos(piece.range, range) != 0) intervals.push_back(piece.range);
+  }
+  return intervals;
+}
+
 StatusOr<std::optional<History::Unpushed>> History::NextToPush(int64_t ending_after) {
   const std::lock_guard lock(store_mutex_);
   if (!writable_) return std::nullopt;  // It could not be marked as pushed.

@@ -46,6 +46,7 @@ class History : public HistoryReader {
   StatusOr<Window> Cover(TimeRange range) override;
   StatusOr<std::string> ProfileOf(const StoredProfile& span) override;
   StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps) override;
+  StatusOr<std::vector<TimeRange>> StalledIntervals(TimeRange range) override;
   StatusOr<std::optional<Unpushed>> NextToPush(int64_t ending_after);
   void MarkPushed(const StoredProfile& span);
 

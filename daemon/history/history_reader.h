@@ -22,6 +22,8 @@ class HistoryReader {
   // A NotFound error if it has expired since Cover.
   virtual StatusOr<std::string> ProfileOf(const StoredProfile& span) = 0;
   virtual StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps) = 0;
+  // Those that touch the range, in no order.
+  virtual StatusOr<std::vector<TimeRange>> StalledIntervals(TimeRange range) = 0;
 };
 
 }  // namespace ptop

@@ -25,6 +25,9 @@ class ReadOnlyHistory : public HistoryReader {
   StatusOr<Window> Cover(TimeRange range) override;
   StatusOr<std::string> ProfileOf(const StoredProfile& span) override { return store_->ProfileOf(span); }
   StatusOr<std::vector<std::optional<double>>> Load(TimeRange range, size_t steps) override;
+  StatusOr<std::vector<TimeRange>> StalledIntervals(TimeRange range) override {
+    return store_->StalledIntervals(range);
+  }
 
  private:
   std::vector<int64_t> FileStamps() const;

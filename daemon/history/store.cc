@@ -22,6 +22,10 @@ constexpr std::string_view kHistorySchema = R"(
   CREATE TABLE facts (name BLOB PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 )";
 
+// The intervals that hold stalls. Version 0.1 neither made this table nor minds it, so the version is the
+// same.
+constexpr std::string_view kStalledTable = "CREATE TABLE IF NOT EXISTS stalled (span INTEGER PRIMARY KEY);";
+
 constexpr std::string_view kWithDescendants = R"(
   WITH RECURSIVE below (id) AS (
     SELECT id FROM spans WHERE parent = ?1 UNION SELECT spans.id FROM spans JOIN below ON parent = below.id)
@@ -70,10 +74,11 @@ Status HistoryStore::Prepare() {
     PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152; PRAGMA cache_size = -512;
     PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY)"));
-  if (has_tables) return OkStatus();
+  if (has_tables) return database_.Script(std::string(kStalledTable));
   return database_.Transaction([&] {
-    return database_.Script(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}",
-                                        kHistorySchema, kHistoryApplicationId, kHistoryVersion));
+    return database_.Script(fmt::format("{} {} PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                        kHistorySchema, kStalledTable, kHistoryApplicationId,
+                                        kHistoryVersion));
   });
 }
 
@@ -109,7 +114,10 @@ Status HistoryStore::AddInterval(const PackedProfile& interval) {
   const StoredProfile span{.range = interval.range,
                            .age_clock = AgeClockAt(interval.boot_nanos),
                            .busy_nanos = static_cast<int64_t>(interval.busy_nanos)};
-  return database_.Transaction([&] { return Insert(span, *interval.packed).status(); });
+  return database_.Transaction([&]() -> Status {
+    ASSIGN_OR_RETURN(const int64_t id, Insert(span, *interval.packed));
+    return interval.has_stalls ? database_.Run("INSERT INTO stalled VALUES (?)", {id}) : OkStatus();
+  });
 }
 
 Status HistoryStore::AddRollUp(std::span<const StoredProfile> children, const std::string& packed) {
@@ -144,6 +152,8 @@ Status HistoryStore::Dissolve(const StoredProfile& root) {
   return database_.Transaction([&] {
     RETURN_IF_ERROR(database_.Run("UPDATE spans SET parent = ? WHERE parent = ? AND packed_bytes > 0",
                                   {StoredProfile::kOutlivedParent, root.id}));
+    RETURN_IF_ERROR(database_.Run(
+        fmt::format("{} DELETE FROM stalled WHERE span IN below OR span = ?1", kWithDescendants), {root.id}));
     RETURN_IF_ERROR(database_.Run(
         fmt::format("{} DELETE FROM spans WHERE id IN below OR id = ?1", kWithDescendants), {root.id}));
     return database_.Run("DELETE FROM profiles WHERE span = ?", {root.id});
@@ -222,6 +232,20 @@ Status HistoryStore::EachInterval(TimeRange range, const std::function<void(Time
       {range.begin_epoch_nanos, range.end_epoch_nanos}, [&](const Database::Row& row) {
         visit({row.Number(0), row.Number(1)}, row.Number(2));
       });
+}
+
+StatusOr<std::vector<TimeRange>> HistoryStore::StalledIntervals(TimeRange range) {
+  std::vector<TimeRange> intervals;
+  ASSIGN_OR_RETURN(const int64_t tables,
+                   database_.Number("SELECT count(*) FROM sqlite_master WHERE name = 'stalled'"));
+  if (tables == 0) return intervals;
+  RETURN_IF_ERROR(
+      database_.Run("SELECT begin_nanos, end_nanos FROM stalled CROSS JOIN spans ON id = span WHERE "
+                    "end_nanos > ? AND begin_nanos < ?",
+                    {range.begin_epoch_nanos, range.end_epoch_nanos}, [&](const Database::Row& row) {
+                      intervals.push_back({row.Number(0), row.Number(1)});
+                    }));
+  return intervals;
 }
 
 StatusOr<std::string> HistoryStore::ProfileOf(const StoredProfile& span) {

@@ -71,6 +71,7 @@ class HistoryStore {
   StatusOr<std::optional<StoredProfile>> IntervalAfter(int64_t id, int64_t ending_after);
   StatusOr<int64_t> IntervalsBetween(int64_t after_id, int64_t before_id);
   Status EachInterval(TimeRange range, const std::function<void(TimeRange, int64_t busy_nanos)>& visit);
+  StatusOr<std::vector<TimeRange>> StalledIntervals(TimeRange range);
   // A NotFound error if it is gone.
   StatusOr<std::string> ProfileOf(const StoredProfile& span);
   StatusOr<int64_t> TierBytes(int64_t tier);

@@ -1,5 +1,8 @@
 #include "daemon/socket/answer.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/time_range.h"
 
 namespace ptop {
@@ -19,6 +22,25 @@ Status SendWindow(TimeRange range, HistoryReader& history, MessageSink send, pro
   return OkStatus();
 }
 
+// Intervals that are less than a step apart are joined, which bounds the message.
+Status SendStalls(const protocol::Request& request, HistoryReader& history, MessageSink send) {
+  ASSIGN_OR_RETURN(std::vector<TimeRange> intervals, history.StalledIntervals(request.range));
+  if (intervals.empty() || request.steps == 0) return OkStatus();
+  std::sort(intervals.begin(), intervals.end(),
+            [](TimeRange a, TimeRange b) { return a.begin_epoch_nanos < b.begin_epoch_nanos; });
+  const int64_t step = NanosIn(request.range) / static_cast<int64_t>(request.steps);
+  std::string stretches;
+  TimeRange stretch = intervals.front();
+  for (const TimeRange interval : intervals) {
+    if (NanosIn({stretch.end_epoch_nanos, interval.begin_epoch_nanos}) > step)
+      stretches += protocol::TextOf(std::exchange(stretch, interval));
+    stretch = Hull(stretch, interval);
+  }
+  stretches += protocol::TextOf(stretch);
+  send(protocol::Kind::kStalls, stretches);
+  return OkStatus();
+}
+
 Status SendLoad(const protocol::Request& request, HistoryReader& history, MessageSink send) {
   if (request.steps > protocol::kMaxSteps)
     return Failure("a timeline has at most {} steps", protocol::kMaxSteps);
@@ -27,7 +49,7 @@ Status SendLoad(const protocol::Request& request, HistoryReader& history, Messag
   std::string numbers;
   for (const std::optional<double>& load : loads) numbers += protocol::TextOf(load.value_or(-1));
   send(protocol::Kind::kLoad, numbers);
-  return OkStatus();
+  return SendStalls(request, history, send);
 }
 
 }  // namespace

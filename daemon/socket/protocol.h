@@ -41,7 +41,8 @@ enum class Kind : uint32_t {
   kTitle,
   kNote,  // Its text; then perhaps its whole percentage and its topic, each after a NUL.
 
-  kLoad,  // A double for each step, negative for a gap.
+  kLoad,    // A double for each step, negative for a gap.
+  kStalls,  // With kLoad, if there are any: a TimeRange for each stretch that has stalls, oldest first.
 };
 
 struct Summary {

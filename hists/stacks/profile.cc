@@ -21,12 +21,19 @@ struct ProfileMerger::State {
     return stores.size() - 1;
   }
 
-  // Stacks are pruned first. Names get what is left, which is at least half.
+  // Stacks are pruned first. Names get what is left, which is at least half. Events have equal shares and
+  // pass on what they do not need, so a small one, such as the daemon's stalls, stays whole.
   void ShrinkTo(size_t max_bytes) {
-    const size_t stack_bytes = StackBytes();
-    if (stack_bytes > max_bytes / 2) {
-      const double kept = static_cast<double>(max_bytes) / 2 / stack_bytes;
-      for (StackStore& store : stores) store = Pruned(store, *names, store.bytes() * kept);
+    std::vector<StackStore*> smallest_first;
+    for (StackStore& store : stores) smallest_first.push_back(&store);
+    std::stable_sort(smallest_first.begin(), smallest_first.end(),
+                     [](const StackStore* a, const StackStore* b) { return a->bytes() < b->bytes(); });
+    size_t stack_room = max_bytes / 2;
+    for (size_t i = 0; i < stores.size(); ++i) {
+      StackStore& store = *smallest_first[i];
+      if (const size_t share = stack_room / (stores.size() - i); store.bytes() > share)
+        store = Pruned(store, *names, share);
+      stack_room -= std::min(stack_room, store.bytes());
     }
     const size_t name_bytes = max_bytes - std::min(StackBytes(), max_bytes / 2);
     auto fewer = std::make_shared<Names>();
@@ -34,7 +41,7 @@ struct ProfileMerger::State {
     for (size_t i = 0; i < stores.size(); ++i) {
       copier.set_budget(fewer->bytes() +
                         (name_bytes - std::min(name_bytes, fewer->bytes())) / (stores.size() - i));
-      stores[i] = stores[i].Translated(copier);
+      *smallest_first[i] = smallest_first[i]->Translated(copier);
     }
     names = std::move(fewer);
   }
