@@ -56,6 +56,7 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
                           environment_.store.events()[sample.event].unit != Unit::kElapsedNanoseconds);
     walked_.clear();
     dump_ = {};
+    registers_.KeepOnly(0);
   }
   const Level level = LevelOf(sample.cpu_mode);
   const bool wants_callers = options_.needs.stacks && environment_.store.events()[sample.event].has_stacks;
@@ -105,7 +106,7 @@ void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, const Process& p
                         environment_.store.events()[sample.event].has_stacks;
   const MergedStack::Result merged = runtimes_.stack().Merge(
       *runtime_->runtime(), runtime_->origin(),
-      {native, walked_, dump_, is_whole, copied ? &*copied : nullptr, &process.maps()});
+      {native, walked_, dump_, is_whole, copied ? &*copied : nullptr, &process.maps(), &registers_});
   const bool leaf_is_user = LevelOf(sample.cpu_mode) == Level::kUser;
   // A line stands for the instruction in a language's function.
   if (leaf_is_user && merged.frames.front() != frames_.front()) {
@@ -218,6 +219,7 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
       state.stepper = runtime_->runtime();
       state.walked = &walked_;
       dump_ = state.dump;
+      registers_ = state.registers;
     }
     StackWalk walk(code, state, options_.unwinder, frames_, skipped_rules_);
     const CutReason cut = walk.Run();

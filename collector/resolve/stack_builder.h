@@ -64,6 +64,7 @@ class StackBuilder {
   ProcessRuntime* runtime_ = nullptr;  // Of the sample in hand, as are the next two.
   std::vector<WalkedFrame> walked_;
   StackDump dump_;
+  Registers registers_;
   CodeModule* nameless_leaf_in_ = nullptr;  // Unless a language's function takes the leaf's place.
   std::deque<UnknownCode> unknown_;         // By level.
   uint64_t libunwind_steps_ = 0;

@@ -19,6 +19,7 @@ class MergedStack final : public RuntimeStack {
     bool is_whole = false;
     const CopiedLists* copied = nullptr;
     const AddressSpace* maps = nullptr;
+    const Registers* registers = nullptr;
   };
   struct Result {
     std::span<const FrameId> frames;  // Never empty. Valid until the next Merge.
@@ -38,6 +39,9 @@ class MergedStack final : public RuntimeStack {
   const StackDump& dump() const override { return native_.dump; }
   bool is_whole() const override { return native_.is_whole; }
   std::string_view SymbolOf(size_t frame) const override;
+  std::optional<uint64_t> LeafRegister(int number) const override {
+    return native_.registers != nullptr ? native_.registers->Get(number) : std::nullopt;
+  }
   std::optional<std::string_view> FileOfCodeAt(uint64_t address) const override;
   const CopiedLists* copied() const override { return native_.copied; }
   uint64_t batch() const override { return batch_; }

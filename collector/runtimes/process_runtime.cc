@@ -1,6 +1,8 @@
 #include "collector/runtimes/process_runtime.h"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -36,6 +38,10 @@ class MappedImage final : public RuntimeImage {
   ProcessRange ColdPartOf(ProcessRange function) override {
     return Mapped(binary_.ColdPartOf({{function.start - bias_}, function.size}).value_or(AddressRange{}));
   }
+  ProcessRange FunctionAround(uint64_t address) override {
+    const FunctionRange function = binary_.FunctionAt({address - bias_});
+    return Mapped({function.start, function.size});
+  }
   void VisitSymbols(std::string_view prefix,
                     const std::function<void(std::string_view, ProcessRange)>& visit) override {
     binary_.VisitExportedSymbols(
@@ -46,6 +52,7 @@ class MappedImage final : public RuntimeImage {
   }
   ProcessRange code() const override { return {mapping_.start.value, mapping_.end - mapping_.start}; }
   std::string_view path() const override { return mapping_.file->path; }
+  Arch arch() const { return binary_.arch(); }
 
  private:
   ProcessRange Mapped(AddressRange linked) const { return {linked.start.value + bias_, linked.size}; }
@@ -62,6 +69,14 @@ std::optional<ElfAddress> LinkedStartOf(const Binary& binary, const Mapping& map
   return linked ? std::optional(*linked - middle) : std::nullopt;
 }
 
+std::optional<MappedImage> ImageOf(Process& process, ModuleCatalog& catalog, const Mapping& mapping) {
+  FileModule* const file = catalog.ModuleOf(process, mapping);
+  Binary* const binary = file != nullptr ? file->binary() : nullptr;
+  const std::optional<ElfAddress> start = binary != nullptr ? LinkedStartOf(*binary, mapping) : std::nullopt;
+  if (!start) return std::nullopt;
+  return MappedImage(*binary, mapping, *start);
+}
+
 }  // namespace
 
 void ProcessRuntime::Refuse(const Process& process, const std::string& why) {
@@ -73,17 +88,14 @@ void ProcessRuntime::Refuse(const Process& process, const std::string& why) {
 
 void ProcessRuntime::Examine(Process& process, ModuleCatalog& catalog) {
   state_ = State::kAbsent;
-  FileModule* const file = catalog.ModuleOf(process, mapping_);
-  Binary* const binary = file != nullptr ? file->binary() : nullptr;
-  const std::optional<ElfAddress> start = binary != nullptr ? LinkedStartOf(*binary, mapping_) : std::nullopt;
-  if (!start) return;
-  if (binary->arch() != HostArch() || sizeof(void*) != 8)
+  std::optional<MappedImage> image = ImageOf(process, catalog, mapping_);
+  if (!image) return;
+  if (image->arch() != HostArch() || sizeof(void*) != 8)
     return Refuse(process, "only 64-bit x86 and ARM are supported");
 
   const int error = memory_.Open(process.proc_tid);
   const bool has_gone = !ReadAddressSpaceMarks(process.proc_tid);
-  MappedImage image(*binary, mapping_, *start);
-  StatusOr<std::unique_ptr<Runtime>> made = kind_.make(*this, image);
+  StatusOr<std::unique_ptr<Runtime>> made = kind_.make(*this, *image);
   if (made.ok() && *made == nullptr) {
     memory_ = {};
   } else if (error == EACCES || error == EPERM) {
@@ -112,7 +124,9 @@ void ProcessRuntime::Advance(Process& process, ModuleCatalog& catalog, uint64_t 
   }
   const StatusOr<bool> started = runtime_->Start();
   if (!started.ok()) return Refuse(process, MessageOf(started.status()));
-  if (*started) state_ = State::kRunning;
+  if (!*started) return;
+  if (std::optional<MappedImage> image = ImageOf(process, catalog, mapping_)) runtime_->Revisit(*image);
+  state_ = State::kRunning;
 }
 
 void ProcessRuntime::BeginSample(const SampleRecord& sample, bool is_instant) {
@@ -139,6 +153,15 @@ int ProcessRuntime::inner_tid() {
   const auto [inner, is_new] = inner_tids_.try_emplace(sample_tid_);
   if (is_new) inner->second = ReadTaskStatus(sample_tid_).value_or(TaskStatus()).inner_tid;
   return inner->second;
+}
+
+// glibc gives the kernel the head of each thread's list of robust mutexes.
+std::optional<uint64_t> ProcessRuntime::PthreadAnchor(bool of_first_thread) {
+  uintptr_t head = 0;
+  size_t size = 0;
+  if (syscall(SYS_get_robust_list, of_first_thread ? pid_ : sample_tid_, &head, &size) != 0)
+    return std::nullopt;
+  return head;
 }
 
 const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread_pointer) {

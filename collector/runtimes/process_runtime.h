@@ -65,6 +65,7 @@ class ProcessRuntime final : private RuntimeHost {
     return sample_blocked_turn_ == 0 && plan_ && link_.copier_error() == 0;
   }
   int inner_tid() override;
+  std::optional<uint64_t> PthreadAnchor(bool of_first_thread) override;
   uint64_t sample_age() const override;
   const CopiedLists* CopyNow(const CopyPlan& plan, uint64_t thread_pointer) override;
   void Examine(Process& process, ModuleCatalog& catalog);

@@ -62,6 +62,8 @@ class RuntimeStack {
   virtual bool is_whole() const = 0;          // The frames reach the thread's root.
   // Still mangled. Empty for nameless and generated code.
   virtual std::string_view SymbolOf(size_t frame) const = 0;
+  // What a register held when the sample stopped the leaf, by its DWARF number. Nothing without a dump.
+  virtual std::optional<uint64_t> LeafRegister(int /*number*/) const { return std::nullopt; }
   // The path of the file whose code is mapped there, which is empty for generated code. Nothing if it is no
   // code.
   virtual std::optional<std::string_view> FileOfCodeAt(uint64_t /*address*/) const { return std::nullopt; }
@@ -102,6 +104,10 @@ class RuntimeHost {
   virtual bool copies_at_each_sample() const { return false; }
   // The present sample's thread, as the process itself numbers it.
   virtual int inner_tid() = 0;
+  // An address in the `struct pthread` of the present sample's thread, or of the first thread, which is at
+  // the same place in each. Zero if the C library has not told the kernel of it; nothing if the thread has
+  // gone.
+  virtual std::optional<uint64_t> PthreadAnchor(bool /*of_first_thread*/) { return std::nullopt; }
   // Nanoseconds since the present sample was taken.
   virtual uint64_t sample_age() const { return 0; }
   // The stand-in for BPF: carries out the plan now, for the thread of the present sample. Null if
@@ -120,6 +126,8 @@ class RuntimeImage {
   virtual std::optional<ProcessRange> AnySymbol(std::string_view name) { return Symbol(name); }
   // The blocks that the compiler moved out of a function. Empty if there are none.
   virtual ProcessRange ColdPartOf(ProcessRange /*function*/) { return {}; }
+  // By its symbol or, in a stripped file, its unwind data.
+  virtual ProcessRange FunctionAround(uint64_t /*address*/) { return {}; }
   // One pass, for all whose names start so.
   virtual void VisitSymbols(std::string_view prefix,
                             const std::function<void(std::string_view, ProcessRange)>& visit) = 0;
@@ -141,6 +149,8 @@ class Runtime : public FrameStepper {
   // not have started yet. Until then its process has native stacks. An error ends the tries, and becomes a
   // note that names the cause and the remedy.
   virtual StatusOr<bool> Start() = 0;
+  // Called once it has started, to look up in its file what only the running process could point at.
+  virtual void Revisit(RuntimeImage& /*image*/) {}
   virtual void Expand(RuntimeStack& stack) = 0;
 
   // All runtimes share a cap on what they cache. The largest is told to forget it.

@@ -4,6 +4,9 @@
 #define PTOP_RUNTIMES(ENTRY) \
   ENTRY(kCPython)            \
   ENTRY(kHotSpot)            \
+  ENTRY(kPerl)               \
+  ENTRY(kPhp)                \
+  ENTRY(kRuby)               \
   ENTRY(kV8)                 \
   /* The end. */
 

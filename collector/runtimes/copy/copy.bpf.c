@@ -48,12 +48,12 @@ struct bpf_perf_event_data {
   unsigned long registers[kProgramCounterRegister + 1];
 };
 
-enum { kNodesInOneCall = 16 };
+enum { kStepsInOneCall = 8 };
 
 struct Work {
   struct CopyPlan plan;
   struct NodeWorkArea area;
-  unsigned long long next;
+  struct ListWalk walk;
   unsigned long long count;
   struct CopiedHeader header;
   struct CopiedNode nodes[kCopiedNodes];
@@ -88,12 +88,14 @@ __attribute__((noinline)) int CopySomeNodes(unsigned list) {
   const int zero = 0;
   struct Work* const work = map_lookup(&work_areas, &zero);
   if (!work) return 0;
-  for (int turn = 0; turn < kNodesInOneCall; ++turn) {
+  for (int turn = 0; turn < kStepsInOneCall; ++turn) {
     unsigned long long count = work->count;
     __asm__ volatile("" : "+r"(count));  // Keeps the compiler from checking a copy of it.
-    if (count >= kCopiedNodes || work->next == 0) return 0;
-    if (!CopyNode(0, &work->plan.lists[list & 1], &work->next, &work->area, &work->nodes[count])) return 0;
-    work->count += 1;
+    if (count >= kCopiedNodes || WalkHasEnded(&work->walk)) return 0;
+    const enum StepResult result =
+        StepWalk(0, &work->plan.lists[list & 1], &work->walk, &work->area, &work->nodes[count]);
+    if (result == kStepFailed) return 0;
+    work->count += result == kStepCopied;
   }
   return 1;
 }
@@ -134,11 +136,11 @@ SECTION("perf_event") int copy_frames(struct bpf_perf_event_data* context) {
     const unsigned long long base = list->base == kThreadPointer  ? work->header.thread_pointer
                                     : list->base == kFramePointer ? frame_pointer
                                                                   : 0;
-    work->next = list->base == kNoList ? 0 : FirstNode(0, list, base);
-    for (int call = 0; call < kCopiedNodes / kNodesInOneCall && CopySomeNodes(index); ++call) {
+    BeginWalk(0, list, base, &work->walk);
+    for (int call = 0; call < kListSteps / kStepsInOneCall && CopySomeNodes(index); ++call) {
     }
     work->header.counts[index] = work->count - before;
-    work->header.ended[index] = work->next == 0;
+    work->header.ended[index] = WalkHasEnded(&work->walk);
   }
   unsigned long long size = sizeof work->header + work->count * sizeof(struct CopiedNode);
   __asm__ volatile("" : "+r"(size));

@@ -1,6 +1,6 @@
 // What is copied from a thread at the moment of a sample, and how. It is C, shared by the BPF program and by
-// the reader that stands in for it without privilege. A plan describes linked lists by offsets, so neither
-// knows any runtime.
+// the reader that stands in for it without privilege. A plan describes linked lists and arrays by offsets,
+// so neither knows any runtime.
 #pragma once
 
 #ifdef __cplusplus
@@ -10,10 +10,13 @@ namespace ptop {
 enum {
   kCopiedLists = 2,
   kCopiedNodes = 480,  // Of all lists together. A per-CPU map's value holds at most 32 KiB.
+  kListSteps = 1024,   // For one list, with the nodes that are skipped.
   kHeadSteps = 3,
-  kNodeBlocks = 3,
+  kNodeBlocks = 6,
   kBlockBytes = 128,
   kNodeWords = 7,
+  kArrayHeaderBytes = 48,
+  kZeroPlace = 1016,  // A place in the work area that always holds a null pointer.
 };
 
 enum ListBase { kNoList, kThreadPointer, kFramePointer, kAddressZero };
@@ -28,6 +31,21 @@ struct BlockPlan {
   unsigned short size;           // Up to kBlockBytes. Zero for no block.
 };
 
+// An address that an array's header gives: a pointer in it, plus a 32-bit number in it times `scale`, plus
+// `offset`.
+struct ArrayBound {
+  unsigned short pointer_place, number_place;
+  short scale, offset;
+};
+
+// For nodes that lie side by side. The list's head and `next_place` then lead to headers, one for each array.
+struct ArrayPlan {
+  short stride;  // From one node to the next. Zero for a linked list.
+  // Bit N skips the nodes that have N in their lowest four bits, but for an array's last.
+  unsigned short skipped_kinds;
+  struct ArrayBound first, end;
+};
+
 struct ListPlan {
   // The first node: from the base, add an offset and follow the pointer there, `head_steps` times.
   long long head_offsets[kHeadSteps];
@@ -37,6 +55,10 @@ struct ListPlan {
   // In the work area, and multiples of eight: the pointer to the next node, and the words to keep.
   unsigned short next_place;
   unsigned short word_places[kNodeWords];
+  // To keep two 32-bit numbers in one word, whose place is then any multiple of four: how much further than
+  // usual its upper half lies.
+  short upper_half_gaps[kNodeWords];
+  struct ArrayPlan array;
 };
 
 struct CopyPlan {
@@ -57,7 +79,7 @@ struct CopiedNode {
 struct CopiedHeader {
   unsigned long long thread_pointer;
   unsigned short counts[kCopiedLists];  // The nodes of each list follow, in order.
-  unsigned char ended[kCopiedLists];    // Whether the list was followed to a null pointer.
+  unsigned char ended[kCopiedLists];    // Whether the list was followed to its end.
 };
 
 #ifdef __cplusplus

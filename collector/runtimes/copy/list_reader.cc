@@ -73,10 +73,14 @@ CopiedLists ReadLists(ProcessMemory& memory, const CopyPlan& plan, uint64_t thre
     const ListPlan& list = plan.lists[index];
     if (list.base != kThreadPointer && list.base != kAddressZero) continue;
     const size_t first = count;
-    unsigned long long next = FirstNode(&reader, &list, list.base == kThreadPointer ? thread_pointer : 0);
-    while (next != 0 && count < nodes.size() && CopyNode(&reader, &list, &next, &area, &nodes[count]))
-      ++count;
-    copied.lists[index] = {std::span(nodes).subspan(first, count - first), next == 0};
+    ListWalk walk{};
+    BeginWalk(&reader, &list, list.base == kThreadPointer ? thread_pointer : 0, &walk);
+    for (int step = 0; step < kListSteps && count < nodes.size() && !WalkHasEnded(&walk); ++step) {
+      const StepResult result = StepWalk(&reader, &list, &walk, &area, &nodes[count]);
+      if (result == kStepFailed) break;
+      count += result == kStepCopied ? 1 : 0;
+    }
+    copied.lists[index] = {std::span(nodes).subspan(first, count - first), WalkHasEnded(&walk) != 0};
   }
   return copied;
 }
