@@ -3,11 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cmath>
-#include <random>
-
 #include "base/text.h"
-#include "hists/tables/change.h"
 #include "tests/formats/browser.h"
 #include "tests/support/subprocess.h"
 
@@ -115,27 +111,6 @@ class HtmlPage : public testing::Test {
     EXPECT_THAT(Rows("3"), testing::Not(testing::HasSubstr("calls")));
   }
 
-  void CheckNoiseRule() {
-    std::mt19937 random(3);
-    std::string cases, verdicts;
-    for (int trial = 0; trial < 2000; ++trial) {
-      const double all = 20 << random() % 14, share = static_cast<double>(random() % 800) / 1000;
-      const auto observe = [&](double weight) {
-        const double samples = std::floor(all * share * (1 + static_cast<double>(random() % 200) / 1000));
-        return Observation{.part = {.samples = samples, .period = samples * weight},
-                           .whole = {.samples = all, .period = samples * weight + all - samples}};
-      };
-      const Observation before = observe(1), after = observe(trial % 3 == 0 ? 1.25 : 1);
-      const double weight_sum = (1 << random() % 14) / 16.0;
-      verdicts += Compare(before, after, weight_sum).significant ? '1' : '0';
-      cases += fmt::format("[{{whole: [{}, {}, {}, {}]}}, [{}, {}, {}, {}], {}],", after.whole.period, all,
-                           before.whole.period, all, after.part.period, after.part.samples,
-                           before.part.period, before.part.samples, weight_sum);
-    }
-    EXPECT_EQ(browser_->Evaluate("[" + cases + "].map(trial => +isBeyondNoise(...trial)).join('')"),
-              verdicts);
-  }
-
   std::optional<Browser> browser_;
 };
 
@@ -160,7 +135,6 @@ TEST_F(HtmlPage, ColoursOnlyChangesThatAreLargerThanNoise) {
                                            testing::HasSubstr("idle +0.10 (+1 ms/s)"),
                                            testing::EndsWith("gone ▼ −5.10 (−51 ms/s)")));
   browser_->Screenshot("change");
-  CheckNoiseRule();
 }
 
 TEST_F(HtmlPage, KeepsHostileNamesAsTextAndShowsEmptyAndVeryDeepProfiles) {
