@@ -24,6 +24,17 @@ WARM_UP_SECONDS = 60  # A service runs for weeks, so its first reading of each b
 COST_SECONDS = 120
 ROLL_UPS = 30  # Distinct ones, which the week is made of.
 MEGABYTE = 1 << 20
+STALLING_THREADS = """
+import threading, time
+def serve():
+    while True:
+        end = time.thread_time() + 0.2
+        while time.thread_time() < end: pass
+        time.sleep(4)
+for _ in range(16):
+    threading.Thread(target=serve).start()
+    time.sleep(0.26)
+"""
 
 
 class Stored(NamedTuple):
@@ -163,6 +174,8 @@ def measure_kills(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
+    with running(["python3", "-c", STALLING_THREADS]):
+        measure_cost(bench, "16 threads that keep stalling")
     with running(workloads.many_languages(bench)):
         measure_cost(bench, "five languages in turn")
     with parallel_build(bench):

@@ -19,6 +19,7 @@ constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTa
     {"socket", MakeSocketTarget},
     {"http", MakeHttpTarget},
     {"unwinder", MakeUnwinderTarget},
+    {"blocked_thread", MakeBlockedThreadTarget},
     {"cpython", MakeCPythonTarget},
     {"hotspot", MakeHotSpotTarget},
     {"v8", MakeV8Target}};

@@ -37,6 +37,7 @@ std::unique_ptr<FuzzTarget> MakeElfTarget();
 std::unique_ptr<FuzzTarget> MakeSocketTarget();
 std::unique_ptr<FuzzTarget> MakeHttpTarget();
 std::unique_ptr<FuzzTarget> MakeUnwinderTarget();
+std::unique_ptr<FuzzTarget> MakeBlockedThreadTarget();
 std::unique_ptr<FuzzTarget> MakeCPythonTarget();
 std::unique_ptr<FuzzTarget> MakeHotSpotTarget();
 std::unique_ptr<FuzzTarget> MakeV8Target();

@@ -41,6 +41,7 @@ class SocketTarget : public FuzzTarget {
     seeds.push_back(WithSwitches(
         kReply, message(protocol::Kind::kProfile, "packed") + message(protocol::Kind::kNote, "a note") +
                     message(protocol::Kind::kLoad, protocol::TextOf(0.5)) +
+                    message(protocol::Kind::kStalls, protocol::TextOf(TimeRange{kPast, kPast + kMinute})) +
                     message(protocol::Kind::kSummary, protocol::TextOf(protocol::Summary()))));
     return seeds;
   }

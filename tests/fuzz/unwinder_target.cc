@@ -44,9 +44,9 @@ class FuzzedProcess {
   }
 
   // Whether it finds a caller.
-  bool Walk(const FuzzedThread& thread, std::span<const uint64_t> kernel_chain) {
+  bool Walk(const FuzzedThread& thread, std::span<const uint64_t> kernel_chain, bool is_blocked) {
     const Registers registers = Registers::FromPerf(architecture_, architecture_.perf_mask, thread.registers);
-    const SampleRecord sample{
+    SampleRecord sample{
         .cpu_mode = PERF_RECORD_MISC_USER,
         .ip = {FrameCursor::Of(architecture_, registers).pc},
         .pid = 1,
@@ -54,6 +54,7 @@ class FuzzedProcess {
         .callchain = kernel_chain,
         .user_registers = {PERF_SAMPLE_REGS_ABI_64, architecture_.perf_mask, thread.registers},
         .user_stack = thread.stack};
+    sample.blocked_turn = is_blocked;
     resolver_.OnSample(sample);
     resolver_.OnSample(sample);
     resolver_.Flush();
@@ -94,6 +95,7 @@ class UnwinderTarget : public FuzzTarget {
       const std::string simple = SeedThread(architecture, own, own);
       seeds.push_back(WithSwitches(number | kOneRule, SeedRule(architecture) + simple));
       seeds.push_back(WithSwitches(number, simple));
+      seeds.push_back(WithSwitches(number | kBlocked, simple));
       // The first frame is Go's, which is sure to lead to a caller.
       for (size_t at = 0; architecture.arch == HostArch() && at < callers.size(); at += 4) {
         const std::string thread = SeedThread(architecture, in_go, callers.substr(at, 4));
@@ -120,11 +122,11 @@ class UnwinderTarget : public FuzzTarget {
     const UnwinderChoice unwinder =
         switches & kLibunwind ? UnwinderChoice::kLibunwind : UnwinderChoice::kRuleCache;
     return processes_.try_emplace(switches % 8, folder_.path(), architecture, unwinder)
-        .first->second.Walk(thread, chain);
+        .first->second.Walk(thread, chain, (switches & kBlocked) != 0);
   }
 
  private:
-  enum Switch { kLibunwind = 4, kOneRule = 8, kKernelChain = 16 };
+  enum Switch { kLibunwind = 4, kOneRule = 8, kKernelChain = 16, kBlocked = 32 };
 
   // One return address for each kind of rule that the file has.
   std::vector<std::string> AddressesOfEachRule(const std::string& name, uint8_t region) const {
