@@ -240,6 +240,9 @@ void Hists::TranslateStacks(NameCopier& copier) {
   store_ = store_.Translated(copier);
   instructions_.Translate(copier);
   log_.Translate(copier);
+  if (!copier.named_generated_code() || !options_.keep_stacks) return;
+  StartMainRows();
+  for (const CachedRows& cached : cached_rows_) cached.rows->Replay(store_);
 }
 
 }  // namespace ptop

@@ -42,9 +42,9 @@ class ListableValues {
   void AddFrames(const Names& names, const Filter& filter) {
     for (uint32_t index = 0; index < names.frame_count(); ++index) {
       const FunctionId function = names[FrameId{index}].function;
-      if (!filter.symbols.empty()) {
-        for (const NameStyle style : {NameStyle::kPlain, NameStyle::kRaw})
-          values_.insert(Mix(names.HashOfName(function, style), Kind::kSymbol));
+      if (!filter.symbols.empty() && functions_.insert(function).second) {
+        for (const std::string& spelling : SpellingsOf(names, function))
+          values_.insert(Mix(HashText(spelling), Kind::kSymbol));
       }
       if (filter.dsos.empty() || !modules_.insert(names[function].module).second) continue;
       for (const std::string_view name : NamesInFilters(names[names[function].module]))
@@ -54,6 +54,7 @@ class ListableValues {
 
   absl::flat_hash_set<uint64_t> values_;
   absl::flat_hash_set<ModuleId> modules_;
+  absl::flat_hash_set<FunctionId> functions_;
 };
 
 void AddUnmatchedNotes(const Table& table, std::vector<Note>& notes) {

@@ -192,7 +192,8 @@ void PlanCollection(const ViewPlan& plan, const SourceTraits& traits, StoreOptio
 
   store.mode = needs.mode = plan.view.columns.mode;
   if (is_first_table) store.query = plan.view.query;
-  store.keep_stacks |= uses_stacks;
+  // Live, names for generated code may come late, and then its rows are counted again.
+  store.keep_stacks |= uses_stacks || traits.span != SourceTraits::Span::kComplete;
   store.count_instructions |= interactive || annotates;
   store.memory_cap =
       std::max(store.memory_cap, traits.span == SourceTraits::Span::kComplete ? kReportMemoryCap

@@ -87,6 +87,9 @@ Arch RecordedArch(const FileHeader& header) {
 RecordOrigin OriginOf(const FileHeader& header, RecordingFiles& files, const ResolveOptions& options) {
   RecordOrigin origin{
       .arch = RecordedArch(header), .foreign_byte_order = header.swap, .build_ids = header.build_ids};
+  origin.monotonic_times = std::ranges::any_of(header.events, [](const RecordedEvent& event) {
+    return event.attr.use_clockid && event.attr.clockid == CLOCK_MONOTONIC;
+  });
   origin.written_epoch_nanos = files.written_epoch_nanos();
   origin.epoch_offset_nanos = header.epoch_offset_nanos;
   const bool header_lost = header.state != FileHeader::State::kWhole && header.machine.empty();

@@ -19,6 +19,9 @@ constexpr uint64_t kSteadyTickNanos = 500 * kNanosPerMilli;
 constexpr uint64_t kRuntimeStartNanos = 3 * kNanosPerMilli;
 constexpr uint64_t kSurveyNanos = 900 * kNanosPerMilli;
 constexpr uint64_t kCoverageCheckNanos = 40 * kNanosPerMilli;
+// Once a process has gone before its files could be held, new mappings hardly wait for a while.
+constexpr uint64_t kHurryNanos = 30 * kNanosPerSecond;
+constexpr uint64_t kHurriedMappingDelayNanos = 2 * kNanosPerMilli;
 // So many records of mappings and tasks in one pass may soon fill a ring.
 constexpr uint64_t kBusyTaskRecords = 512;
 // What such a record costs in all, if a filter holds it and if it is resolved.
@@ -129,8 +132,10 @@ uint64_t ReaderThread::Deadline(uint64_t now) const {
 void ReaderThread::ReadAndPass(uint64_t now) {
   const RecordReader::Pass pass = target_events_->Read();
   ration_due_ = target_events_->RationStacks(now);
+  if (pass.missed_file && !settings_.frugal) hurry_until_ = now + kHurryNanos;
   if (pass.saw_tasks && now >= ignore_task_wakeups_until_)
-    ignore_task_wakeups_until_ = now + settings_.mapping_delay_nanos;
+    ignore_task_wakeups_until_ =
+        now + (now < hurry_until_ ? kHurriedMappingDelayNanos : settings_.mapping_delay_nanos);
   if (pass.task_records >= kBusyTaskRecords)
     ignore_task_wakeups_until_ = std::min(ignore_task_wakeups_until_, now + 3 * kNanosPerMilli);
   // The resolver is far behind, and full rings wake nobody.

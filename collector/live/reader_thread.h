@@ -86,6 +86,7 @@ class ReaderThread {
   uint64_t next_tick_ = 0;
   uint64_t next_survey_ = 0;
   uint64_t next_coverage_check_ = 0;
+  uint64_t hurry_until_ = 0;
   uint64_t ignore_task_wakeups_until_ = 0;
   // Nanoseconds of CPU time for the records of mappings and tasks: 2.5% of a core.
   TokenBucket task_record_allowance_{200e6, 25e6};

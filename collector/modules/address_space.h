@@ -40,7 +40,8 @@ struct MappedFile {
   std::string build_id;  // Hexadecimal, or empty.
   dev_t device = 0;
   uint64_t inode = 0;
-  uint64_t time = 0;  // When it was mapped; zero if that was before sampling began.
+  uint32_t generation = 0;  // Of the inode. Zero if it is not known.
+  uint64_t time = 0;        // When it was mapped; zero if that was before sampling began.
   bool executable = true;
   bool generated = false;              // Code with no binary behind it.
   std::shared_ptr<FileModule> module;  // Found when it is first needed.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -11,7 +13,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "collector/proc/proc_files.h"
 #include "collector/proc/sample_clock.h"
+#include "collector/records/pinned_files.h"
 
 namespace ptop {
 namespace {
@@ -26,6 +30,10 @@ std::string PathBeforeDeletion(std::string_view path) {
 
 BinaryFinder::Root RootOrNull(const std::string& directory) {
   return directory.empty() ? nullptr : TargetRoot::Open(directory).value_or(nullptr);
+}
+
+BinaryFinder::Root RootOfTask(int tid) {
+  return tid > 0 ? RootOrNull(fmt::format("/proc/{}/root", tid)) : nullptr;
 }
 
 std::string OwnVdsoImage() {
@@ -50,49 +58,85 @@ class BinaryFinder::Attempts {
 
   const std::string& build_id() const { return build_id_; }
   bool done() const { return outcome_.ok(); }
-  const Status& outcome() const { return done() || stall_.ok() ? outcome_ : stall_; }
-
-  void Try(const Root& root, const std::string& path, Evidence evidence) {
-    if (root) TryKernelLinkOr(root.get(), path, evidence);
+  Status outcome() const {
+    if (done() || !stall_.ok()) return done() ? outcome_ : stall_;
+    // The kernel's link would have led to it, whatever has become of its path.
+    return link_is_forbidden_ ? absl::PermissionDeniedError(outcome_.message()) : outcome_;
   }
 
-  void TryKernelLinkOr(const TargetRoot* root, const std::string& path, Evidence evidence) {
+  // `viewer` is a process that has the root's mounts.
+  void Try(const Root& root, const std::string& path, Evidence evidence, int viewer = getpid()) {
+    if (root) TryKernelLinkOr(root.get(), path, evidence, viewer);
+  }
+
+  void TryKernelLinkOr(const TargetRoot* root, const std::string& path, Evidence evidence, int viewer) {
     if (done() || (build_id_.empty() && evidence == Evidence::kBuildIdOnly)) return;
     StatusOr<std::shared_ptr<TargetFile>> file = TargetFile::Open(root, path);
     if (!file.ok()) {
       if (absl::IsUnavailable(file.status())) stall_ = file.status();
+      link_is_forbidden_ |= evidence == Evidence::kKernelsLink && absl::IsPermissionDenied(file.status());
       if (!found_other_ && root != nullptr && evidence != Evidence::kBuildIdOnly) outcome_ = file.status();
       return;
     }
-    const bool plausible = !build_id_.empty() || Supports(evidence, (*file)->facts());
+    // perf fills the header in by path when it has finished, so there the id is only as good as the path.
+    const bool id_is_by_path = !build_id_.empty() && mapped_.build_id.empty() && mapped_.time != 0 &&
+                               evidence == Evidence::kOutsideView;
+    build_id_is_doubtful_ |= id_is_by_path && HasSameNumber(**file) &&
+                             !IsNewerThanMapping((*file)->facts().born_nanos) &&
+                             !IsSameInode(**file, Evidence::kProcessView, viewer);
+    const bool plausible = build_id_.empty() ? Supports(**file, evidence, viewer) : !build_id_is_doubtful_;
     found_other_ = found_other_ || root != nullptr;
     if (plausible && take_(*std::move(file))) {
       outcome_ = OkStatus();
     } else if (root != nullptr) {
-      outcome_ = Failure("the file at {} is not the one that ran", path);
+      outcome_ = absl::AbortedError(fmt::format("the file at {} is not the one that ran", path));
     }
   }
 
  private:
-  bool Supports(Evidence evidence, const FileFacts& facts) const {
+  // A date in the future comes from a wrong clock, not a change.
+  bool IsNewerThanMapping(int64_t epoch_nanos) const {
+    return unchanged_since_ != 0 && epoch_nanos > unchanged_since_ &&
+           epoch_nanos <= static_cast<int64_t>(NowNanos(CLOCK_REALTIME));
+  }
+
+  // Overlayfs may add high bits to it.
+  bool HasSameNumber(const TargetFile& file) const {
+    return static_cast<uint32_t>(file.facts().inode) == static_cast<uint32_t>(mapped_.inode);
+  }
+
+  // Every file system has its own numbers, and reuses them at once.
+  bool IsSameInode(const TargetFile& file, Evidence evidence, int viewer) const {
+    if (!HasSameNumber(file)) return false;
+    // It outlasts a reboot, as a device's number may not.
+    if (const uint32_t generation = mapped_.generation != 0 ? file.Generation() : 0)
+      return generation == mapped_.generation;
+    if (evidence == Evidence::kKernelsLink || file.facts().device == mapped_.device) return true;
+    // Overlayfs and btrfs give stat another device than they give mappings: the mount's, or with an older
+    // kernel that of the overlay's layer.
+    const std::optional<MountFacts> mount = ReadMount(viewer, file.facts().mount_id);
+    const bool is_own = evidence == Evidence::kProcessView;
+    if (!mount) return is_own && major(file.facts().device) == 0;
+    return mount->device == mapped_.device || (mount->is_overlay && (is_own || major(mapped_.device) != 0));
+  }
+
+  bool Supports(const TargetFile& file, Evidence evidence, int viewer) const {
     if (evidence == Evidence::kUsersWord) return true;
-    // File systems reuse inode numbers at once. A date in the future comes from a wrong clock, not a change.
-    const bool changed = unchanged_since_ != 0 && facts.modified_nanos > unchanged_since_ &&
-                         facts.modified_nanos <= static_cast<int64_t>(NowNanos(CLOCK_REALTIME));
-    // Overlayfs and btrfs give stat another device than they give mappings, and the first may add high bits
-    // to the inode number.
-    const bool same_inode = static_cast<uint32_t>(facts.inode) == static_cast<uint32_t>(mapped_.inode);
-    const bool same_device = evidence == Evidence::kSameInode || facts.device == mapped_.device;
-    return !changed && (mapped_.inode == 0 || (same_inode && same_device));
+    // An overlay's file is born again when its mode changes, though the process still runs the old one.
+    const bool is_later = evidence != Evidence::kKernelsLink && IsNewerThanMapping(file.facts().born_nanos);
+    return !is_later && !IsNewerThanMapping(file.facts().modified_nanos) &&
+           (mapped_.inode == 0 || IsSameInode(file, evidence, viewer));
   }
 
   const MappedFile& mapped_;
   std::string build_id_;
   int64_t unchanged_since_;
   Taker take_;
-  Status outcome_ = Failure("no copy of it was found");
+  Status outcome_ = absl::NotFoundError("no copy of it was found");
   Status stall_;
   bool found_other_ = false;
+  bool link_is_forbidden_ = false;
+  bool build_id_is_doubtful_ = false;
 };
 
 BinaryFinder::BinaryFinder(const ResolveOptions& options, const RecordOrigin& origin)
@@ -128,17 +172,24 @@ Status BinaryFinder::Search(const Process& process, const Mapping& mapping, Take
 
 void BinaryFinder::SearchLive(const Process& process, const Mapping& mapping, Attempts& attempts) const {
   const std::string path = PathBeforeDeletion(mapping.file->path);
+  const int tid = process.proc_tid;
   attempts.TryKernelLinkOr(
-      nullptr,
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", process.proc_tid, mapping.start.value, mapping.end.value),
-      Evidence::kSameInode);
+      nullptr, fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start.value, mapping.end.value),
+      Evidence::kKernelsLink, tid);
   if (attempts.done()) return;
-  const Root root = RootOf(process);
-  attempts.Try(root, path, Evidence::kSameInode);
+  attempts.Try(OwnRootOf(process), path, Evidence::kProcessView, tid);
   // Without privilege, this is the one way to a deleted program.
-  attempts.TryKernelLinkOr(nullptr, fmt::format("/proc/{}/exe", process.proc_tid), Evidence::kSameInode);
+  attempts.TryKernelLinkOr(nullptr, fmt::format("/proc/{}/exe", tid), Evidence::kProcessView, tid);
+  if (attempts.done()) return;
+  if (origin_.pinned_files != nullptr) {
+    for (const UniqueFd& program : origin_.pinned_files->Of(process.pid, PinnedFiles::Kind::kProgram))
+      attempts.TryKernelLinkOr(nullptr, fmt::format("/proc/self/fd/{}", program.get()),
+                               Evidence::kProcessView, tid);
+  }
+  // A process that has gone may have been in its parent's container.
+  attempts.Try(RootOfTask(process.parent_pid), path, Evidence::kOutsideView, process.parent_pid);
   // /proc gives a chrooted process's paths as they look from outside.
-  attempts.Try(host_, path, Evidence::kSameInodeAndDevice);
+  attempts.Try(host_, path, Evidence::kOutsideView);
   attempts.Try(symfs_, path, Evidence::kUsersWord);
 }
 
@@ -149,16 +200,21 @@ void BinaryFinder::SearchRecorded(const MappedFile& file, Attempts& attempts) co
   if (const std::string android = AndroidLibraryPath(path, origin_.arch); !android.empty()) {
     attempts.Try(host_, std::filesystem::absolute(android), Evidence::kUsersWord);
   }
-  attempts.Try(host_, path, origin_.this_machine && !symfs_ ? Evidence::kSameInode : Evidence::kBuildIdOnly);
+  attempts.Try(host_, path,
+               origin_.this_machine && !symfs_ ? Evidence::kOutsideView : Evidence::kBuildIdOnly);
 }
 
 BinaryFinder::Root BinaryFinder::RootOf(const Process& process) const {
   if (!origin_.live) return symfs_ ? symfs_ : host_;
+  const Root own = OwnRootOf(process);
   // A process that has gone was most likely in its parent's container.
-  for (const int pid : {process.proc_tid, process.parent_pid}) {
-    if (Root root = pid > 0 ? RootOrNull(fmt::format("/proc/{}/root", pid)) : nullptr) return root;
-  }
-  return nullptr;
+  return own ? own : RootOfTask(process.parent_pid);
+}
+
+BinaryFinder::Root BinaryFinder::OwnRootOf(const Process& process) const {
+  if (Root root = RootOfTask(process.proc_tid); root || origin_.pinned_files == nullptr) return root;
+  std::vector<UniqueFd> pinned = origin_.pinned_files->Of(process.pid, PinnedFiles::Kind::kRoot);
+  return pinned.empty() ? nullptr : std::make_shared<const TargetRoot>(std::move(pinned.front()));
 }
 
 DebugSearch BinaryFinder::DebugSearchFor(const Process& process, const MappedFile& file) const {

@@ -25,7 +25,8 @@ class BinaryFinder {
 
   // The build id that the mapping's file must have, or empty.
   std::string ExpectedBuildId(const MappedFile& file) const;
-  // Offers files, likeliest first. If none is taken, the error says why; an `unavailable` one may pass.
+  // Offers files, likeliest first. If none is taken, the error says why: `not found`, `permission denied`,
+  // `aborted` if another file has taken its place, or `unavailable`, which may pass.
   Status Search(const Process& process, const Mapping& mapping, Taker take) const;
   DebugSearch DebugSearchFor(const Process& process, const MappedFile& file) const;
   // The vdso has no file, but every process of one ABI has the same.
@@ -37,12 +38,14 @@ class BinaryFinder {
  private:
   enum class Evidence {
     kBuildIdOnly,
-    kSameInode,
-    kSameInodeAndDevice,
+    kKernelsLink,  // To the mapping's own file, unless the process has since mapped another there.
+    kProcessView,  // The inode, as the process itself finds it.
+    kOutsideView,  // The inode, by a path that may mean another file to the process.
     kUsersWord,
   };
   class Attempts;
 
+  Root OwnRootOf(const Process& process) const;
   void SearchLive(const Process& process, const Mapping& mapping, Attempts& attempts) const;
   void SearchRecorded(const MappedFile& file, Attempts& attempts) const;
 

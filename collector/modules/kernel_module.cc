@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/privilege_advice.h"
 #include "base/text.h"
 #include "collector/modules/binary_inspector.h"
 
@@ -137,7 +138,7 @@ Status KernelModule::OpenImage() {
   const RuntimeAddress loaded_at =
       origin_.live ? symbols_->AddressOf(reference).value_or(RuntimeAddress()) : reference_address_;
   if (origin_.live && loaded_at.value == 0)
-    return Failure("the kernel hides its addresses; run ptop as root");
+    return Failure("the kernel hides its addresses; {}", HowToSeeKernelAddresses());
   image_shift_ = loaded_at.value == 0 ? 0 : linked_at->value - loaded_at.value;
   image_start_ = *linked_at;
   image_end_ = *end;

@@ -7,6 +7,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "collector/modules/missing_file.h"
+#include "collector/modules/moved_text.h"
 
 namespace ptop {
 namespace {
@@ -22,6 +24,7 @@ constexpr uint64_t kAbandonedTicks = 120;
 constexpr size_t kMaxFrugalModuleBytes = size_t{40} << 20;
 constexpr size_t kMaxJitsWithoutFiles = 512;
 constexpr size_t kMaxJits = 2048;
+constexpr size_t kMaxCopiedFileBytes = size_t{8} << 20;
 
 // A binary's tables are read only when a sample needs them, but it is opening it that commits to that.
 uint64_t NanosToReadTables(const FileFacts& facts) { return std::min<uint64_t>(facts.size / 2, 40'000'000); }
@@ -31,8 +34,12 @@ uint64_t KeyByBuildId(const MappedFile& file, std::string_view build_id) {
 }
 
 uint64_t KeyByFacts(const MappedFile& file, const FileFacts& facts, std::string_view build_id = "") {
-  const std::array<uint64_t, 4> fields = {facts.device, facts.inode, facts.size,
-                                          static_cast<uint64_t>(facts.modified_nanos)};
+  const std::array<uint64_t, 6> fields = {facts.device,
+                                          facts.inode,
+                                          file.generation,
+                                          facts.size,
+                                          static_cast<uint64_t>(facts.modified_nanos),
+                                          static_cast<uint64_t>(facts.born_nanos)};
   return HashBytes(fields.data(), sizeof fields, KeyByBuildId(file, build_id));
 }
 
@@ -55,9 +62,11 @@ ModuleCatalog::ModuleCatalog(const ModuleEnvironment& environment, const Resolve
       origin_(origin),
       frugal_(options.frugal),
       budget_(origin.live, options.frugal),
+      reads_memory_(origin.live && options.runtimes != RuntimeFrames::kOff),
       finder_(options, origin),
       downloads_(DebugDownloads::FromEnvironment()),
-      retire_at_count_(kMaxOpenModules) {}
+      retire_at_count_(kMaxOpenModules),
+      copy_allowance_(origin.live && !frugal_ ? kMaxCopiedFileBytes : 0) {}
 
 std::shared_ptr<FileModule> ModuleCatalog::Known(uint64_t key) const {
   const auto alias = by_alias_.find(key);
@@ -80,6 +89,7 @@ std::shared_ptr<FileModule> ModuleCatalog::Add(uint64_t key, const MappedFile& f
                        .path = file.path,
                        .build_id = binary ? binary->build_id() : finder_.ExpectedBuildId(file)};
     description.size = facts.size;
+    if (binary && binary->has_ada()) description.language = "ada";
     if (binary && description.build_id.empty()) description.content_key = key;
     module = std::make_shared<FileModule>(environment_, std::move(description), std::move(binary),
                                           std::move(why_missing));
@@ -95,6 +105,21 @@ void ModuleCatalog::LookAhead(Process& process, const Mapping& mapping) {
   if (file.module) file.module->set_last_used(tick_);
   if (!file.generated || process.jit || jits_.bytes_by_module.size() >= kMaxJitsWithoutFiles) return;
   if (const WorkBudget::Permit permit = budget_.Ask(process, Chore::kLookAhead)) JitOf(process);
+}
+
+std::optional<Mapping> ModuleCatalog::MovedText(Process& process, const Mapping& copy, const Mapping& part) {
+  if (!part.file->module || part.file->module->retired()) Find(process, part, Chore::kLookAhead);
+  Binary* const binary = part.file->module ? part.file->module->binary() : nullptr;
+  return binary != nullptr ? AsMovedText(copy, part, *binary, reads_memory_ ? process.proc_tid : 0)
+                           : std::nullopt;
+}
+
+// A file that has just been written, such as a plug-in that is being reloaded, may soon be written again.
+void ModuleCatalog::KeepCopyIfNew(TargetFile& file) {
+  const uint64_t age = NowNanos(CLOCK_REALTIME) - file.facts().modified_nanos;
+  if (age > 10 * kNanosPerSecond || file.facts().size > copy_allowance_ / 4) return;
+  file.KeepCopy();
+  copy_allowance_ -= file.memory_bytes();
 }
 
 void ModuleCatalog::LimitJit(Process& process) const {
@@ -130,7 +155,9 @@ void ModuleCatalog::Find(Process& process, const Mapping& mapping, Chore chore) 
     return;
   }
   const uint64_t missing_key = ~KeyByBuildId(file, build_id);
-  file.module = opened.ok() ? *opened : Add(missing_key, file, nullptr, {}, MessageOf(opened.status()));
+  file.module = opened.ok() ? *opened
+                            : Add(missing_key, file, nullptr, {},
+                                  ExplainMissingFile(file.path, opened.status(), origin_.live));
   if (absl::IsUnavailable(opened.status())) stalled_.push_back(missing_key);
   // What a recording says of a file always leads to the same answer. Live, an inode number does only while
   // the module holds that very file open, which keeps the number from being reused.
@@ -159,6 +186,7 @@ StatusOr<std::shared_ptr<FileModule>> ModuleCatalog::Open(const Process& process
     const FileFacts facts = candidate->facts();
     const uint64_t facts_key = KeyByFacts(file, facts);
     if ((module = Known(facts_key))) return MatchesBuildId(build_id, module->description().build_id);
+    KeepCopyIfNew(*candidate);
     const StatusOr<std::shared_ptr<Binary>> binary =
         Binary::Open(std::move(candidate), finder_.DebugSearchFor(process, file));
     unreadable = binary.status();
@@ -183,11 +211,14 @@ void ModuleCatalog::RetireUnused() {
     bool mapped;
   };
   std::vector<Candidate> candidates;
-  size_t bytes = 0;
+  size_t bytes = 0, copied_bytes = 0;
   for (const auto& [key, module] : by_content_) {
+    if (module->binary()) copied_bytes += module->binary()->files()->binary()->file().memory_bytes();
     candidates.push_back({key, module.get(), module.use_count() > 1});
     bytes += module->memory_bytes();
   }
+  if (origin_.live && !frugal_)
+    copy_allowance_ = kMaxCopiedFileBytes - std::min(copied_bytes, kMaxCopiedFileBytes);
   const auto too_large = [&] { return origin_.live && bytes > kMaxLiveModuleBytes; };
   const bool too_many = candidates.size() > kMaxOpenModules;
 
@@ -280,6 +311,7 @@ bool ModuleCatalog::LearnNames() {
 }
 
 std::string ModuleCatalog::NewNameOf(const Module& module, const Function& function) const {
+  if (module.kind == Module::Kind::kGenerated) return jits_.LateNameOf(module, function);
   const auto entry = relearnt_.find(module.build_id);
   const std::shared_ptr<FileModule> known = entry != relearnt_.end() ? entry->second.lock() : nullptr;
   if (!known || known->retired()) return "";

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,9 +36,12 @@ class ModuleCatalog {
   JitModule& JitOf(Process& process) { return JitModule::Of(process, environment_, finder_, origin_, jits_); }
   // Opens what a sample in this mapping would need, while it is still there, if the budget allows.
   void LookAhead(Process& process, const Mapping& mapping);
+  // For Processes.
+  std::optional<Mapping> MovedText(Process& process, const Mapping& copy, const Mapping& part);
   // Each JitModule holds descriptors. Past a count of them, this one goes until its process is sampled again.
   void LimitJit(Process& process) const;
   WorkBudget& budget() { return budget_; }
+  JitCommons& jits() { return jits_; }
 
   // Not during a stack walk.
   void RetireUnused();
@@ -63,6 +67,7 @@ class ModuleCatalog {
  private:
   void Find(Process& process, const Mapping& mapping, Chore chore);
   void RetireLargest();
+  void KeepCopyIfNew(TargetFile& file);
   StatusOr<std::shared_ptr<FileModule>> Open(const Process& process, const Mapping& mapping);
   std::shared_ptr<FileModule> Known(uint64_t key) const;
   std::shared_ptr<FileModule> Add(uint64_t key, const MappedFile& file, std::shared_ptr<Binary> binary,
@@ -72,7 +77,8 @@ class ModuleCatalog {
   const RecordOrigin& origin_;
   const bool frugal_;
   WorkBudget budget_;
-  JitCommons jits_{budget_};
+  const bool reads_memory_;
+  JitCommons jits_{budget_, origin_.arch, origin_.live && !frugal_};
   BinaryFinder finder_;
   std::unique_ptr<DebugDownloads> downloads_;
   ModuleShares shares_;
@@ -86,6 +92,7 @@ class ModuleCatalog {
   // Of retired modules. Lines and inlined frames are looked up only when a report is made.
   std::vector<std::shared_ptr<CodeInspector>> awaiting_look_up_;
   size_t retire_at_count_;
+  size_t copy_allowance_;  // Bytes of new files that may still be kept in memory.
   uint64_t tick_ = 0;
 };
 

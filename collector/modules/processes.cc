@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "collector/modules/moved_text.h"
 #include "collector/proc/proc_files.h"
 #include "collector/proc/sample_clock.h"
 
@@ -88,7 +89,10 @@ void Processes::ReadMaps(Process& process, Chore chore) {
   process.maps_have_holes = false;
   const ProcessMaps maps = ReadProcessMaps(process.pid, with_data_);
   process.proc_tid = maps.tid;
-  for (const MmapRecord& record : ParseProcMaps(maps.text, with_data_)) {
+  const std::vector<MmapRecord> records = ParseProcMaps(maps.text, /*with_data=*/true);
+  for (size_t index = 0; index < records.size(); ++index) {
+    const MmapRecord& record = records[index];
+    if (!record.executable && !with_data_) continue;
     const RuntimeAddress end = record.start + record.length;
     const Mapping* known = process.maps().Find(record.start);
     const bool same = known != nullptr && known->file->path == record.path && known->end >= end &&
@@ -97,7 +101,8 @@ void Processes::ReadMaps(Process& process, Chore chore) {
     if (!vacant && (same || !replace)) continue;
     // Libraries come late in the list, so room is kept for them.
     if (process.added_bytes_ < (record.inode != 0 ? kMostOwnMappingBytes : kMostOwnMappingBytes / 4 * 3)) {
-      Insert(process, record);
+      const size_t first = index - (index != 0), last = std::min(index + 2, records.size());
+      Insert(process, record, std::span(records).subspan(first, last - first));
     } else {
       budget_.CountShedMappings(process, 1);
     }
@@ -105,8 +110,31 @@ void Processes::ReadMaps(Process& process, Chore chore) {
   LimitAllMappings();
 }
 
-void Processes::Insert(Process& process, const MmapRecord& record) {
-  const Mapping mapping = Mapping::Of(record);
+Mapping Processes::OrMovedText(Process& process, Mapping mapping, std::span<const MmapRecord> beside) const {
+  if (!moved_text_ || !MayHoldMovedText(mapping)) return mapping;
+  std::vector<Mapping> parts;
+  const auto consider = [&](const Mapping& part) {
+    const bool is_other_file =
+        part.file->path.starts_with('/') && !MayHoldMovedText(part) && !part.file->generated;
+    if (is_other_file && part.start <= mapping.end && part.end >= mapping.start &&
+        (parts.empty() || parts.back().start != part.start))
+      parts.push_back(part);
+  };
+  const RuntimeAddress middle = mapping.start + (mapping.end - mapping.start) / 2;
+  for (const RuntimeAddress address : {mapping.start, middle, mapping.end - 1}) {
+    if (const Mapping* const covered = process.maps().Find(address)) consider(*covered);
+  }
+  for (const MmapRecord& neighbour : beside) {
+    if (neighbour.inode != 0) consider(Mapping::Of(neighbour));
+  }
+  for (const Mapping& part : parts) {
+    if (std::optional<Mapping> text = moved_text_(process, mapping, part)) return *std::move(text);
+  }
+  return mapping;
+}
+
+void Processes::Insert(Process& process, const MmapRecord& record, std::span<const MmapRecord> beside) {
+  const Mapping mapping = OrMovedText(process, Mapping::Of(record), beside);
   process.maps_.Insert(mapping);
   process.added_bytes_ += mapping.file->memory.bytes();
   on_mapping_(process, mapping);

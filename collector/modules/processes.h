@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "collector/modules/address_space.h"
@@ -80,13 +81,21 @@ class Processes {
  public:
   // Told of each new mapping, whether a record or /proc brought it. It must not call back.
   using MappingObserver = std::function<void(Process&, const Mapping&)>;
+  // Gives the mapping `copy` as one of the file that `part` maps, if it holds that file's text.
+  using MovedTextFinder =
+      std::function<std::optional<Mapping>(Process&, const Mapping& copy, const Mapping& part)>;
 
   static constexpr size_t kMostThreads = 24'000;
   static constexpr size_t kMostOwnMappingBytes = size_t{4} << 20;
   static constexpr size_t kMostMappingBytes = size_t{20} << 20;
 
-  Processes(bool live, bool with_data, WorkBudget& budget, MappingObserver on_mapping)
-      : live_(live), with_data_(with_data), budget_(budget), on_mapping_(std::move(on_mapping)) {}
+  Processes(bool live, bool with_data, WorkBudget& budget, MappingObserver on_mapping,
+            MovedTextFinder moved_text = nullptr)
+      : live_(live),
+        with_data_(with_data),
+        budget_(budget),
+        on_mapping_(std::move(on_mapping)),
+        moved_text_(std::move(moved_text)) {}
 
   // Valid until the next call.
   Thread& ThreadOf(int pid, int tid, uint64_t time);
@@ -116,7 +125,9 @@ class Processes {
   std::shared_ptr<Process> NewProcess(int pid);
   std::string FirstNameOf(int tid) const;
   void ReadMaps(Process& process, Chore chore);
-  void Insert(Process& process, const MmapRecord& record);
+  // `beside` are the mappings around it, where /proc has told of them.
+  void Insert(Process& process, const MmapRecord& record, std::span<const MmapRecord> beside = {});
+  Mapping OrMovedText(Process& process, Mapping mapping, std::span<const MmapRecord> beside) const;
   void LimitAllMappings();
   void LimitThreads();
   void Drop(int tid);
@@ -125,6 +136,7 @@ class Processes {
   bool with_data_;
   WorkBudget& budget_;
   MappingObserver on_mapping_;
+  MovedTextFinder moved_text_;
   absl::flat_hash_map<int, Thread> threads_;
   absl::flat_hash_map<int, std::weak_ptr<Process>> processes_;
   struct Exit {

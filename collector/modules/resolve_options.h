@@ -15,6 +15,7 @@ namespace ptop {
 
 class DebugDownloads;
 class KernelSymbols;
+class PinnedFiles;
 class RuntimeLink;
 
 // --runtimes
@@ -51,9 +52,12 @@ struct RecordOrigin {
   bool this_machine = false;
   // When a recording was last written, or zero. A file that changed later is not the one that ran.
   int64_t written_epoch_nanos = 0;
+  // Records' times are CLOCK_MONOTONIC's, as a jitdump's are.
+  bool monotonic_times = true;
   // What to add to a record's time for the time since 1970. Zero if that is not known.
   uint64_t epoch_offset_nanos = 0;
   StackTops* stack_tops = nullptr;      // Shared with a live reader.
+  PinnedFiles* pinned_files = nullptr;  // Likewise.
   RuntimeLink* runtime_link = nullptr;  // Likewise. Without it, no process's runtime is read.
   // From a recording's header: hexadecimal build ids by path, with `[kernel.kallsyms]` and `[vdso]`.
   std::map<std::string, std::string, std::less<>> build_ids;

@@ -5,6 +5,7 @@
 #include "base/distribution.h"
 #include "base/safe_text.h"
 #include "base/text.h"
+#include "collector/modules/missing_file.h"
 
 namespace ptop {
 namespace {
@@ -25,17 +26,14 @@ CodeGenerator CodeGeneratorOf(const Process& process) {
   return CodeGenerator::kOther;
 }
 
-std::string JitNamesRemedy(CodeGenerator runtime, int pid) {
-  switch (runtime) {
-    case CodeGenerator::kNode:
-      return "start it as node --perf-basic-prof";
-    case CodeGenerator::kJava:
-      return fmt::format("run jcmd {} Compiler.perfmap", pid);
-    case CodeGenerator::kDotnet:
-      return "start it with DOTNET_PerfMapEnabled=1";
-    default:
-      return fmt::format("have its runtime write /tmp/perf-{}.map or a jitdump", pid);
-  }
+bool LostToOverwriting(const Binary& binary) {
+  return binary.changed() && binary.files()->binary()->file().memory_bytes() == 0;  // No copy was kept.
+}
+
+std::string OverwrittenNote(const FileModule& module) {
+  return fmt::format(
+      "{} was overwritten in place, which took its names and unwind data: replace it by renaming, as mv does",
+      module.description().name);
 }
 
 }  // namespace
@@ -44,64 +42,115 @@ bool Advice::IsHot(uint64_t samples) const {
   return samples >= kLeastHotSamples && samples * 100 >= samples_ * kLeastHotPercent;
 }
 
+void Advice::Add(uint64_t samples, absl::FunctionRef<std::string()> text) {
+  // A smaller part is not worth reading a file's tables for.
+  if (samples != 0 && samples * 1000 >= samples_) samples_by_line_[text()] += samples;
+}
+
+std::string Advice::HowToGetDebugFile(const FileModule& module) const {
+  const Module& file = module.description();
+  const bool may_download = !downloads_ && !file.build_id.empty();
+  return HowToInstallDebugInfo(file.path) + (may_download ? ", set DEBUGINFOD_URLS," : "") +
+         " or run an unstripped build";
+}
+
+std::string Advice::WhyNameless(const FileModule& module) const {
+  Binary& binary = *module.binary();
+  const std::string& name = module.description().name;
+  if (!binary.has_symbol_table())
+    return fmt::format("{} is stripped: for its names, {}", name, HowToGetDebugFile(module));
+  if (LostToOverwriting(binary)) return OverwrittenNote(module);
+  if (binary.has_debug_info())
+    return fmt::format("{} has code that no symbol covers: in assembly, give it a label", name);
+  return fmt::format("{} lacks some of its symbols: for those, {}", name, HowToGetDebugFile(module));
+}
+
+std::string Advice::WhyStacksStop(const FileModule& module) const {
+  Binary& binary = *module.binary();
+  const std::string& name = module.description().name;
+  if (LostToOverwriting(binary)) return OverwrittenNote(module);
+  if (binary.has_unwind_data()) {
+    return fmt::format(
+        "part of {} has no unwind data, so stacks stop there: give its assembly .cfi directives, or "
+        "compile that part as the rest",
+        name);
+  }
+  return fmt::format(
+      "{} has no unwind data, so stacks stop there: build it with -fasynchronous-unwind-tables{}", name,
+      binary.has_symbol_table() ? "" : ", or " + HowToInstallDebugInfo(module.description().path));
+}
+
 void Advice::Consider(const FileModule& module) {
   const CodeModule::AdviceCounts& counts = module.advice_counts();
   const Module& file = module.description();
   if (module.binary() == nullptr) {
-    if (!IsHot(counts.leaves)) return;
-    const char* const remedy =
-        live_ ? "run ptop as root, or give a copy with --symfs" : "give a copy with --symfs";
-    lines_.push_back(
-        {counts.leaves, fmt::format("{} has no names: {}; {}", file.name, module.why_missing(), remedy)});
-    return;
+    // A .NET program has hundreds of them, and one remedy.
+    const std::string_view name = IsDotnetAssembly(file.path) ? std::string_view("a .dll file") : file.name;
+    return Add(counts.leaves, [&] { return fmt::format("{} has no names: {}", name, module.why_missing()); });
   }
-  const std::string get_debug_file = HowToInstallDebugInfo(file.path) + " or set DEBUGINFOD_URLS";
-  if (IsHot(counts.nameless) && file.path != "[vdso]") {
-    lines_.push_back(
-        {counts.nameless, fmt::format("{} is stripped: for its names, {}", file.name, get_debug_file)});
+  if (file.path == "[vdso]") return;
+  Add(counts.nameless, [&] { return WhyNameless(module); });
+  Add(counts.without_rule, [&] { return WhyStacksStop(module); });
+}
+
+std::string Advice::JitNamesRemedy(const Process& process, const JitModule& module) const {
+  if (!module.refusal().empty()) return module.refusal();
+  if (module.behind()) return "it writes them faster than ptop may read them";
+  const CodeGenerator generator = CodeGeneratorOf(process);
+  if (generator == CodeGenerator::kJava && !module.has_dump()) {
+    if (module.has_file()) return "its perf map is older than that code";
+    return "start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" +
+           (live_ ? fmt::format(", or while it runs: jcmd {} Compiler.perfmap", process.pid) : "");
   }
-  if (IsHot(counts.without_rule)) {
-    lines_.push_back(
-        {counts.without_rule, fmt::format("{} has no unwind data, so stacks stop there: build it with "
-                                          "-fasynchronous-unwind-tables, or {}",
-                                          file.name, get_debug_file)});
-  }
+  if (module.has_file())
+    return live_ ? "it has not written them yet; they apply to these samples when it does"
+                 : "its files do not list that code";
+  if (module.has_dump())
+    return live_ ? "its jitdump has gone" : "its jitdump was not found; --symfs names a folder with a copy";
+  if (generator == CodeGenerator::kNode) return "start it as node --perf-basic-prof";
+  if (generator == CodeGenerator::kDotnet) return "start it with DOTNET_PerfMapEnabled=1";
+  return fmt::format("have its runtime write /tmp/perf-{}.map or a jitdump", process.pid);
 }
 
 void Advice::Consider(const Process& process, const JitModule& module) {
   const CodeModule::AdviceCounts& counts = module.advice_counts();
-  if (!IsHot(counts.nameless) && !IsHot(counts.without_rule)) return;
-  const CodeGenerator runtime = CodeGeneratorOf(process);
-  const std::string who = fmt::format("pid {} ({})", process.pid, process.name.text());
-  if (IsHot(counts.nameless)) {
-    const std::string remedy =
-        module.refusal().empty() ? JitNamesRemedy(runtime, process.pid) : module.refusal();
-    lines_.push_back({counts.nameless, fmt::format("{} runs generated code with no names: {}", who, remedy)});
-  }
-  if (IsHot(counts.without_rule)) {
-    const char* const remedy = runtime == CodeGenerator::kJava ? "start it with -XX:+PreserveFramePointer"
-                                                               : "turn on its runtime's frame pointers";
-    lines_.push_back(
-        {counts.without_rule, fmt::format("{} has generated code that cuts stacks: {}", who, remedy)});
-  }
+  const auto about = [&](std::string_view trouble, std::string_view remedy) {
+    return fmt::format("pid {} ({}) {}: {}", process.pid, process.name.text(), trouble, remedy);
+  };
+  Add(counts.nameless,
+      [&] { return about("runs generated code with no names", JitNamesRemedy(process, module)); });
+  Add(counts.without_rule, [&] {
+    // If most stacks get through, frame pointers are on already.
+    const bool has_frame_pointers = module.has_runtime() || counts.without_rule * 2 < counts.leaves;
+    return about("has generated code that cuts stacks",
+                 has_frame_pointers ? "some of it keeps no frame pointer"
+                 : CodeGeneratorOf(process) == CodeGenerator::kJava
+                     ? "start it with -XX:+PreserveFramePointer"
+                     : "have its runtime keep frame pointers, or put unwinding records in a jitdump");
+  });
+  Add(live_ || !module.mixes_lifetimes() ? 0 : counts.leaves, [&] {
+    return about("replaced generated code, which all has its last name", "record with perf record -k mono");
+  });
 }
 
 void Advice::Consider(const KernelModule& module) {
-  if (!module.image_status().ok()) {
-    lines_.push_back({samples_, "the --vmlinux file was not used: " + MessageOf(module.image_status())});
-  }
+  if (!module.image_status().ok())
+    samples_by_line_["the --vmlinux file was not used: " + MessageOf(module.image_status())] =
+        std::max(samples_, kLeastHotSamples);
   const std::string why = IsHot(module.advice_counts().nameless) ? module.WhyNameless() : "";
-  if (!why.empty()) lines_.push_back({module.advice_counts().nameless, "the kernel has no names: " + why});
+  if (!why.empty()) samples_by_line_["the kernel has no names: " + why] = module.advice_counts().nameless;
 }
 
 std::vector<Note> Advice::Lines() {
-  std::stable_sort(lines_.begin(), lines_.end(),
-                   [](const Line& a, const Line& b) { return a.samples > b.samples; });
   std::vector<Note> notes;
-  for (const Line& line : lines_) {
-    if (notes.size() < kMaxAdviceLines)
-      notes.emplace_back(SafeText(line.text), 100.0 * line.samples / std::max<uint64_t>(samples_, 1));
+  for (const auto& [text, samples] : samples_by_line_) {
+    if (IsHot(samples))
+      notes.emplace_back(SafeText(text),
+                         std::min(100.0 * samples / std::max<uint64_t>(samples_, 1), Note::kWholeProfile));
   }
+  std::stable_sort(notes.begin(), notes.end(),
+                   [](const Note& a, const Note& b) { return a.percent > b.percent; });
+  notes.erase(notes.begin() + std::min(notes.size(), kMaxAdviceLines), notes.end());
   return notes;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,12 +14,13 @@
 
 namespace ptop {
 
-// Says why a hot module has no names or cuts stacks, and what to do. The lines hold no figures, so that each
+// Says why a hot module has no names or cuts stacks, and what to do. Each line follows from a
+// counted reason, and asks for nothing that is already so. The lines hold no figures, so that each
 // stays the same from one refresh to the next.
 class Advice {
  public:
-  Advice(uint64_t samples, bool live, bool has_stacks)
-      : samples_(samples), live_(live), has_stacks_(has_stacks) {}
+  Advice(uint64_t samples, bool live, bool downloads)
+      : samples_(samples), live_(live), downloads_(downloads) {}
 
   void Consider(const FileModule& module);
   void Consider(const Process& process, const JitModule& module);
@@ -26,15 +30,17 @@ class Advice {
 
  private:
   bool IsHot(uint64_t samples) const;
+  // Versions of one file have one line, and are hot together. The text is made only if there are samples.
+  void Add(uint64_t samples, absl::FunctionRef<std::string()> text);
+  std::string HowToGetDebugFile(const FileModule& module) const;
+  std::string WhyNameless(const FileModule& module) const;
+  std::string WhyStacksStop(const FileModule& module) const;
+  std::string JitNamesRemedy(const Process& process, const JitModule& module) const;
 
-  struct Line {
-    uint64_t samples;
-    std::string text;
-  };
   uint64_t samples_;
   bool live_;
-  bool has_stacks_;
-  std::vector<Line> lines_;
+  bool downloads_;  // DEBUGINFOD_URLS is set.
+  std::map<std::string, uint64_t> samples_by_line_;
 };
 
 }  // namespace ptop

@@ -12,6 +12,7 @@
 #include "base/plural.h"
 #include "base/text.h"
 #include "collector/proc/sample_clock.h"
+#include "collector/records/pinned_files.h"
 #include "collector/resolve/advice.h"
 #include "collector/resolve/cgroup_paths.h"
 #include "collector/resolve/command_lines.h"
@@ -39,8 +40,12 @@ class Resolver::State {
         environment{.store = target, .needs = options.needs, .tells_of_runtime = Runtimes::IsTelltale},
         catalog(environment, options, origin),
         kernel(environment, options, origin),
-        processes(origin.live, /*with_data=*/options.needs.mode == Mode::kMemory, catalog.budget(),
-                  [this](Process& process, const Mapping& mapping) { OnMapping(process, mapping); }),
+        processes(
+            origin.live, /*with_data=*/options.needs.mode == Mode::kMemory, catalog.budget(),
+            [this](Process& process, const Mapping& mapping) { OnMapping(process, mapping); },
+            [this](Process& process, const Mapping& copy, const Mapping& part) {
+              return catalog.MovedText(process, copy, part);
+            }),
         cgroups(origin.live),
         runtimes(target, options, options.runtimes == RuntimeFrames::kOff ? nullptr : origin.runtime_link,
                  catalog),
@@ -51,7 +56,13 @@ class Resolver::State {
   void SetNeeds(const Needs& needs);
   void Resolve(const SampleRecord& record);
   void HandOver();
-  void KeepHouse();
+  void KeepHouse(bool last_call = false);
+  // A process maps its libraries a little after its program.
+  void ReleasePins(uint64_t time) const {
+    constexpr uint64_t kPinNanos = 100 * kNanosPerMilli;
+    if (origin.pinned_files != nullptr && time > kPinNanos)
+      origin.pinned_files->ReleaseBefore(time - kPinNanos);
+  }
   void ForgetStackTop(int pid) const {
     if (origin.stack_tops != nullptr) origin.stack_tops->Forget(pid);
   }
@@ -79,12 +90,14 @@ class Resolver::State {
   std::span<const Branch> BranchesOf(const SampleRecord& record, CodeMap& code);
   void OnMapping(Process& process, const Mapping& mapping);
   bool IsIdle(const SampleRecord& record);
+  void RenameEarlierSamples(bool last_call);
   // Of every module, by one of CodeModule's two ways to forget.
   void Forget(void (CodeModule::*forget)());
 
   std::vector<int> register_numbers;
   std::vector<Branch> branches;
   uint64_t samples = 0;
+  uint64_t next_renaming = 0;
 };
 
 void Resolver::State::SetNeeds(const Needs& needs) {
@@ -99,7 +112,7 @@ void Resolver::State::OnMapping(Process& process, const Mapping& mapping) {
   MappedFile& file = *mapping.file;
   if (IsJitDump(file.path)) {
     file.executable = false;  // It is mapped so only to be noticed.
-    catalog.JitOf(process).AddDump(file.path);
+    catalog.JitOf(process).AddDump(file.path, {origin.monotonic_times, file.time});
   }
   runtimes.Consider(process, mapping);
   // A short process may be gone by the time of its samples.
@@ -128,8 +141,7 @@ void Resolver::State::Resolve(const SampleRecord& record) {
     Forget(&CodeModule::ForgetSites);
   }
   Thread& thread = ThreadOf(record);
-  // A recording's clock says nothing about this machine's files, so they are read once.
-  CodeMap code(*thread.process, catalog, origin.live ? record.time : 0);
+  CodeMap code(*thread.process, catalog, record.time);
   const StackBuilder::Stack stack = stacks.Build(record, *thread.process, code);
   ++samples;
   if (record.trimmed) ++batch.uncounted(record.event).trimmed;
@@ -227,22 +239,36 @@ void Resolver::State::Forget(void (CodeModule::*forget)()) {
   cgroups.ForgetIds();
 }
 
-void Resolver::State::KeepHouse() {
+void Resolver::State::RenameEarlierSamples(bool last_call) {
+  processes.ForEach([](Process& process) {
+    if (!process.jit) return;
+    process.jit->set_has_runtime(process.runtime &&
+                                 process.runtime->state() == ProcessRuntime::State::kRunning);
+    process.jit->CollectLateNames();
+  });
+  const uint64_t began = NowNanos();
+  const bool jit_names_are_due = !catalog.jits().late_names.empty() && (last_call || began >= next_renaming);
+  if (!catalog.LearnNames() && !jit_names_are_due) return;
+  store.Compact(
+      [this](const Module& module, const Function& function) { return catalog.NewNameOf(module, function); });
+  catalog.jits().late_names = {};
+  Forget(&CodeModule::ForgetNames);
+  // A JIT may bring names without end, so they get a hundredth of the time.
+  next_renaming = began + 100 * (NowNanos() - began);
+}
+
+void Resolver::State::KeepHouse(bool last_call) {
   HandOver();
-  if (catalog.LearnNames()) {
-    store.Compact([this](const Module& module, const Function& function) {
-      return catalog.NewNameOf(module, function);
-    });
-    Forget(&CodeModule::ForgetNames);
-  }
+  RenameEarlierSamples(last_call);
   catalog.AskForDebugFiles(/*last_call=*/false);
   if (origin.live) {
+    ReleasePins(SampleClockNanos() - kNanosPerSecond);
     processes.DropSilent(SampleClockNanos());
     processes.ForEach([&](Process& process) { catalog.LimitJit(process); });
     catalog.RetireUnused();
     kernel.FollowModuleChanges();
   }
-  Advice advice(samples, origin.live, options.needs.stacks);
+  Advice advice(samples, origin.live, catalog.downloads() != nullptr);
   catalog.ForEach([&](const FileModule& module) { advice.Consider(module); });
   processes.ForEach([&](const Process& process) {
     if (process.jit) advice.Consider(process, *process.jit);
@@ -273,6 +299,7 @@ void Resolver::OnMmap(const MmapRecord& mmap) {
   if (mmap.kernel) return state_->kernel.OnMmap(mmap);
   state_->processes.AddMapping(*state_->processes.ThreadOf(mmap.pid, mmap.tid, mmap.time).process, mmap);
   if (state_->catalog.crowded()) state_->HandOver();
+  state_->ReleasePins(mmap.time);
 }
 
 void Resolver::OnComm(const CommRecord& comm) {
@@ -316,7 +343,7 @@ void Resolver::Flush() {
 }
 
 void Resolver::Finish() {
-  state_->KeepHouse();
+  state_->KeepHouse(/*last_call=*/true);
   if (!state_->catalog.downloads() || !state_->options.await_downloads) return;
   state_->catalog.AskForDebugFiles(/*last_call=*/true);
   state_->options.await_downloads(*state_->catalog.downloads());

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/block_queue.h"
+#include "collector/records/pinned_files.h"
 #include "collector/records/record_decoder.h"
 #include "collector/records/stack_tops.h"
 
@@ -35,6 +36,7 @@ class RecordQueue {
 
   // Both threads.
   StackTops& stack_tops() { return stack_tops_; }
+  PinnedFiles& pinned_files() { return pinned_files_; }
 
   // Resolver thread. Returns once the queue is closed and empty.
   void Consume(RecordDecoder& decoder, RecordSink& sink);
@@ -52,6 +54,7 @@ class RecordQueue {
   const size_t capacity_;
   BlockQueue blocks_;
   StackTops stack_tops_;
+  PinnedFiles pinned_files_;
   std::mutex calls_mutex_;
   std::deque<std::function<void()>> calls_;
 };

@@ -129,7 +129,12 @@ void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
     pass.held_records += record.kind == RingKind::kTasks;
     return;
   }
-  if (type == PERF_RECORD_COMM) queue_.stack_tops().Forget(record.pid);
+  if (type == PERF_RECORD_COMM) {
+    queue_.stack_tops().Forget(record.pid);
+    queue_.pinned_files().OnExec(record.pid);
+  }
+  if (type == PERF_RECORD_MMAP2)
+    pass.missed_file |= !queue_.pinned_files().OnMapping(record.pid, record.time, record.bytes);
   pass.saw_mappings |= type == PERF_RECORD_MMAP2 || type == PERF_RECORD_MMAP;
   QueueWhole(record.bytes);
 }

@@ -34,6 +34,7 @@ class RecordReader {
     bool complete = true;
     bool saw_tasks = false;     // There were records in the rings of mappings and tasks.
     bool saw_mappings = false;  // And some that the resolver should act on soon.
+    bool missed_file = false;   // A process had gone, and may have taken a file with it.
     uint64_t task_records = 0;  // How many of them,
     uint64_t held_records = 0;  // and how many of those a filter kept from the resolver.
   };

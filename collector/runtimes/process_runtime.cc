@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "base/privilege_advice.h"
 #include "collector/proc/sample_clock.h"
 #include "collector/proc/task_status.h"
 #include "collector/runtimes/copy/list_reader.h"
@@ -99,7 +100,7 @@ void ProcessRuntime::Examine(Process& process, ModuleCatalog& catalog) {
   if (made.ok() && *made == nullptr) {
     memory_ = {};
   } else if (error == EACCES || error == EPERM) {
-    Refuse(process, "its memory may not be read; run ptop with sudo");
+    Refuse(process, "its memory may not be read; " + HowToGetPrivilege("CAP_SYS_PTRACE"));
   } else if (error != 0 || has_gone) {
     state_ = State::kGone;
   } else if (!made.ok()) {
@@ -172,7 +173,7 @@ const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread
     note_ = fmt::format(
         "{} frames are read just after each sample, so short functions' shares are approximate: {}",
         kind_.language,
-        error == EPERM ? "run ptop with sudo for exact ones"
+        error == EPERM ? "for exact ones, " + HowToGetPrivilege("CAP_BPF")
                        : "BPF cannot be used here: " + ErrnoText(error));
   }
   if (!sample_is_instant_) return nullptr;

@@ -39,6 +39,12 @@ FunctionId NameCopier::Copy(FunctionId id) {
   const bool nameless = function.symbol == StringId{} && function.module != ModuleId{};
   function.symbol =
       nameless && rename_ ? to_.Intern(rename_(from_[function.module], function)) : Copy(function.symbol);
+  if (nameless && function.symbol != StringId{} && from_[function.module].kind == Module::Kind::kGenerated) {
+    // As with all named generated code, so that it stays one function when it is compiled again.
+    function.start = {};
+    function.size = 0;
+    named_generated_code_ = true;
+  }
   function.module = Copy(function.module);
   copy = IndexOf(to_.Intern(function));
   return FunctionId{copy};

@@ -24,6 +24,8 @@ class NameCopier {
   void set_most_modules(size_t count) { most_modules_ = count; }
   // How often that has happened.
   size_t refusals() const { return refusals_; }
+  // Nameless generated code shares one row, which a new name splits.
+  bool named_generated_code() const { return named_generated_code_; }
 
   FrameId Copy(FrameId id) {
     const bool known = IndexOf(id) < frames_.size() && frames_[IndexOf(id)] != kNotCopied;
@@ -55,6 +57,7 @@ class NameCopier {
   size_t budget_ = SIZE_MAX;
   size_t most_modules_ = SIZE_MAX;
   size_t refusals_ = 0;
+  bool named_generated_code_ = false;
   std::vector<uint32_t> strings_, modules_, functions_, frames_, contexts_;
 };
 

@@ -9,7 +9,9 @@
 
 #include "base/hash.h"
 #include "base/safe_text.h"
+#include "base/text.h"
 #include "hists/names/identity.h"
+#include "hists/names/overloads.h"
 
 namespace ptop {
 namespace {
@@ -30,6 +32,15 @@ uint64_t IdentityOfContext(const Context& context) {
   if (wait == Wait{}) return hash;
   return Mix(hash, pair(wait.state, wait.count), pair(wait.micros, wait.lock),
              pair(wait.waker, wait.waker_stack));
+}
+
+std::string NameInStyle(const Names& names, FunctionId function, NameStyle style) {
+  const Function& named = names[function];
+  const Module& module = names[named.module];
+  if (named.symbol != StringId{}) return DisplayName(names[named.symbol], style, module.language);
+  if (module.kind == Module::Kind::kGenerated) return std::string(kUnnamedJitCode);
+  const bool nowhere = named.start.value == 0 && named.size == 0;
+  return nowhere ? SafeText(module.name) : fmt::format("{}+{:#x}", SafeText(module.name), named.start.value);
 }
 
 }  // namespace
@@ -54,9 +65,10 @@ struct Names::Writer {
   IdentityIndex strings, modules, functions, frames, contexts;
   std::pmr::monotonic_buffer_resource arena;
   std::deque<Module> module_copies;
+  std::weak_ptr<const Names> compared;
 };
 
-Names::Names() : writer_(std::make_unique<Writer>()) {
+Names::Names() : writer_(std::make_unique<Writer>()), overloads_(std::make_unique<Overloads>(*this)) {
   Intern(std::string_view());
   Intern(Context());
   Intern(Frame{
@@ -168,21 +180,59 @@ std::span<const FrameId> Names::InlineFrames(FrameId id) const {
 uint64_t Names::HashOfName(FunctionId id, NameStyle style) const {
   FunctionEntry& entry = functions_[IndexOf(id)];
   if (style == NameStyle::kRaw && entry.function.symbol != StringId{}) return HashOf(entry.function.symbol);
-  std::atomic<uint64_t>& kept = style == NameStyle::kFull ? entry.full_name_hash : entry.plain_name_hash;
+  std::atomic<uint64_t>& kept = style == NameStyle::kFull        ? entry.full_name_hash
+                                : style == NameStyle::kSignature ? entry.signature_hash
+                                                                 : entry.plain_name_hash;
   uint64_t hash = kept.load(std::memory_order_relaxed);
   if (hash == 0) {
-    hash = HashText(FunctionName(*this, id, style));
+    hash = HashText(NameInStyle(*this, id, style));
     kept.store(hash, std::memory_order_relaxed);
   }
   return hash;
 }
 
+bool Names::IsOverloaded(FunctionId id) const {
+  const uint64_t name = Overloads::KeyOf(*this, id);
+  return name != 0 &&
+         (overloads_->Include(name, Overloads::Among::kAllModules) || IsComparedByParameters(id));
+}
+
+bool Names::IsComparedByParameters(FunctionId id) const {
+  const uint64_t name = Overloads::KeyOf(*this, id);
+  if (name == 0) return false;
+  std::unique_lock lock(writer_->mutex);
+  const std::shared_ptr<const Names> other = writer_->compared.lock();
+  lock.unlock();
+  return overloads_->Include(name, Overloads::Among::kOneModule) ||
+         (other && other->overloads_->Include(name, Overloads::Among::kOneModule));
+}
+
+void Names::CompareWith(std::weak_ptr<const Names> other) const {
+  const std::lock_guard lock(writer_->mutex);
+  writer_->compared = std::move(other);
+}
+
 std::string FunctionName(const Names& names, FunctionId function, NameStyle style) {
-  const Function& named = names[function];
-  if (named.symbol != StringId{}) return DisplayName(names[named.symbol], style);
-  const std::string module = SafeText(names[named.module].name);
-  const bool nowhere = named.start.value == 0 && named.size == 0;
-  return nowhere ? module : fmt::format("{}+{:#x}", module, named.start.value);
+  const bool needs_parameters = style == NameStyle::kPlain && names.IsOverloaded(function);
+  return NameInStyle(names, function, needs_parameters ? NameStyle::kSignature : style);
+}
+
+std::string BareFunctionName(const Names& names, FunctionId function) {
+  return NameInStyle(names, function, NameStyle::kPlain);
+}
+
+std::vector<std::string> SpellingsOf(const Names& names, FunctionId function) {
+  const std::string_view symbol = names[names[function].symbol];
+  std::vector<std::string> spellings = {BareFunctionName(names, function)};
+  const auto add = [&](std::string_view mangled) {
+    spellings.emplace_back(mangled);
+    for (const NameStyle style : {NameStyle::kPlain, NameStyle::kSignature, NameStyle::kFull})
+      spellings.push_back(DisplayName(mangled, style));
+  };
+  if (!symbol.empty()) add(symbol);
+  if (symbol.find(kFoldedSeparator) == symbol.npos) return spellings;
+  for (const std::string_view folded : Split(symbol, kFoldedSeparator)) add(folded);
+  return spellings;
 }
 
 }  // namespace ptop

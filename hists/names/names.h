@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/addresses.h"
 #include "base/cut_reason.h"
@@ -18,6 +19,7 @@
 namespace ptop {
 
 class CodeInspector;
+class Overloads;
 
 // Dense indexes into one Names. Zero is always there and means none: the empty string, or `[unknown]`.
 enum class StringId : uint32_t {};
@@ -45,6 +47,7 @@ struct Module {
   uint64_t size = 0;
   Kind kind = Kind::kFile;  // A loadable kernel module is a file.
   // Of kSource, which is one source file of an interpreted or JIT-compiled program: `python`, `java`.
+  // Of a file, `ada` if its symbols are to be read so.
   std::string language;
   // Expires when the source lets go of the module's files.
   std::weak_ptr<CodeInspector> inspector;
@@ -146,8 +149,14 @@ class Names {
   uint64_t HashOf(StringId id) const { return strings_[IndexOf(id)].hash; }
   uint64_t HashOf(FunctionId id) const { return functions_[IndexOf(id)].hash; }
   uint64_t HashOfName(ModuleId id) const { return modules_[IndexOf(id)].name_hash; }
-  // Of FunctionName. A name is demangled for this once, and only if a row asks.
+  // Of the name in exactly that style. A name is demangled for this once, and only if a row asks.
   uint64_t HashOfName(FunctionId id, NameStyle style) const;
+  // Whether a function here differs from it only in its parameters.
+  bool IsOverloaded(FunctionId id) const;
+  // The same, within one binary, here or in the Names that this is compared with. Otherwise a comparison
+  // goes by the plain name, which outlasts a change of parameters.
+  bool IsComparedByParameters(FunctionId id) const;
+  void CompareWith(std::weak_ptr<const Names> other) const;
 
   // Records what debug info says is at a frame's address: frames with lines, innermost first, of which all
   // but the last are inlined. Empty if it says nothing.
@@ -161,6 +170,7 @@ class Names {
 
   // Source files do not count: one program has thousands.
   size_t module_count() const { return modules_.size() - source_modules_; }
+  size_t function_count() const { return functions_.size(); }
   size_t frame_count() const { return frames_.size(); }
   size_t context_count() const { return contexts_.size(); }
   // Whether any frame is inlined, or may turn out to have inlined frames.
@@ -180,7 +190,7 @@ class Names {
   struct FunctionEntry {
     Function function;
     uint64_t hash;
-    std::atomic<uint64_t> plain_name_hash, full_name_hash;  // Zero until they are asked for.
+    std::atomic<uint64_t> plain_name_hash, full_name_hash, signature_hash;  // Zero until asked for.
   };
   struct FrameEntry {
     Frame frame;
@@ -197,9 +207,17 @@ class Names {
   std::atomic<size_t> bytes_ = 0;
   std::atomic<size_t> source_modules_ = 0;
   std::unique_ptr<Writer> writer_;
+  std::unique_ptr<Overloads> overloads_;
 };
 
-// Safe text: the demangled symbol, or MODULE+0xSTART.
+// All generated code that has no name, however many functions it is.
+inline constexpr std::string_view kUnnamedJitCode = "[unnamed JIT code]";
+
+// Safe text: the demangled symbol, or MODULE+0xSTART. A plain name has its parameters if it is overloaded.
 std::string FunctionName(const Names& names, FunctionId function, NameStyle style = NameStyle::kPlain);
+// Never with parameters, for patterns.
+std::string BareFunctionName(const Names& names, FunctionId function);
+// All that a user may call it: its symbol, its name in each style, and those of the functions folded into it.
+std::vector<std::string> SpellingsOf(const Names& names, FunctionId function);
 
 }  // namespace ptop

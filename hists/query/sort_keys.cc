@@ -50,16 +50,25 @@ uint64_t ModuleValue(const KeyCell& cell) {
   return HashText(std::string_view(module.name).substr(0, module.name.rfind(" (deleted)")));
 }
 
+// An overload may turn up at any time, so a row goes by its parameters even while they are not shown.
+uint64_t NameValue(const KeyCell& cell) {
+  const FunctionId id = cell.names[cell.frame].function;
+  const bool by_parameters =
+      cell.likeness.name_style == NameStyle::kPlain &&
+      (cell.likeness.matching == Matching::kAsShown || cell.names.IsComparedByParameters(id));
+  return cell.names.HashOfName(id, by_parameters ? NameStyle::kSignature : cell.likeness.name_style);
+}
+
 uint64_t SymbolValue(const KeyCell& cell) {
   const FunctionId id = cell.names[cell.frame].function;
   const Likeness& likeness = cell.likeness;
   if (likeness.split_namesakes) return cell.names.HashOf(id);
   const Function& function = cell.names[id];
   const bool as_shown = likeness.matching == Matching::kAsShown;
-  if (!as_shown && function.symbol == StringId{}) return Mix(ModuleValue(cell), function.start.value);
+  if (!as_shown && function.symbol == StringId{})
+    return Mix(ModuleValue(cell), cell.module().kind == Module::Kind::kGenerated ? 0 : function.start.value);
   const bool marked = as_shown && likeness.level_marks && function.level != Level::kUnknown;
-  return Mix(cell.names.HashOfName(id, likeness.name_style), marked ? function.level : Level::kUser,
-             function.inlined);
+  return Mix(NameValue(cell), marked ? function.level : Level::kUser, function.inlined);
 }
 
 uint64_t OffsetValue(const KeyCell& cell) {
@@ -163,7 +172,7 @@ constexpr Aspect kOfModule{ModuleValue,
     [](C c) { return SafeText(c.likeness.full_paths && !c.module().path.empty() ? c.module().path : c.module().name); }};
 constexpr Aspect kOfSymbol{.value = SymbolValue,
     .text = [](C c) { return FunctionText(c) + (c.function().inlined ? " (inlined)" : ""); }, .has_level_mark = true};
-constexpr Aspect kOfParent{[](C c) { return c.names.HashOfName(c.names[c.frame].function, c.likeness.name_style); },
+constexpr Aspect kOfParent{NameValue,
     [](C c) { return c.frame == kUnknownFrame ? "[other]" : FunctionText(c); }};
 constexpr Aspect kOfLine{LineValue, LineText};
 constexpr Aspect kOfFile{FileValue, FileText};

@@ -142,15 +142,15 @@ uint8_t StackFilter::TraitsOf(FrameId frame) {
 uint8_t StackFilter::FindTraits(FunctionId id) const {
   const Filter& filter = rules_.filter;
   const Function& function = names_[id];
-  const bool by_name = !filter.symbols.empty() || !filter.symbol_substring.empty() ||
-                       !rules_.parent_pattern.empty() || !rules_.ignore_callees_pattern.empty();
-  const std::string name = by_name ? FunctionName(names_, id) : "";
+  const auto is_listed = [this](const std::string& spelling) { return symbols_.contains(spelling); };
+  const bool by_name = !rules_.parent_pattern.empty() || !rules_.ignore_callees_pattern.empty();
+  const std::string name = by_name ? BareFunctionName(names_, id) : "";
   const bool named = HasName(names_, function);
-  const bool shown =
-      !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
-      AllowsModule(filter.dsos, names_[function.module]) &&
-      (symbols_.empty() || symbols_.contains(name) || symbols_.contains(names_[function.symbol])) &&
-      ContainsSmartCase(name, filter.symbol_substring);
+  const bool shown = !HidesLevel(filter, function.level) && (named || !filter.hide_unresolved) &&
+                     AllowsModule(filter.dsos, names_[function.module]) &&
+                     (symbols_.empty() || std::ranges::any_of(SpellingsOf(names_, id), is_listed)) &&
+                     (filter.symbol_substring.empty() ||
+                      ContainsSmartCase(FunctionName(names_, id), filter.symbol_substring));
   return kKnown | (shown ? 0 : kHidden) |
          (named && !function.inlined && parent_.Matches(name) ? kIsParent : 0) |
          (named && ignore_callees_.Matches(name) ? kHidesCallees : 0);

@@ -8,6 +8,7 @@
 
 #include "base/byte_reader.h"
 #include "base/hex_field.h"
+#include "base/privilege_advice.h"
 #include "base/text.h"
 
 namespace ptop {
@@ -19,10 +20,10 @@ constexpr size_t kKallsymsBufferBytes = 32 << 10;  // So a name's size fits its 
 constexpr uint64_t kLongestLastFunction = 16 << 10;
 
 Status HiddenAddressesStatus(const std::string& path) {
-  return Failure(
-      "kernel functions have no names, because {} hides their addresses; run as root, with "
-      "`sysctl kernel.kptr_restrict=1` or 0",
-      path);
+  return Failure("kernel functions have no names, because {} hides their addresses; {}", path,
+                 path == "/proc/kallsyms"
+                     ? HowToSeeKernelAddresses()
+                     : "copy /proc/kallsyms as root, with kernel.kptr_restrict at 0 or 1");
 }
 
 }  // namespace

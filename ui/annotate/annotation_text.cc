@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/safe_text.h"
 #include "ui/annotate/listing.h"
 #include "ui/terminal_view.h"
@@ -6,8 +8,7 @@ namespace ptop {
 namespace {
 
 bool IsNamed(const Names& names, FunctionId function, const std::string& name) {
-  return names[names[function].symbol] == name || FunctionName(names, function) == name ||
-         FunctionName(names, function, NameStyle::kFull) == name;
+  return std::ranges::count(SpellingsOf(names, function), name) != 0;
 }
 
 std::optional<FunctionRef> HottestNamed(const Table& table, const std::string& name) {

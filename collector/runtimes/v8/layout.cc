@@ -86,9 +86,8 @@ StatusOr<std::optional<Layout>> ReadLayout(RuntimeImage& image) {
   const auto known = std::find_if(
       kKnownVersions.begin(), kKnownVersions.end(),
       [&](const KnownVersion& version) { return version.major == major && version.minor == minor; });
-  const std::string_view remedy = "start it with --perf-basic-prof to get names";
   if (known == kKnownVersions.end())
-    return Failure("ptop knows Node 18, 20, 22 and 24, and this one has V8 {}.{}; {}", major, minor, remedy);
+    return Failure("ptop knows Node 18, 20, 22 and 24, and this one has V8 {}.{}", major, minor);
 
   Layout layout{.types = TypesOf(constants), .offsets = known->offsets};
   layout.bytecode_header_size = constants.StartingWith("class_BytecodeArray__data__");
@@ -100,7 +99,7 @@ StatusOr<std::optional<Layout>> ReadLayout(RuntimeImage& image) {
       constants.StartingWith("class_JSFunction__shared__") != layout.offsets.closure_shared_info ||
       constants.StartingWith("class_SharedFunctionInfo__flags__") != layout.offsets.shared_flags ||
       !IsHeaderSize(layout.bytecode_header_size) || !IsHeaderSize(layout.code_header_size)) {
-    return Failure("its V8 was built with unusual options, such as pointer compression; {}", remedy);
+    return Failure("its V8 was built with unusual options, such as pointer compression");
   }
   const std::optional<ProcessRange> sizes =
       image.AnySymbol("_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
