@@ -73,6 +73,12 @@ LeafShape Aarch64LeafShape(std::string_view before, std::string_view after) {
   return LeafShape::kMaybeFrameless;
 }
 
+// In a signal frame, the stack pointer is at a ucontext, whose registers start after its flags, link and
+// stack.
+constexpr int64_t kX86SavedContext = 40;
+// A siginfo, the head of a ucontext and the fault address come first.
+constexpr int64_t kAarch64SavedContext = 128 + 176 + 8;
+
 // The kernel saved the registers in `order`, starting `offset` bytes above the stack pointer.
 FrameRule SavedContextRule(const Architecture& architecture, int64_t offset, std::span<const uint8_t> order) {
   FrameRule rule{.cfa_register = architecture.stack_pointer,
@@ -124,16 +130,37 @@ FrameRule FramelessRule(const Architecture& architecture, LeafShape shape) {
           .registers = {{.number = pc, .kind = RegisterRule::Kind::kAtCfaOffset, .offset = -word}}};
 }
 
+size_t OpeningStackMoveLength(Arch arch, std::string_view function) {
+  if (arch == Arch::kAarch64) {
+    const uint32_t first = LeadingWord(function);
+    const bool pushes_pair = (first & 0xfbe003e0) == 0xa9a003e0;
+    const bool subtracts = (first & 0xff8003ff) == 0xd10003ff;
+    return pushes_pair || subtracts ? 4 : 0;
+  }
+  const std::string_view code = AfterEndBranch(function);
+  if (arch != Arch::kX86_64 || code.size() < 2) return 0;
+  const bool has_prefix = code[0] == '\x41';
+  const size_t length = (code[has_prefix] & 0xf8) == 0x50  ? 1 + has_prefix  // push
+                        : code.starts_with("\x48\x83\xec") ? 4               // sub, in two sizes
+                        : code.starts_with("\x48\x81\xec") ? 7
+                                                           : 0;
+  return length == 0 ? 0 : length + function.size() - code.size();
+}
+
+std::optional<uint64_t> SavedStackPointerOffset(Arch arch) {
+  if (arch == Arch::kX86_64) return kX86SavedContext + 15 * 8;
+  if (arch == Arch::kAarch64) return kAarch64SavedContext + 31 * 8;
+  return std::nullopt;
+}
+
 std::optional<FrameRule> SignalReturnRule(Arch arch, std::string_view code) {
   if (arch == Arch::kX86_64 && code.starts_with("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv)) {
-    // The stack pointer is at a ucontext, whose registers start after its flags, link and stack.
     static constexpr std::array<uint8_t, 17> kOrder = {8, 9, 10, 11, 12, 13, 14, 15, 5,
                                                        4, 6, 3,  1,  0,  2,  7,  16};
-    return SavedContextRule(kX86_64Architecture, 40, kOrder);
+    return SavedContextRule(kX86_64Architecture, kX86SavedContext, kOrder);
   }
   if (arch == Arch::kAarch64 && code.starts_with("\x68\x11\x80\xd2\x01\x00\x00\xd4"sv)) {
-    // A siginfo, the head of a ucontext and the fault address come first.
-    return SavedContextRule(kAarch64Architecture, 128 + 176 + 8, kArmPerfToDwarf);
+    return SavedContextRule(kAarch64Architecture, kAarch64SavedContext, kArmPerfToDwarf);
   }
   return std::nullopt;
 }

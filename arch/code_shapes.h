@@ -38,6 +38,12 @@ LeafShape LeafShapeOf(Arch arch, std::string_view before, std::string_view after
 // The rule for any shape but kFramed.
 FrameRule FramelessRule(const Architecture& architecture, LeafShape shape);
 
+// The length of the instruction that `function` opens with, if that moves the stack pointer. Else zero.
+inline constexpr size_t kOpeningBytes = 12;
+size_t OpeningStackMoveLength(Arch arch, std::string_view function);
+
+// Where the kernel's signal frame has the interrupted stack pointer, from the trampoline's own.
+std::optional<uint64_t> SavedStackPointerOffset(Arch arch);
 // The rule for the kernel's signal frame, if `code` starts with the call of rt_sigreturn.
 std::optional<FrameRule> SignalReturnRule(Arch arch, std::string_view code);
 

@@ -39,8 +39,8 @@ struct FrameRule {
   uint8_t return_address = 0;
   // The caller was interrupted: its address is not a return address.
   bool signal_frame = false;
-  // Registers that are not listed are unchanged if the ABI preserves them, else unknown. The stack pointer
-  // is the CFA unless listed.
+  // Registers that are not listed are unchanged, but for the link register, which is then unknown, and the
+  // stack pointer, which is the CFA.
   std::vector<RegisterRule> registers;
 };
 

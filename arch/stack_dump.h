@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "base/byte_reader.h"
 
@@ -14,6 +15,8 @@ struct StackDump {
   Bytes bytes;
   uint8_t word_size = 8;
   bool foreign_byte_order = false;
+  // Where more was copied: every part, this one too. Only PartWith and Word look there.
+  const std::vector<StackDump>* parts = nullptr;
 
   bool HasWord(uint64_t address) const {
     const uint64_t offset = address - start;
@@ -23,8 +26,17 @@ struct StackDump {
   uint64_t WordAt(uint64_t address) const {
     return word_size == 8 ? Load<uint64_t>(address) : Load<uint32_t>(address);
   }
+  // This one, if no other has the word.
+  const StackDump& PartWith(uint64_t address) const {
+    if (parts == nullptr || HasWord(address)) return *this;
+    for (const StackDump& part : *parts) {
+      if (part.HasWord(address)) return part;
+    }
+    return *this;
+  }
   std::optional<uint64_t> Word(uint64_t address) const {
-    return HasWord(address) ? std::optional(WordAt(address)) : std::nullopt;
+    const StackDump& part = PartWith(address);
+    return part.HasWord(address) ? std::optional(part.WordAt(address)) : std::nullopt;
   }
 
   template <typename Integer>

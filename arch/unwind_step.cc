@@ -83,7 +83,8 @@ bool GeneralStep(const Architecture& architecture, const FrameRule& rule, const 
   const FrameCursor callee = FrameCursor::Of(architecture, registers);
 
   Registers caller = registers;
-  caller.KeepOnly(architecture.callee_saved);
+  // Scratch registers stay too: only assembly that knows its callee leaves one alone has a rule that uses it.
+  caller.Set(architecture.link_register, std::nullopt);
   caller.Set(architecture.stack_pointer, cfa);
   for (const RegisterRule& saved : rule.registers) {
     std::optional<uint64_t> value = ResultOf(saved, cfa, registers, dump);
@@ -123,7 +124,7 @@ bool FramePointerStep(const Architecture& architecture, const StackDump& dump, F
                       .kind = CompactRule::Kind::kFromFp,
                       .return_offset = static_cast<int16_t>(-word),
                       .fp_offset = static_cast<int16_t>(-2 * word)},
-                     dump, cursor);
+                     dump.PartWith(cursor.fp + word), cursor);
 }
 
 std::optional<uint64_t> StackPointerBelowRecord(const CompactRule& rule, uint64_t frame_pointer) {

@@ -40,6 +40,10 @@ struct CompactRule {
 
   static CompactRule Of(const Architecture& architecture, const FrameRule& rule);
   bool takes_compact_step() const { return kind == Kind::kFromSp || kind == Kind::kFromFp; }
+  // Where the compact step reads the return address.
+  uint64_t ReturnSlot(const FrameCursor& cursor) const {
+    return (kind == Kind::kFromFp ? cursor.fp : cursor.sp) + cfa_offset + return_offset;
+  }
   // Whether the frame pointer points at this frame's saved frame pointer and return address.
   bool KeepsFrameRecord(const Architecture& architecture) const;
 };

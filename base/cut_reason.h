@@ -16,7 +16,10 @@ enum class CutReason : uint8_t {
   kChainEnded,
   kMaxStack,
   kOverload,
-  kSkid
+  kSkid,
+  kStackHole,
+  kOtherStack,
+  kTooDeep
 };
 
 struct CutReasonWords {
@@ -28,13 +31,16 @@ struct CutReasonWords {
 inline constexpr auto kCutReasons = std::to_array<CutReasonWords>({
     {"unknown", "the profile does not say why"},
     {"dump_ended", "the copy of the stack ended first"},
-    {"no_unwind_data", "the code has neither unwind data nor a frame pointer"},
+    {"no_unwind_data", "the code has no unwind data, and nothing else shows its caller"},
     {"rule_failed", "an unwind rule could not be applied"},
     {"not_code", "an address on the stack is not in any code"},
     {"chain_ended", "the chain of frame pointers ended"},
     {"max_stack", "they are deeper than the limit on frames"},
     {"overload", "ptop shortened them under overload"},
     {"skid", "a precise event's function had returned when the stack was taken"},
+    {"stack_hole", "the kernel's copy of the stack ended at a page that is not in memory"},
+    {"other_stack", "the callers are on another stack, which was not copied"},
+    {"too_deep", "they take more than the 1 MiB that ptop copies"},
 });
 
 }  // namespace ptop

@@ -1,5 +1,7 @@
 #include "collector/modules/code_map.h"
 
+#include "collector/unwind/derived_rules.h"
+
 namespace ptop {
 
 bool CodeMap::Enter(uint64_t address, bool code_only) {
@@ -30,6 +32,25 @@ std::string CodeMap::CodeAt(uint64_t address, size_t size) {
 uint64_t CodeMap::FunctionStart(uint64_t address) {
   FileModule* const file = BinaryAt(address);
   return address - (file != nullptr ? file->OffsetInFunction(PositionOf(address)) : 0);
+}
+
+std::optional<DerivedRule> CodeMap::DerivedRuleAt(uint64_t pc, bool interrupted) {
+  FileModule* const file = BinaryAt(pc - (interrupted ? 0 : 1));
+  return file != nullptr ? file->derived_rules().At(PositionOf(pc), interrupted) : std::nullopt;
+}
+
+bool CodeMap::CouldReach(uint64_t entry, uint64_t address) {
+  if (SiteAt(entry) == nullptr) return false;
+  FileModule* const file = BinaryAt(entry);
+  if (file == nullptr) return true;
+  const uint64_t position = PositionOf(entry);
+  return file->derived_rules().CouldReach(
+      position, BinaryAt(address) == file ? std::optional(PositionOf(address)) : std::nullopt);
+}
+
+bool CodeMap::LooksPlanted(uint64_t return_address) {
+  FileModule* const file = BinaryAt(return_address);
+  return file != nullptr && file->derived_rules().LooksPlanted(PositionOf(return_address));
 }
 
 LibunwindOutcome CodeMap::StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) {

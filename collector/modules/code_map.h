@@ -24,6 +24,9 @@ class CodeMap final : public WalkedCode {
   std::optional<CallShape> CallBefore(uint64_t return_address) override;
   std::string CodeAt(uint64_t address, size_t size) override;
   uint64_t FunctionStart(uint64_t address) override;
+  std::optional<DerivedRule> DerivedRuleAt(uint64_t pc, bool interrupted) override;
+  bool CouldReach(uint64_t entry, uint64_t address) override;
+  bool LooksPlanted(uint64_t return_address) override;
   LibunwindOutcome StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) override;
   uint64_t CodeAddressMask() const override { return process_.maps().CodeAddressMask(); }
 

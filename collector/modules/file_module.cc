@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "collector/modules/binary_inspector.h"
+#include "collector/unwind/derived_rules.h"
 
 namespace ptop {
 namespace {
@@ -25,6 +26,19 @@ bool StartsGoStack(std::string_view symbol) {
       symbol, {"runtime.mcall", "runtime.morestack", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"});
 }
 
+GoSwitch GoSwitchIn(std::string_view symbol) {
+  if (symbol.ends_with(".abi0")) symbol.remove_suffix(5);
+  if (symbol == "runtime.asmcgocall") return GoSwitch::kCallsC;
+  return symbol == "runtime.cgocallback" ? GoSwitch::kCalledFromC : GoSwitch::kNone;
+}
+
+// As at a function's first instruction.
+bool DescribesNoFrame(const Architecture& architecture, const FrameRule& rule) {
+  return rule.cfa_expression.empty() && rule.cfa_register == architecture.stack_pointer &&
+         rule.cfa_offset == (architecture.link_register == kNoRegister ? architecture.word_size : 0) &&
+         rule.registers.size() == 1 && rule.registers[0].kind != RegisterRule::Kind::kUndefined;
+}
+
 }  // namespace
 
 FileModule::FileModule(const ModuleEnvironment& environment, Module description,
@@ -34,6 +48,8 @@ FileModule::FileModule(const ModuleEnvironment& environment, Module description,
       why_missing_(std::move(why_missing)) {
   if (binary_) mutable_description().inspector = inspector_ = MakeInspector(*binary_);
 }
+
+FileModule::~FileModule() = default;
 
 ElfAddress FileModule::InstructionAt(uint64_t position) {
   return (binary_ ? binary_->AddressOf(FileOffset{position}) : std::nullopt).value_or(ElfAddress{position});
@@ -59,7 +75,9 @@ Site FileModule::Describe(uint64_t position) {
   site.tells_of_runtime =
       environment().tells_of_runtime != nullptr && environment().tells_of_runtime(function.symbol);
   if (!is_go_) is_go_ = binary_->is_go();
-  site.keeps_frame_pointer = *is_go_;
+  // The C code of a Go program has no package in its names.
+  site.keeps_frame_pointer = *is_go_ && function.symbol.find('.') != std::string_view::npos;
+  if (*is_go_) site.go_switch = GoSwitchIn(function.symbol);
   site.starts_thread =
       IsThreadRoot(*address, function) ||
       IsOneOf(function.symbol, {"__libc_start_call_main", "__libc_start_main", "start_thread"});
@@ -77,6 +95,18 @@ bool FileModule::IsThreadRoot(ElfAddress address, const FunctionRange& function)
                                    "thread_start", "__start_context"});
 }
 
+// Some assembly opens and closes its unwind data, and says nothing between. The word that such a rule points
+// to is a saved register or a local, which may well be an old return address.
+bool FileModule::IsUnkeptRule(const FrameRule& rule, ElfAddress address) const {
+  const Architecture& architecture = ArchitectureOf(binary_->arch());
+  if (!DescribesNoFrame(architecture, rule)) return false;
+  const ElfAddress start = binary_->FunctionAt(address).start;
+  if (start == address) return false;
+  const size_t length = OpeningStackMoveLength(architecture.arch, binary_->CodeAt(start, kOpeningBytes));
+  const std::optional<FrameRule> after = length != 0 ? binary_->RuleAt(start + length) : std::nullopt;
+  return after && DescribesNoFrame(architecture, *after);
+}
+
 bool FileModule::AddRule(uint64_t position, Site& site) {
   if (!environment().unwinds || !binary_ || site.compact.kind == CompactRule::Kind::kRoot) return false;
   const std::optional<ElfAddress> mapped = binary_->AddressOf(FileOffset{position});
@@ -84,6 +114,7 @@ bool FileModule::AddRule(uint64_t position, Site& site) {
   const ElfAddress address = *mapped;
   const Arch arch = binary_->arch();
   std::optional<FrameRule> rule = binary_->RuleAt(address);
+  if (rule && IsUnkeptRule(*rule, address)) rule.reset();
   std::string code;
   if (!rule) {
     // A trampoline is reached by a return, so it is mostly looked up one byte early.
@@ -129,11 +160,24 @@ LibunwindStepper& FileModule::libunwind() {
   return *libunwind_;
 }
 
+DerivedRules& FileModule::derived_rules() {
+  if (!derived_rules_) derived_rules_ = std::make_unique<DerivedRules>(*binary_);
+  return *derived_rules_;
+}
+
+bool FileModule::derives_rules() const { return !derived_rules_ || derived_rules_->usable(); }
+
+size_t FileModule::memory_bytes() const {
+  return site_bytes() + rules_.bytes() + calls_.capacity() * sizeof(*calls_.begin()) +
+         (derived_rules_ ? derived_rules_->memory_bytes() : 0) + (binary_ ? binary_->memory_bytes() : 0);
+}
+
 std::shared_ptr<CodeInspector> FileModule::Retire() {
   ForgetSites();
   calls_ = {};
   rules_ = {};
   libunwind_.reset();
+  derived_rules_.reset();
 
   binary_.reset();
   retired_ = true;

@@ -13,11 +13,14 @@
 
 namespace ptop {
 
+class DerivedRules;
+
 // A mapped file, whose positions are file offsets. Without the binary, each offset is a function of its own.
 class FileModule : public CodeModule {
  public:
   FileModule(const ModuleEnvironment& environment, Module description, std::shared_ptr<Binary> binary,
              std::string why_missing = "");
+  ~FileModule() override;
 
   ElfAddress InstructionAt(uint64_t position) override;
   FrameId DataFrameAt(uint64_t position, RuntimeAddress address);
@@ -26,16 +29,16 @@ class FileModule : public CodeModule {
   // How far into its function a position is.
   uint64_t OffsetInFunction(uint64_t position);
   LibunwindStepper& libunwind();
+  DerivedRules& derived_rules();
+  // False once it has turned out that rules cannot be derived from its code.
+  bool derives_rules() const;
 
   Binary* binary() const { return binary_.get(); }
   // Of the file that it holds open.
   const FileFacts& facts() const { return facts_; }
   void set_facts(const FileFacts& facts) { facts_ = facts; }
   const std::string& why_missing() const { return why_missing_; }
-  size_t memory_bytes() const {
-    return site_bytes() + rules_.bytes() + calls_.capacity() * sizeof(*calls_.begin()) +
-           (binary_ ? binary_->memory_bytes() : 0);
-  }
+  size_t memory_bytes() const;
 
   // Frees its files and caches. A mapping that still points here must look its file up again.
   // Gives what debug info would still be read through.
@@ -48,10 +51,12 @@ class FileModule : public CodeModule {
   Site Describe(uint64_t position) override;
   bool AddRule(uint64_t position, Site& site) override;
   bool IsThreadRoot(ElfAddress address, const FunctionRange& function) const;
+  bool IsUnkeptRule(const FrameRule& rule, ElfAddress address) const;
 
   std::shared_ptr<Binary> binary_;
   std::shared_ptr<CodeInspector> inspector_;
   std::unique_ptr<LibunwindStepper> libunwind_;
+  std::unique_ptr<DerivedRules> derived_rules_;
   FileFacts facts_;
   std::string why_missing_;
 

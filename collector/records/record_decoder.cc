@@ -190,6 +190,7 @@ Status RecordDecoder::DecodeSample(Bytes record, RecordSink& sink, bool trimmed)
       .interrupt_registers = {raw.interrupt_registers.abi, attr.sample_regs_intr,
                               Words(raw.interrupt_registers.values, interrupt_registers_)},
       .user_stack = raw.stack,
+      .user_stack_asked = attr.sample_stack_user,
       .precise = attr.precise_ip != 0 || (misc & PERF_RECORD_MISC_EXACT_IP),
       .trimmed = trimmed};
   if (!raw.counters.empty() && (attr.read_format & PERF_FORMAT_ID)) {

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ struct SampledWait {
   std::string_view waker;      // Such as kStillWaiting.
 };
 
+struct CopiedStack;
+
 struct SampleRecord {
   size_t event = 0;
   uint16_t cpu_mode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
@@ -62,7 +65,9 @@ struct SampleRecord {
   bool branches_are_callers = false;
   SampledRegisters user_registers;
   SampledRegisters interrupt_registers;
-  Bytes user_stack;      // The valid bytes only, from the user stack pointer up, in the target's byte order.
+  Bytes user_stack;  // The valid bytes only, from the user stack pointer up, in the target's byte order.
+  uint32_t user_stack_asked = 0;                  // How many the kernel was asked for.
+  std::shared_ptr<const CopiedStack> more_stack;  // What the BPF program copied besides.
   bool precise = false;  // `ip` is from the hardware's own record, and the stack from a later interrupt.
   bool trimmed = false;  // Shortened or stripped of its stack under overload.
   // Stands for the user stack where there is none to unwind, as `[blocked before attach]` does.

@@ -14,6 +14,9 @@ enum class FrameId : uint32_t;  // The walk copies these, and never looks inside
 // A site's rule outlasts the Names that its frame was in. It is named again when it is next met.
 inline constexpr FrameId kUnnamedSite{UINT32_MAX};
 
+// Where Go moves between a goroutine's stack and that of its thread, on which C runs.
+enum class GoSwitch : uint8_t { kNone, kCallsC, kCalledFromC };
+
 // All that a stack walk needs to know about one address, so that a frame costs one probe.
 struct Site {
   const FrameRule* rule = nullptr;
@@ -33,6 +36,7 @@ struct Site {
   bool is_idle : 1 = false;
   // Generated code and Go keep a frame pointer whatever their unwind data says.
   bool keeps_frame_pointer : 1 = false;
+  GoSwitch go_switch : 2 = GoSwitch::kNone;
 };
 
 // Sites by position. A walk is a chain of look-ups that each miss the CPU's cache, so what counts is that a

@@ -10,8 +10,8 @@ namespace {
 
 using RuleKind = CompactRule::Kind;
 
-// More than the largest dump can hold; only crafted signal frames, which may loop, get here.
-constexpr size_t kMaxWalkedFrames = 16384;
+// Only crafted stack switches, which may loop, and a megabyte of very small frames get here.
+constexpr size_t kMaxWalkedFrames = 32768;
 constexpr size_t kLookAheadBytes = 768;
 // The kernel's default perf_event_max_stack.
 constexpr size_t kKernelChainLimit = 127;
@@ -25,9 +25,9 @@ struct CrossedFrames {
 // The hot loop. It makes no call, works on copies and knows a native dump's layout, so that it fits in
 // registers.
 template <bool kNative, bool kKeepsCursors = false>
-[[gnu::noinline, gnu::flatten]] size_t CrossSome(KnownSites sites, StackDump dump, uint64_t mask,
+[[gnu::noinline, gnu::flatten]] size_t CrossSome(KnownSites sites, const StackDump& part, uint64_t mask,
                                                  FrameCursor& result, CrossedFrames& crossed) {
-  if (kNative) dump = {.start = dump.start, .bytes = dump.bytes, .word_size = sizeof(void*)};
+  const StackDump dump = kNative ? StackDump{part.start, part.bytes, sizeof(void*)} : part;
   const uintptr_t to_ahead = reinterpret_cast<uintptr_t>(dump.bytes.data()) - dump.start + kLookAheadBytes;
   FrameCursor cursor = result;
   size_t count = 0;
@@ -85,42 +85,74 @@ void StackWalk::Add(const Site& site, const FrameCursor& cursor, bool interrupte
 
 CutReason StackWalk::Run() {
   if (code_.SiteAt(cursor_.pc) != nullptr) FetchSitesAhead();
+  const size_t first_frame = frames_.size();
+  const CutReason cut = Walk();
+  const bool may_be_misled = (cut == CutReason::kNotCode || cut == CutReason::kRuleFailed) &&
+                             stepped_by_unwind_data_ &&
+                             (architecture_.arch == Arch::kX86_64 || architecture_.arch == Arch::kAarch64);
+  if (!may_be_misled) return cut;
+  Restart(first_frame);
+  is_wary_ = true;
+  return Walk();
+}
+
+void StackWalk::Restart(size_t first_frame) {
+  if (state_.walked != nullptr) state_.walked->resize(state_.walked->size() - (frames_.size() - first_frame));
+  if (state_.stepper != nullptr) state_.stepper->Rewind();
+  frames_.resize(first_frame);
+  skipped_rules_.clear();
+  registers_ = state_.registers;
+  cursor_ = FrameCursor::Of(architecture_, registers_);
+  interrupted_ = sp_is_exact_ = true;
+  stepped_by_unwind_data_ = false;
+  stack_switch_.reset();
+}
+
+CutReason StackWalk::Walk() {
   while (frames_.size() < kMaxWalkedFrames) {
     const Site* const found = code_.SiteAt(LookupAddress());
     if (found == nullptr) return CutReason::kNotCode;
     const Site site = *found;
+    // Nothing after this step would notice that it was wrong.
+    if (site.rule == nullptr && stepped_by_unwind_data_ && !interrupted_ && !site.keeps_frame_pointer &&
+        architecture_.arch != Arch::kArm && !FollowsCall(cursor_.pc))
+      return CutReason::kRuleFailed;
     Add(site, cursor_, interrupted_);
     if (site.compact.kind == RuleKind::kRoot) {
       if (site.is_entry_point) entry_sp_ = cursor_.sp;
       return CutReason::kNotCut;
     }
-    if (!Step(site)) {
-      const bool whole = (site.rule == nullptr && site.starts_thread) ||
-                         (stepper_outcome_ == FrameStepper::Outcome::kNotMine && ContinueOnKernelChain(site));
-      return whole ? CutReason::kNotCut : WhyStuckAt(site);
+    if (const Outcome outcome = Step(site); outcome != Outcome::kStepped) {
+      const bool whole = outcome == Outcome::kRoot || (site.rule == nullptr && site.starts_thread) ||
+                         (outcome != Outcome::kRefuted && ContinueOnKernelChain(site));
+      return whole ? CutReason::kNotCut : WhyStuckAt(site, outcome);
     }
     cursor_.pc &= return_address_mask_;
     // Start-up code with no better way marks the root with a null return address.
     if (cursor_.pc == 0) return site.starts_thread ? CutReason::kNotCut : CutReason::kNotCode;
-    if (!interrupted_ && sp_is_exact_ && unwinder_ == UnwinderChoice::kRuleCache) CrossOrdinaryFrames();
+    if (!interrupted_ && sp_is_exact_ && !is_wary_ && unwinder_ == UnwinderChoice::kRuleCache)
+      CrossOrdinaryFrames();
   }
   return CutReason::kMaxStack;
 }
 
-CutReason StackWalk::WhyStuckAt(const Site& site) const {
-  if (stepper_outcome_ == FrameStepper::Outcome::kDumpEnded) return CutReason::kDumpEnded;
+CutReason StackWalk::WhyStuckAt(const Site& site, Outcome outcome) const {
+  if (outcome == Outcome::kDumpEnded) return stack_switch_ ? CutReason::kOtherStack : CutReason::kDumpEnded;
   if (stepper_outcome_ == FrameStepper::Outcome::kStuck) return CutReason::kRuleFailed;
-  // Where the step would have read the return address. The general rules are not worth a second evaluation.
-  const CompactRule& rule = site.compact;
-  const uint64_t end = state_.dump.start + state_.dump.bytes.size();
-  if (site.rule == nullptr)
-    return site.keeps_frame_pointer && cursor_.fp >= end ? CutReason::kDumpEnded : CutReason::kNoUnwindData;
-  constexpr uint64_t kLargestSignalFrame = 1024;
-  const uint64_t base = rule.kind == RuleKind::kFromFp ? cursor_.fp : cursor_.sp;
-  const uint64_t slot =
-      base + (rule.takes_compact_step() ? rule.cfa_offset + rule.return_offset : kLargestSignalFrame);
-  return slot + state_.dump.word_size > end || cursor_.sp < state_.dump.start ? CutReason::kDumpEnded
-                                                                              : CutReason::kRuleFailed;
+  return site.rule == nullptr ? CutReason::kNoUnwindData : CutReason::kRuleFailed;
+}
+
+// Whether a step that failed would have read its return address from a part of the stack that was not copied.
+// The general rules are not worth a second evaluation.
+bool StackWalk::IsPastDump(const CompactRule& rule) const {
+  constexpr uint64_t kLargestSignalFrame = 1024, kLargestFrame = 256 << 20;
+  if (!rule.takes_compact_step()) {
+    const bool may_use_fp = cursor_.fp - cursor_.sp < kLargestFrame;
+    return !state_.dump.Word(cursor_.sp + kLargestSignalFrame) ||
+           (may_use_fp && !state_.dump.Word(cursor_.fp));
+  }
+  const uint64_t slot = rule.ReturnSlot(cursor_);
+  return slot - cursor_.sp < kLargestFrame && !state_.dump.Word(slot);
 }
 
 // Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
@@ -133,32 +165,50 @@ void StackWalk::CrossOrdinaryFrames() {
   crossed.walked = state_.walked;
   size_t count = 0;
   do {
-    count = cross(code_.known_sites(), state_.dump, return_address_mask_, cursor_, crossed);
+    count =
+        cross(code_.known_sites(), state_.dump.PartWith(cursor_.sp), return_address_mask_, cursor_, crossed);
     frames_.insert(frames_.end(), crossed.frames.begin(), crossed.frames.begin() + count);
     skipped_rules_.insert(skipped_rules_.end(), crossed.rules.begin(), crossed.rules.begin() + count);
+    stepped_by_unwind_data_ |= count != 0;
   } while (count == crossed.frames.size());
 }
 
-bool StackWalk::Step(const Site& site) {
+StackWalk::Outcome StackWalk::Step(const Site& site) {
+  stepped_by_unwind_data_ = site.rule != nullptr;
   if (site.rule == nullptr) return StepWithoutRule(site);
-  if (site.compact.kind == RuleKind::kFromFp) FindLackingFramePointer();
-  if (!sp_is_exact_ && site.compact.kind != RuleKind::kFromFp) {
-    const std::optional<uint64_t> sp = StackPointerBelowRecord(site.compact, cursor_.fp);
+  if (is_wary_ && !site.rule->signal_frame && !site.starts_thread) return StepWarily(site);
+  if (StepByUnwindData(site)) return Outcome::kStepped;
+  return IsPastDump(site.compact) ? Outcome::kDumpEnded : Outcome::kUnknown;
+}
+
+// Gets the cursor ready for a step by this rule.
+bool StackWalk::MakeSpExact(const CompactRule& rule) {
+  if (rule.kind == RuleKind::kFromFp) FindLackingFramePointer();
+  if (!sp_is_exact_ && rule.kind != RuleKind::kFromFp) {
+    const std::optional<uint64_t> sp = StackPointerBelowRecord(rule, cursor_.fp);
     if (!sp) return false;
     cursor_.sp = *sp;
   }
-  sp_is_exact_ = true;
+  return true;
+}
+
+bool StackWalk::StepByUnwindData(const Site& site) {
+  if (!MakeSpExact(site.compact)) return false;
+  const uint64_t sp = cursor_.sp;
   const LibunwindOutcome outcome =
       unwinder_ == UnwinderChoice::kLibunwind ? StepByLibunwind(*site.rule) : LibunwindOutcome::kUnusable;
-  const bool stepped =
-      outcome == LibunwindOutcome::kUnusable ? StepByRule(site) : outcome == LibunwindOutcome::kStepped;
-  if (stepped) interrupted_ = site.rule->signal_frame;
-  return stepped;
+  if (outcome == LibunwindOutcome::kUnusable ? !StepByRule(site) : outcome != LibunwindOutcome::kStepped)
+    return false;
+  sp_is_exact_ = true;
+  interrupted_ = site.rule->signal_frame;
+  if (interrupted_) NoteSignalFrame(sp);
+  return true;
 }
 
 bool StackWalk::StepByRule(const Site& site) {
   if (site.compact.takes_compact_step()) {
-    if (!CompactStep(site.compact, state_.dump, cursor_)) return false;
+    if (!CompactStep(site.compact, state_.dump.PartWith(site.compact.ReturnSlot(cursor_)), cursor_))
+      return false;
     skipped_rules_.push_back(site.rule);
     return true;
   }
@@ -197,28 +247,39 @@ void StackWalk::FindLackingFramePointer() {
     cursor_.fp = FindFramePointer(architecture_, code_, state_.dump, LookupAddress(), cursor_.sp);
 }
 
-bool StackWalk::StepWithoutRule(const Site& site) {
+StackWalk::Outcome StackWalk::StepWithoutRule(const Site& site) {
   if (state_.stepper != nullptr) {
     FrameCursor caller;
-    stepper_outcome_ = state_.stepper->Step(state_.walked->back(), registers_, state_.dump, caller);
+    stepper_outcome_ =
+        state_.stepper->Step(state_.walked->back(), registers_, state_.dump.PartWith(cursor_.sp), caller);
     if (stepper_outcome_ == FrameStepper::Outcome::kStepped) {
       const bool moves_out = caller.IsFurtherOutThan(cursor_);
       stepper_outcome_ = moves_out ? FrameStepper::Outcome::kNotMine : FrameStepper::Outcome::kStuck;
-      if (moves_out) MoveByFrameLayout(caller, /*sp_is_exact=*/true);
-      return moves_out;
+      if (!moves_out) return Outcome::kRefuted;
+      MoveByFrameLayout(caller, /*sp_is_exact=*/true);
+      return Outcome::kStepped;
     }
-    if (stepper_outcome_ != FrameStepper::Outcome::kNotMine) return false;
+    if (stepper_outcome_ == FrameStepper::Outcome::kDumpEnded) return Outcome::kDumpEnded;
+    if (stepper_outcome_ == FrameStepper::Outcome::kStuck) return Outcome::kRefuted;
   }
-  if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site)) return true;
-  if (site.starts_thread) return false;
+  if (site.go_switch != GoSwitch::kNone) {
+    if (const Outcome outcome = StepAcrossGoSwitch(site); outcome != Outcome::kUnknown) return outcome;
+  } else if (!site.keeps_frame_pointer && !site.starts_thread) {
+    if (const Outcome outcome = StepByDerivedRule(); outcome != Outcome::kUnknown) return outcome;
+  }
+  if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site))
+    return Outcome::kStepped;
+  if (site.starts_thread) return Outcome::kRoot;
   FindLackingFramePointer();
   FrameCursor caller = cursor_;
   if (!FramePointerStep(architecture_, state_.dump, caller) ||
       !FollowsCall(caller.pc & return_address_mask_)) {
-    return false;
+    const bool is_past_dump =
+        cursor_.fp >= cursor_.sp && !state_.dump.Word(cursor_.fp + architecture_.word_size);
+    return site.keeps_frame_pointer && is_past_dump ? Outcome::kDumpEnded : Outcome::kUnknown;
   }
   MoveByFrameLayout(caller, architecture_.link_register == kNoRegister);
-  return true;
+  return Outcome::kStepped;
 }
 
 // With no rule, nothing says where the other registers were saved.
@@ -260,15 +321,24 @@ bool StackWalk::FollowsCall(uint64_t return_address) {
   return code_.CallBefore(return_address).value_or(CallShape{.is_call = true}).is_call;
 }
 
+bool StackWalk::KeepsFrameRecord(const Site& site, uint64_t pc, bool interrupted) {
+  if (site.keeps_frame_pointer) return true;
+  if (site.rule != nullptr) return site.compact.KeepsFrameRecord(architecture_);
+  const std::optional<DerivedRule> derived = code_.DerivedRuleAt(pc, interrupted);
+  if (!derived || derived->rule == nullptr) return true;
+  // A derived rule follows the stack pointer wherever the epilogue does, so only the layout can tell.
+  const CompactRule& rule = derived->compact;
+  return rule.fp_offset != 0 && rule.return_offset == rule.fp_offset + architecture_.word_size;
+}
+
 // The kernel followed the frame pointers through memory that the dump lacks. Its chain is this stack from the
 // point where it passed through the last frame's own record, and for as long as each frame keeps one.
 bool StackWalk::ContinueOnKernelChain(const Site& last) {
-  const auto keeps_record = [this](const Site& site) {
-    return site.keeps_frame_pointer || site.rule == nullptr || site.compact.KeepsFrameRecord(architecture_);
-  };
   const StackDump& dump = state_.dump;
   const bool record_in_dump = dump.Word(cursor_.fp + dump.word_size).has_value();
-  if (architecture_.arch == Arch::kArm || !keeps_record(last) || record_in_dump) return false;
+  if (architecture_.arch == Arch::kArm || stepper_outcome_ != FrameStepper::Outcome::kNotMine ||
+      record_in_dump || !KeepsFrameRecord(last, cursor_.pc, interrupted_))
+    return false;
 
   size_t next = 1;
   std::optional<uint64_t> record = state_.registers.Get(architecture_.frame_pointer);
@@ -280,11 +350,12 @@ bool StackWalk::ContinueOnKernelChain(const Site& last) {
     const uint64_t return_address = state_.kernel_chain[next];
     if (!FollowsCall(return_address)) return false;
     const Site site = *code_.SiteAt(return_address - 1);
+    const bool is_root = site.starts_thread || site.compact.kind == RuleKind::kRoot;
+    const bool keeps_record = !is_root && KeepsFrameRecord(site, return_address, /*interrupted=*/false);
     // In a stripped C library, what calls main has no name to be known by.
-    const bool ends =
-        site.starts_thread || site.compact.kind == RuleKind::kRoot || (called_main && !keeps_record(site));
+    const bool ends = is_root || (called_main && !keeps_record);
     called_main = site.is_main;
-    if (!ends && !keeps_record(site)) return false;
+    if (!ends && !keeps_record) return false;
     Add(site, {.pc = return_address}, /*interrupted=*/false);
     if (ends) return true;
   }

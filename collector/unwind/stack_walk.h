@@ -39,6 +39,8 @@ class FrameStepper {
                        FrameCursor& /*caller*/) {
     return Outcome::kNotMine;
   }
+  // The sample's walk starts again.
+  virtual void Rewind() {}
 };
 
 // A sample's user state.
@@ -54,9 +56,16 @@ struct UserState {
   bool lacks_frame_pointer = false;  // Its registers came from /proc.
 };
 
-// Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by the frame
-// pointer. It stops where it would have to guess. Most steps touch only a FrameCursor; the other registers
-// are brought up to date when a rule needs them.
+// A frame whose callers are on another stack.
+struct StackSwitch {
+  enum class Kind : uint8_t { kSignal, kGoCallsC, kCCallsGo };
+  Kind kind;
+  uint64_t sp;
+};
+
+// Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by a rule derived
+// from its instructions, else by the frame pointer. It stops where it would have to guess. Most steps touch
+// only a FrameCursor; the other registers are brought up to date when a rule needs them.
 class StackWalk {
  public:
   // `skipped_rules` is scratch space that the caller keeps, to spare an allocation per sample.
@@ -70,22 +79,49 @@ class StackWalk {
   size_t libunwind_steps() const { return libunwind_steps_; }
   // The stack pointer at the program's entry point, if the walk ended there.
   std::optional<uint64_t> entry_sp() const { return entry_sp_; }
+  // The walk needed nothing above this, on the stack where it ended.
+  uint64_t outermost_sp() const { return fiber_top_.value_or(cursor_.sp); }
+  // The first that the walk came to, whether or not it got across.
+  const std::optional<StackSwitch>& stack_switch() const { return stack_switch_; }
 
  private:
+  enum class Outcome : uint8_t {
+    kStepped,
+    kRoot,       // The frame is the first of its thread or fiber.
+    kDumpEnded,  // Nothing else may be tried after this and the next.
+    kRefuted,
+    kUnknown,
+  };
+
+  CutReason Walk();
+  void Restart(size_t first_frame);
   void FetchSitesAhead() const;
   void CrossOrdinaryFrames();
-  bool Step(const Site& site);
+  Outcome Step(const Site& site);
+  bool MakeSpExact(const CompactRule& rule);
+  bool StepByUnwindData(const Site& site);
   bool StepByRule(const Site& site);
   LibunwindOutcome StepByLibunwind(const FrameRule& rule);
-  CutReason WhyStuckAt(const Site& site) const;
-  bool StepWithoutRule(const Site& site);
+  CutReason WhyStuckAt(const Site& site, Outcome outcome) const;
+  bool IsPastDump(const CompactRule& rule) const;
+  Outcome StepWithoutRule(const Site& site);
   void MoveByFrameLayout(const FrameCursor& caller, bool sp_is_exact);
   void Add(const Site& site, const FrameCursor& cursor, bool interrupted);
   bool StepOutOfFramelessLeaf(const Site& site);
   bool FollowsCall(uint64_t return_address);
   void UpdateRegisters();
   void FindLackingFramePointer();
+  bool KeepsFrameRecord(const Site& site, uint64_t pc, bool interrupted);
   bool ContinueOnKernelChain(const Site& last);
+
+  // In stack_walk_derived.cc.
+  Outcome StepByDerivedRule();
+  Outcome StepWarily(const Site& site);
+  bool IsStartOfFiber(const FrameCursor& caller);
+
+  // In stack_walk_switches.cc.
+  void NoteSignalFrame(uint64_t sp);
+  Outcome StepAcrossGoSwitch(const Site& site);
 
   WalkedCode& code_;
   const UserState& state_;
@@ -102,7 +138,12 @@ class StackWalk {
   bool sp_is_exact_ = true;
   size_t libunwind_steps_ = 0;
   FrameStepper::Outcome stepper_outcome_ = FrameStepper::Outcome::kNotMine;
-  std::optional<uint64_t> entry_sp_;
+  std::optional<uint64_t> entry_sp_, fiber_top_;
+  std::optional<StackSwitch> stack_switch_;
+  // In a second walk, after unwind data has led nowhere, each step is checked against the code.
+  bool is_wary_ = false;
+  bool stepped_by_unwind_data_ = false;
+  std::optional<uint64_t> derived_return_address_;  // What the last derived rule gave, taken or not.
 };
 
 // Appends the frames of a chain that was walked before it got here, up to the first address that is not code.

@@ -24,6 +24,16 @@ struct KnownSites {
   }
 };
 
+// What the instructions around an address say about its frame.
+struct DerivedRule {
+  const FrameRule* rule = nullptr;
+  CompactRule compact;
+  // As in RuleDeriver::Finding.
+  bool is_sure = false;
+  bool looks_like_root = false;
+  bool never_returns = false;
+};
+
 enum class LibunwindOutcome { kUnusable, kFailed, kStepped };
 
 // All that a stack walk asks about the code of one process. Addresses are the process's own.
@@ -39,6 +49,12 @@ class WalkedCode {
   virtual std::string CodeAt(uint64_t /*address*/, size_t /*size*/) { return ""; }
   // The address itself, if that is not known.
   virtual uint64_t FunctionStart(uint64_t address) = 0;
+  // Nothing where the code cannot be followed.
+  virtual std::optional<DerivedRule> DerivedRuleAt(uint64_t /*pc*/, bool /*interrupted*/) { return {}; }
+  // Whether a call to `entry` can lead to `address` with no further call. True if there is no telling.
+  virtual bool CouldReach(uint64_t /*entry*/, uint64_t /*address*/) { return true; }
+  // Of a return address that follows no call: whether it is one that a fiber's first frame would be given.
+  virtual bool LooksPlanted(uint64_t /*return_address*/) { return false; }
   // Moves `registers` to the caller of the frame at `address`.
   virtual LibunwindOutcome StepByLibunwind(uint64_t address, const StackDump& dump, Registers& registers) = 0;
   // The bits that an address of code can have. Pointer authentication fills those above.

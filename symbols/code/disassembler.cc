@@ -27,7 +27,7 @@ struct CapstoneLibrary {
   PTOP_LOADED_FUNCTION(library, cs_disasm_iter);
 };
 
-class CapstoneDecoder {
+class CapstoneDecoder final : public InstructionDecoder {
  public:
   CapstoneDecoder(Arch arch, const DisassemblyOptions& options) : arch_(arch) {
     if (!api_.library.status().ok()) return;
@@ -39,7 +39,7 @@ class CapstoneDecoder {
     decoded_ = api_.cs_malloc(handle_);
   }
   CapstoneDecoder(const CapstoneDecoder&) = delete;
-  ~CapstoneDecoder() {
+  ~CapstoneDecoder() override {
     if (decoded_) api_.cs_free(decoded_, 1);
     if (handle_) api_.cs_close(&handle_);
   }
@@ -51,7 +51,7 @@ class CapstoneDecoder {
                    MessageOf(api_.library.status()));
   }
 
-  Instruction Decode(ElfAddress address, Bytes code, CodeKind kind) {
+  Instruction Decode(ElfAddress address, Bytes code, CodeKind kind) override {
     if (kind == CodeKind::kData) return Data(address, code);
     if (arch_ == Arch::kArm && std::exchange(kind_, kind) != kind)
       api_.cs_option(handle_, CS_OPT_MODE, kind == CodeKind::kThumb ? CS_MODE_THUMB : CS_MODE_ARM);
@@ -119,6 +119,13 @@ void NameBranchTarget(const ElfFile& elf, BinaryTables& tables, AddressRange own
 }
 
 }  // namespace
+
+StatusOr<std::unique_ptr<InstructionDecoder>> InstructionDecoder::Open(Arch arch,
+                                                                       const DisassemblyOptions& options) {
+  auto decoder = std::make_unique<CapstoneDecoder>(arch, options);
+  RETURN_IF_ERROR(decoder->status());
+  return decoder;
+}
 
 StatusOr<std::vector<Instruction>> DisassembleRange(const ElfFile& elf, BinaryTables& tables,
                                                     AddressRange range, const DisassemblyOptions& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/code_details.h"
@@ -7,6 +8,16 @@
 #include "symbols/binary_tables.h"
 
 namespace ptop {
+
+// Decodes one instruction at a time. One thread at a time.
+class InstructionDecoder {
+ public:
+  static StatusOr<std::unique_ptr<InstructionDecoder>> Open(Arch arch, const DisassemblyOptions& options);
+  virtual ~InstructionDecoder() = default;
+
+  // `code` starts with it, and is not empty. What is not understood has the mnemonic `(unknown)`.
+  virtual Instruction Decode(ElfAddress address, Bytes code, CodeKind kind) = 0;
+};
 
 // Every byte of the range is in one instruction: data and unknown opcodes get entries too. `tables` are those
 // of `elf`, and name the targets.

@@ -1,6 +1,6 @@
 // Build: cc -O2 -g -fno-optimize-sibling-calls false_frame.c    Run: SECONDS
 // no_unwind_data has no CFI, and points RBP at two words that look like a frame record but hold a pointer
-// into a function. Right: [truncated] > no_unwind_data; decoy_function never ran.
+// into a function. Right: main > no_unwind_data; decoy_function never ran.
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -92,7 +92,7 @@ std::vector<HardCase> UnwindingCases() {
       Plain("prologue_O0", "prologue_O0 1", prologue),
       Plain("realigned", "drap_alloca 1", realigned),
       Plain("i386", "i386 2", "^_start;start;outer;middle;spin$"),
-      Plain("false_frame", "false_frame 1", "^\\[truncated\\];no_unwind_data$"),
+      Plain("false_frame", "false_frame 1", kRoot + ";main;no_unwind_data$"),
       Plain("stripped", "stripped 1", "(;stripped\\+0x[0-9a-f]+){3}$"),
       WithOptions(Plain("libunwind_prologue", "prologue_O0 1", prologue), libunwind),
   };
