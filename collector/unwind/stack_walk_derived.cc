@@ -35,7 +35,10 @@ StackWalk::Outcome StackWalk::StepByDerivedRule() {
   derived_return_address_ = return_address;
   if (!FollowsCall(return_address))
     return derived->is_sure && IsStartOfFiber(caller) ? Outcome::kRoot : no_caller;
-  const std::optional<int64_t> target = code_.CallBefore(return_address).value_or(CallShape()).target;
+  const std::optional<CallShape> call = code_.CallBefore(return_address);
+  // A guess needs a call that can be seen.
+  if (!call && !derived->is_sure) return no_caller;
+  const std::optional<int64_t> target = call.value_or(CallShape()).target;
   const uint64_t entry = return_address + target.value_or(0);
   if (target && entry != code_.FunctionStart(LookupAddress()) && !code_.CouldReach(entry, LookupAddress()))
     return no_caller == Outcome::kRoot ? no_caller : Outcome::kRefuted;

@@ -53,6 +53,8 @@ class HotSpot final : public Runtime {
     return reading.outcome;
   }
 
+  void Rewind() override { stepped_.clear(); }
+
   void Expand(RuntimeStack& stack) override {
     if (stepped_.empty()) code_->BeginSample(clock_());
     const std::span<const WalkedFrame> frames = stack.frames();
