@@ -149,7 +149,9 @@ class AttachCommand : public Command {
     Log(LogLevel::kInfo, "the baseline is {}", state.title);
     for (const Note& note : state.notes) Log(LogLevel::kWarning, "baseline: {}", note.text);
     query.filter = {};
-    return std::make_shared<const Profile>(source->store().Export(query));
+    Profile baseline = source->store().Export(query);
+    baseline.provenance.name = state.title;
+    return std::make_shared<const Profile>(std::move(baseline));
   }
 
   AttachOptions attach_{.socket = kDefaultSocketPath};

@@ -43,12 +43,14 @@ Status FileCommand::ReadConfig(const Arguments& arguments) {
   return ReadPerfConfig(settings_, resolve_);
 }
 
-StatusOr<InputFile> FileCommand::OpenInput(const std::string& path) const {
+StatusOr<InputFile> FileCommand::OpenInput(const std::string& path) {
   ASSIGN_OR_RETURN(InputFile input, InputFile::Open(path, force_));
   for (const std::string& output : settings_.output_paths) {
     if (AreOneFile(path == "-" ? "/dev/stdin" : input.name(), output))
       return UsageError("-o would replace {}, which is the input", output);
   }
+  // The other default keys would be empty, and would keep its rows from matching another format's.
+  if (!input.has_modules()) settings_.default_sort = "symbol";
   return input;
 }
 

@@ -23,7 +23,7 @@ class FileCommand : public Command {
  protected:
   virtual std::vector<Option> OwnOptions() { return {}; }
 
-  StatusOr<InputFile> OpenInput(const std::string& path) const;
+  StatusOr<InputFile> OpenInput(const std::string& path);
   SourceTraits TraitsOf(const InputFile& input) const;
   StatusOr<std::unique_ptr<ProfileSource>> Read(InputFile& input, const ViewPlan& plan) const;
   StatusOr<std::unique_ptr<ProfileSource>> ReadMerged(std::span<InputFile> inputs,

@@ -13,6 +13,7 @@
 #include "cli/environment.h"
 #include "cli/progress_line.h"
 #include "cli/saved_source.h"
+#include "collector/file/address_namer.h"
 #include "formats/pprof.h"
 
 namespace ptop {
@@ -37,6 +38,20 @@ StatusOr<std::string> ReadMagic(int fd, const std::string& name) {
     have += count;
   }
   return start.substr(0, have);
+}
+
+// `start` has been read already.
+StatusOr<std::string> ReadProfileBytes(int fd, const std::string& start, const std::string& name) {
+  if (struct stat file{}; fstat(fd, &file) == 0 && static_cast<uint64_t>(file.st_size) > kMaxPprofBytes) {
+    return Failure(
+        "{} is not perf.data, and is larger than the limit of {} MiB for other formats; profile a shorter "
+        "time",
+        name, kMaxPprofBytes >> 20);
+  }
+  StatusOr<std::string> bytes = ReadAll(fd, kMaxPprofBytes);
+  if (!bytes.ok()) return Failure("cannot read {}: {}", name, MessageOf(bytes.status()));
+  bytes->insert(0, start);
+  return bytes;
 }
 
 StatusOr<UniqueFd> OpenOwnFile(const std::string& path, bool force) {
@@ -93,13 +108,8 @@ StatusOr<InputFile> InputFile::Recognise(UniqueFd fd, std::string start, const s
     ASSIGN_OR_RETURN(input.recording_, Recording::Open(std::move(fd), std::move(start), name));
     return input;
   }
-  const StatusOr<std::string> rest = ReadAll(fd.get(), kMaxPprofBytes);
-  StatusOr<Profile> profile = rest.ok() ? FromPprof(start + *rest) : rest.status();
-  if (!profile.ok()) {
-    return Failure("{} is neither perf.data nor a readable pprof profile: {}", name,
-                   MessageOf(profile.status()));
-  }
-  input.profile_ = *std::move(profile);
+  ASSIGN_OR_RETURN(const std::string bytes, ReadProfileBytes(fd.get(), start, name));
+  ASSIGN_OR_RETURN(input.file_, ReadProfileFile(bytes, name));
   return input;
 }
 
@@ -108,14 +118,17 @@ bool InputFile::has_stacks() const {
     return std::any_of(events.begin(), events.end(),
                        [](const auto& event) { return event.description.has_stacks; });
   };
-  return recording_ ? any_has(recording_->events()) : any_has(profile_.events);
+  return recording_ ? any_has(recording_->events()) : any_has(file_.profile.events);
 }
 
 std::string InputFile::HeaderText() const {
   if (recording_) return recording_->HeaderText();
-  std::string text = fmt::format("# format : pprof\n# duration : {:.3f} s\n",
-                                 static_cast<double>(profile_.duration_nanos) / kNanosPerSecond);
-  for (const Profile::Event& event : profile_.events) {
+  const Profile& profile = file_.profile;
+  std::string text = fmt::format("# format : {}\n# duration : {:.3f} s\n", FormatName(),
+                                 static_cast<double>(profile.duration_nanos) / kNanosPerSecond);
+  if (const std::string saved = ProvenanceText(profile.provenance, profile.start_epoch_nanos); !saved.empty())
+    text += fmt::format("# recorded : {}\n", saved);
+  for (const Profile::Event& event : profile.events) {
     text += fmt::format("# event : name = {}, samples = {}\n", SafeText(event.description.name),
                         event.counts.samples);
   }
@@ -137,13 +150,22 @@ StatusOr<std::unique_ptr<ProfileSource>> InputFile::Read(ReadOptions options) {
     return recording_->Read(std::move(options));
   }
   if (!options.time_window.empty() || options.store.mode != Mode::kNormal) {
-    return Failure("{} is a pprof profile, which has no times, branches or memory accesses", name_);
+    return Failure("{} is a {} profile, of which ptop keeps no times, branches or memory accesses", name_,
+                   FormatName());
   }
-  Profile profile = std::move(profile_);
+  Profile profile = std::move(file_.profile);
+  profile.provenance.name = name_;
+  SavedSource::Extras extras;
+  for (const std::string& note : file_.notes) extras.notes.emplace_back(note, Note::kWholeProfile);
+  if (file_.has_bare_addresses) {
+    const auto namer = std::make_shared<AddressNamer>(options.resolve);
+    for (Note& note : namer->Name(profile)) extras.notes.push_back(std::move(note));
+    extras.binaries = namer;
+  }
   for (Profile::Event& event : profile.events) {
     if (options.resolve.max_stack != 0) KeepInnermostFrames(options.resolve.max_stack, event);
   }
-  return std::make_unique<SavedSource>(profile, name_, std::move(options.store));
+  return std::make_unique<SavedSource>(profile, name_, std::move(options.store), std::move(extras));
 }
 
 }  // namespace ptop

@@ -2,14 +2,15 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "base/status.h"
 #include "collector/file/recording_source.h"
-#include "hists/stacks/profile.h"
+#include "formats/profile_file.h"
 
 namespace ptop {
 
-// A perf.data recording or a pprof profile, told apart by content.
+// A perf.data recording or a finished profile, told apart by content.
 class InputFile {
  public:
   // `-` is standard input. An empty path is standard input if something is piped in, else perf.data.
@@ -19,7 +20,9 @@ class InputFile {
   const std::string& name() const { return name_; }
   // Null for a profile.
   Recording* recording() const { return recording_.get(); }
+  std::string_view FormatName() const { return recording_ ? "perf.data" : file_.FormatName(); }
   bool has_stacks() const;
+  bool has_modules() const { return recording_ || file_.format != ProfileFile::Format::kFolded; }
   bool has_branches() const { return recording_ && recording_->has_branches(); }
   std::string HeaderText() const;
 
@@ -31,7 +34,7 @@ class InputFile {
 
   std::string name_;
   std::unique_ptr<Recording> recording_;
-  Profile profile_;
+  ProfileFile file_;
 };
 
 }  // namespace ptop

@@ -11,11 +11,12 @@ class ReportCommand : public FileCommand {
  public:
   CommandInfo Info() const override {
     return {.name = "report",
-            .summary = "show a perf.data recording or a pprof profile",
+            .summary = "show a perf.data recording or a saved profile",
             .operands = "[FILE...]",
             .description =
-                "Reads what perf record, ptop -o FILE.pb.gz or another writer of pprof has saved, and shows "
-                "it in the same views and formats as live samples. It takes the options of perf report. "
+                "Reads perf.data, pprof profiles such as ptop -o FILE.pb.gz saves, the text of perf script "
+                "and folded stacks, and shows them in the same views and formats as live samples. It takes "
+                "the options of perf report. "
                 "Several files are merged.",
             .examples = {{"ptop report", "Browse ./perf.data"},
                          {"ptop report -i cpu.pb.gz", "Browse a pprof profile"},
@@ -76,7 +77,8 @@ class ReportCommand : public FileCommand {
       return UsageError("-D, --stats and --header-only print only text");
     }
     if (!header_only_ && input.recording() == nullptr) {
-      return Failure("{} is a pprof profile, which has no records to dump or count", input.name());
+      return Failure("{} is a {} profile, which has no records to dump or count", input.name(),
+                     input.FormatName());
     }
     ASSIGN_OR_RETURN(const std::unique_ptr<Output> output, OpenOutput(outputs.front(), settings_.pager));
     if (header_ || header_only_) RETURN_IF_ERROR(output->Write(input.HeaderText()));

@@ -1,9 +1,22 @@
 #include "cli/saved_source.h"
 
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "base/safe_text.h"
+
 namespace ptop {
 
-SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions options)
-    : store_(DescriptionsOf(profile), std::move(options)), title_(std::move(title)) {
+SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions options, Extras extras)
+    : extras_(std::move(extras)),
+      store_(DescriptionsOf(profile), std::move(options)),
+      title_(std::move(title)) {
+  if (!profile.provenance.filters.empty()) {
+    extras_.notes.emplace_back(
+        SafeText(fmt::format("it was saved with {}, so its shares are of what that kept",
+                             fmt::join(profile.provenance.filters, " and "))));
+  }
   store_.Add(profile);
   store_.EndInterval(0);
   for (const Profile::Event& event : profile.events) {
@@ -12,7 +25,7 @@ SavedSource::SavedSource(const Profile& profile, std::string title, StoreOptions
       const Frame& leaf = (*profile.names)[event.FramesOf(stack).front()];
       provided_.threads |= context.tid >= 0;
       provided_.cpus |= context.cpu >= 0;
-      provided_.call_sites |= leaf.line != 0;
+      provided_.call_sites |= leaf.line != 0 || (extras_.binaries && leaf.address.value != 0);
       provided_.addresses |= leaf.address.value != 0;
     }
   }
@@ -23,7 +36,7 @@ Status SavedSource::Provide(const SortKey& key) {
   if (need == &Needs::command_lines)
     return Failure("{} has no command lines: they can hold secrets, so ptop never saves them", title_);
   if (need == nullptr || need == &Needs::times || need == &Needs::weights)
-    return Failure("{} is a pprof profile, which has no registers, times or weights", title_);
+    return Failure("{} is a finished profile, which has no registers, times or weights", title_);
   const char* const what = need == &Needs::threads      ? "threads"
                            : need == &Needs::cpus       ? "CPUs"
                            : need == &Needs::call_sites ? "lines"

@@ -37,10 +37,14 @@ std::string ToFolded(const Profile& profile, size_t event, NameStyle style) {
     const std::string_view comm = names[names[stack.context].comm];
     line = WithoutSemicolons(SafeText(comm.empty() ? "[unknown]" : comm));
     const std::span<const FrameId> frames = stacks.FramesOf(stack);
+    // A stack that was read from this format starts with that name already.
+    const Function& root = names.FunctionOf(frames.back());
+    const bool starts_with_it = root.module == ModuleId{} && root.symbol == names[stack.context].comm;
+    if (starts_with_it) line.clear();
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
       const auto [text, added] = frame_texts.try_emplace(names[*frame].function);
       if (added) text->second = FoldedFrame(names, text->first, style);
-      (line += ';') += text->second;
+      line.append(line.empty() ? "" : ";").append(text->second);
     }
     periods[line] += stack.period;
   }

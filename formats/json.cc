@@ -1,6 +1,8 @@
 #include "formats/json.h"
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -66,7 +68,32 @@ void WriteJsonChange(const Table& table, const Row& row, Measure measure, size_t
   object.Decimal(name + "_baseline", table.BaselineShareOf(row, measure, event));
   object.Decimal(name + "_change", change.share);
   object.Decimal(name + "_change_per_second", change.per_second);
+  object.Decimal(name + "_amount_baseline", change.before);
+  object.Decimal(name + "_amount", change.after);
+  object.Decimal(name + "_change_of_total", change.of_total);
   object.Flag(name + "_significant", change.significant);
+}
+
+void WriteJsonComparison(const Comparison& comparison, JsonObject object) {
+  const Change total = comparison.total();
+  object.Text("basis", BasisName(comparison.basis()));
+  object.Decimal("amount_baseline", total.before);
+  object.Decimal("amount", total.after);
+  object.Decimal("change_of_total", total.of_total);
+  object.Flag("significant", total.significant);
+  object.Count("runs_baseline", comparison.before().runs);
+  object.Count("runs", comparison.after().runs);
+}
+
+void WriteJsonProvenance(const Provenance& provenance, int64_t start_epoch_nanos, JsonObject& object) {
+  if (!provenance.subject.empty()) object.Text("command", SafeText(provenance.subject));
+  if (!provenance.host.empty()) object.Text("host", SafeText(provenance.host));
+  if (start_epoch_nanos != 0) {
+    object.Text("date",
+                absl::FormatTime("%FT%TZ", absl::FromUnixNanos(start_epoch_nanos), absl::UTCTimeZone()));
+  }
+  if (!provenance.filters.empty())
+    object.Text("filters", SafeText(fmt::to_string(fmt::join(provenance.filters, " and "))));
 }
 
 void WriteJsonRow(const Table& table, const Row& row, size_t event, std::span<const std::string> key_names,
@@ -97,6 +124,9 @@ void WriteJsonRow(const Table& table, const Row& row, size_t event, std::span<co
   if (!table.has_baseline) return;
   WriteJsonChange(table, row, Measure::kOverhead, event, object);
   if (query.children) WriteJsonChange(table, row, Measure::kChildren, event, object);
+  const Change change = table.ChangeOf(row, query.MainMeasure(), event);
+  object.Flag("new", change.is_new());
+  object.Flag("gone", change.is_gone());
 }
 
 // The rows of a group are those of all its events.
@@ -116,6 +146,8 @@ void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
   object.Count("total", WholeCount(event.period));
   if (const std::optional<double> cpus = event.cpus()) object.Decimal("cpus", *cpus);
   object.Count("samples", counts.samples);
+  if (event.description.period_per_real_sample != 0)
+    object.Count("real_samples", WholeCount(RealSamples(event.description, {event.samples, event.period})));
   object.Count("period", counts.period);
   object.Count("lost", counts.lost);
   object.Count("dropped", counts.dropped);
@@ -142,9 +174,15 @@ void WriteJsonCounts(const TableEvent& event, JsonObject& object) {
 void WriteJsonEvent(const Table& table, size_t event, std::string& out) {
   JsonObject object(out);
   WriteJsonCounts(table.events[event], object);
+  Provenance provenance = table.provenance;
+  provenance.AddFilters(FilterWords(table.query.filter));
+  WriteJsonProvenance(provenance, table.start_epoch_nanos, object);
   if (table.has_baseline) {
+    const Comparison& comparison = table.comparisons[event];
+    WriteJsonComparison(comparison, JsonObject(object.Member("comparison")));
     JsonObject baseline(object.Member("baseline"));
     WriteJsonCounts(table.baseline_events[event], baseline);
+    WriteJsonProvenance(comparison.before().provenance, comparison.before().start_epoch_nanos, baseline);
   }
   std::vector<std::string> key_names;
   for (const SortKey& key : table.query.keys) key_names.push_back(key.Name());

@@ -12,6 +12,10 @@ namespace ptop {
 // Larger input is refused: after decompression, and in the frames of all its stacks.
 inline constexpr size_t kMaxPprofBytes = size_t{512} << 20;
 inline constexpr size_t kMaxPprofFrames = size_t{128} << 20;
+inline constexpr size_t kMaxNameBytes = size_t{64} << 10;  // A longer one is cut.
+
+// A difference of profiles has negative values. They become an event of their own, whose name ends in this.
+inline constexpr std::string_view kDecreaseSuffix = "_decrease";
 
 // Gzipped.
 std::string ToPprof(const Profile& profile);
@@ -27,7 +31,7 @@ struct PprofStyle {
 // The two halves of ToPprof, for callers that compress in their own way or must know the size.
 std::string EncodePprof(const Profile& profile, const PprofStyle& style = {});
 std::string Gzip(std::string_view bytes);
-// The second half of FromPprof.
-StatusOr<Profile> DecodePprof(std::string_view plain);
+// The second half of FromPprof. It can tell whether another tool gave some locations no function.
+StatusOr<Profile> DecodePprof(std::string_view plain, bool* has_bare_addresses = nullptr);
 
 }  // namespace ptop

@@ -6,6 +6,7 @@
 #include "formats/pprof_gzip.h"
 #include "formats/pprof_schema.h"
 #include "formats/pprof_tables.h"
+#include "formats/sample_weight.h"
 
 namespace ptop {
 namespace pprof {
@@ -24,7 +25,8 @@ struct ValueType {
 struct Columns {
   std::optional<size_t> samples;
   size_t period = 0;
-  uint64_t scale = 1;  // To nanoseconds, for time.
+  uint64_t scale = 1;              // To nanoseconds, for time.
+  std::optional<size_t> decrease;  // The event that takes its negative values, once there are any.
 };
 
 // Zero for a unit that is not one of time.
@@ -56,13 +58,17 @@ class Reader {
  public:
   explicit Reader(std::string_view bytes) : sections_(bytes) {}
 
-  Profile Read() && {
+  bool has_bare_addresses() const { return locations_.has_bare_addresses(); }
+
+  // Once only.
+  Profile Read() {
     if (sections_.sample_types.size() > kMaxSampleTypes || sections_.events.size() > kMaxSampleTypes) {
       throw PastLimit(kMaxSampleTypes, "sample types");
     }
     profile_.names = names_;
     profile_.start_epoch_nanos = static_cast<int64_t>(sections_.time);
     profile_.duration_nanos = sections_.duration;
+    ReadProvenance();
     if (sections_.is_own()) {
       for (const std::string_view event : sections_.events) AddOwnEvent(event);
     } else {
@@ -73,10 +79,33 @@ class Reader {
     }
     if (columns_.empty()) throw Malformed("it has no sample types");
     for (const std::string_view sample : sections_.samples) AddSample(sample);
+    if (!sections_.is_own()) std::for_each(profile_.events.begin(), profile_.events.end(), GuessScale);
     return std::move(profile_);
   }
 
  private:
+  void ReadProvenance() {
+    constexpr size_t kMaxFilters = 256;
+    Provenance& provenance = profile_.provenance;
+    for (Fields<ProvenanceField> fields(sections_.provenance); fields.Next();) {
+      switch (fields.field()) {
+        case ProvenanceField::kSubject:
+          provenance.subject = strings_.Copy(sections_.String(fields.Number()));
+          break;
+        case ProvenanceField::kHost:
+          provenance.host = strings_.Copy(sections_.String(fields.Number()));
+          break;
+        case ProvenanceField::kFilter:
+          if (provenance.filters.size() == kMaxFilters) throw PastLimit(kMaxFilters, "filters");
+          provenance.filters.push_back(strings_.Copy(sections_.String(fields.Number())));
+          break;
+        case ProvenanceField::kSpan:
+          provenance.span = UpTo(Provenance::Span::kWindow, fields.Number());
+          break;
+      }
+    }
+  }
+
   void AddOwnEvent(std::string_view bytes) {
     columns_.push_back({2 * columns_.size(), 2 * columns_.size() + 1});
     Profile::Event& event = profile_.events.emplace_back();
@@ -112,6 +141,9 @@ class Reader {
           break;
         case EventField::kFixedPeriod:
           description.fixed_period = fields.Number();
+          break;
+        case EventField::kPeriodPerRealSample:
+          description.period_per_real_sample = fields.Number();
           break;
         case EventField::kGroupName:
           description.group_name = strings_.Copy(sections_.String(fields.Number()));
@@ -170,7 +202,10 @@ class Reader {
           .has_stacks = true,
           .fixed_period = types[i] == period_type ? sections_.period * columns.scale : 0,
           .foreign_count_name = strings_.Copy(columns.samples.value_or(i) != i ? types[i - 1].type : ""),
-          .foreign_unit = strings_.Copy(unit == Unit::kCount && unit_name != "count" ? unit_name : "")};
+          .foreign_unit = strings_.Copy(unit == Unit::kCount && unit_name != "count" ? unit_name : ""),
+          // A heap profiler samples once in so many bytes, and scales its objects and bytes up.
+          .period_per_real_sample =
+              unit == Unit::kBytes && period_type.unit == "bytes" ? sections_.period : 0};
     }
     if (columns_.empty()) return;
     const size_t first = chosen.value_or(columns_.size() - 1);
@@ -213,9 +248,6 @@ class Reader {
     if (values_.size() != sections_.sample_types.size())
       throw Malformed("a sample has the wrong number of values");
     if (!sections_.is_own()) {
-      if (std::any_of(values_.begin(), values_.end(), [](uint64_t value) { return value > INT64_MAX; })) {
-        throw Refusal("it has negative values, as a difference of profiles does; give the two to ptop diff");
-      }
       if (context.process == StringId{}) context.process = locations_.program();
       if (context.comm == StringId{}) context.comm = context.process;
       if (!ids_.empty()) context.level = names_->FunctionOf(locations_.FramesOf(ids_[0])[0]).level;
@@ -224,14 +256,47 @@ class Reader {
     for (size_t event = 0; event < columns_.size(); ++event) AddStack(event, context_id);
   }
 
+  // Only a column that is called samples is sure to count them.
+  static void GuessScale(Profile::Event& event) {
+    EventDescription& description = event.description;
+    const bool counts_itself = description.foreign_count_name.empty();
+    const std::string& count_name = counts_itself ? description.name : description.foreign_count_name;
+    if (description.period_per_real_sample != 0 || count_name.ends_with("samples") || event.stacks.empty())
+      return;
+    std::vector<uint64_t> counts;
+    for (const Profile::Stack& stack : event.stacks) counts.push_back(stack.samples);
+    const bool counts_periods = description.fixed_period != 0 && event.counts.samples == event.counts.period;
+    const uint64_t each =
+        counts_periods && description.fixed_period <= *std::min_element(counts.begin(), counts.end())
+            ? description.fixed_period
+            : GuessSampleWeight(std::move(counts));
+    if (each > 1)
+      description.period_per_real_sample =
+          event.counts.period / std::max<uint64_t>(event.counts.samples / each, 1);
+  }
+
+  size_t DecreaseOf(size_t event) {
+    if (const std::optional<size_t> known = columns_[event].decrease) return *known;
+    EventDescription description = profile_.events[event].description;
+    description.name = strings_.Copy(description.name + std::string(kDecreaseSuffix));
+    if (!description.foreign_count_name.empty()) description.foreign_count_name += kDecreaseSuffix;
+    profile_.events.push_back({.description = std::move(description)});
+    return columns_[event].decrease.emplace(profile_.events.size() - 1);
+  }
+
   void AddStack(size_t index, ContextId context) {
-    Profile::Event& event = profile_.events[index];
     const Columns& columns = columns_[index];
+    uint64_t samples = columns.samples ? values_[*columns.samples] : 0, amount = values_[columns.period];
+    if (samples == 0 && amount == 0) return;
+    if (!sections_.is_own()) {
+      if ((amount != 0 ? amount : samples) > INT64_MAX) index = DecreaseOf(index);
+      for (uint64_t* const value : {&samples, &amount}) *value = *value > INT64_MAX ? -*value : *value;
+    }
+    Profile::Event& event = profile_.events[index];
     Profile::Stack stack{.context = context,
                          .first_frame = static_cast<uint32_t>(event.frames.size()),
-                         .samples = columns.samples ? values_[*columns.samples] : 0,
-                         .period = values_[columns.period] * columns.scale};
-    if (stack.samples == 0 && values_[columns.period] == 0) return;
+                         .samples = samples,
+                         .period = amount * columns.scale};
     if (++stack_count_ > kMaxEntries) throw PastLimit(kMaxEntries, "stacks");
     for (const uint64_t id : ids_) frame_count_ += locations_.FramesOf(id).size();
     if (frame_count_ > kMaxPprofFrames) throw PastLimit(kMaxPprofFrames, "frames");
@@ -244,7 +309,7 @@ class Reader {
       const uint64_t each = event.description.fixed_period;
       if (stack.samples == 0) stack.samples = each == 0 ? 1 : std::max<uint64_t>(stack.period / each, 1);
       AddToTotal(stack.samples, 1, event.counts.samples);
-      AddToTotal(values_[columns.period], columns.scale, event.counts.period);
+      AddToTotal(amount, columns.scale, event.counts.period);
       if (event.frames.back() == kTruncatedFrame) event.counts.AddCut({}, stack.samples);
     }
     event.stacks.push_back(stack);
@@ -313,9 +378,11 @@ StatusOr<Profile> FromPprof(std::string_view bytes) {
   return DecodePprof(plain);
 }
 
-StatusOr<Profile> DecodePprof(std::string_view plain) {
+StatusOr<Profile> DecodePprof(std::string_view plain, bool* has_bare_addresses) {
   try {
-    return pprof::Reader(plain).Read();
+    pprof::Reader reader(plain);
+    if (has_bare_addresses != nullptr) *has_bare_addresses = reader.has_bare_addresses();
+    return reader.Read();
   } catch (const pprof::Refusal& refusal) {
     return Failure("{}", refusal.what());
   } catch (const protozero::exception&) {

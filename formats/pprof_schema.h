@@ -26,7 +26,9 @@ enum class ProfileField : uint32_t {
   kDefaultSampleType = 14,
   kEvent = 1000,      // One for each pair of sample types.
   kRawString = 1001,  // The bytes of a string that had to be made safe.
+  kProvenance = 1002,
 };
+enum class ProvenanceField : uint32_t { kSubject = 1, kHost = 2, kFilter = 3, kSpan = 4 };
 enum class ValueTypeField : uint32_t { kType = 1, kUnit = 2 };
 enum class SampleField : uint32_t {
   kLocations = 1,
@@ -82,7 +84,8 @@ enum class EventField : uint32_t {
   kUnit = 8,
   kForeignCountName = 9,
   kForeignUnit = 10,
-  kCuts = 11,        // Packed, in the order of CutReason.
+  kCuts = 11,  // Packed, in the order of CutReason.
+  kPeriodPerRealSample = 12,
   kFirstCount = 16,  // And on, in the order of kEventCounts.
 };
 enum class RawStringField : uint32_t { kIndex = 1, kBytes = 2 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "formats/pprof.h"
 #include "formats/pprof_schema.h"
 
 namespace ptop::pprof {
@@ -60,6 +61,9 @@ Sections::Sections(std::string_view bytes) {
       case ProfileField::kEvent:
         events.push_back(fields.Entry());
         break;
+      case ProfileField::kProvenance:
+        provenance = fields.Entry();
+        break;
       case ProfileField::kRawString:
         raw_strings.push_back(fields.Entry());
         break;
@@ -77,7 +81,7 @@ Sections::Sections(std::string_view bytes) {
 
 std::string_view Sections::String(uint64_t index) const {
   if (index >= strings.size()) throw Malformed("it refers to a string that it lacks");
-  return strings[index].substr(0, kMaxStringBytes);
+  return strings[index].substr(0, kMaxNameBytes);
 }
 
 StringId Strings::IdOf(uint64_t index) {
@@ -115,10 +119,13 @@ void Locations::AddMapping(std::string_view bytes) {
         id = fields.Number();
         break;
       case MappingField::kStart:
-        entry.bias -= fields.Number();
+        entry.start = fields.Number();
+        break;
+      case MappingField::kLimit:
+        entry.limit = fields.Number();
         break;
       case MappingField::kOffset:
-        entry.bias += fields.Number();
+        entry.offset = fields.Number();
         break;
       case MappingField::kPath:
         path = sections_.String(fields.Number());
@@ -154,7 +161,10 @@ void Locations::AddMapping(std::string_view bytes) {
   if (module.name.starts_with("[JIT]")) module.kind = Module::Kind::kGenerated;
   if (module.kind == Module::Kind::kKernel) entry.level = Level::kKernel;
   if (sections_.is_own() || !module.name.empty()) entry.module = names_.Intern(module);
-  if (mappings_.empty() && entry.module != ModuleId{}) program_ = names_.Intern(module.name);
+  // Parca and others may list the vdso, the kernel or a library first.
+  const bool can_be_program = !module.name.starts_with('[') && !module.name.starts_with("vmlinu") &&
+                              !module.name.ends_with(".so") && module.name.find(".so.") == std::string::npos;
+  if (program_ == StringId{} && can_be_program) program_ = names_.Intern(module.name);
   if (!mappings_.try_emplace(id, entry).second) throw Malformed("two mappings have one id");
 }
 
@@ -231,8 +241,10 @@ void Locations::AddLocation(std::string_view bytes) {
   }
   if (lines_.empty()) {
     const Function nameless{
-        .module = mapping.module, .start = {address + mapping.bias}, .level = mapping.level};
-    frames_.push_back(names_.Intern(Frame{.function = names_.Intern(nameless)}));
+        .module = mapping.module, .start = {mapping.PlaceOf(address)}, .level = mapping.level};
+    frames_.push_back(names_.Intern(
+        Frame{.function = names_.Intern(nameless), .address = {mapping.Holds(address) ? 0 : address}}));
+    has_bare_addresses_ |= !sections_.is_own();
   }
   if (id == dense_.size() + 1 && !sparse_.contains(id)) return dense_.push_back(run);
   if (id <= dense_.size() || !sparse_.try_emplace(id, run).second)
@@ -263,7 +275,11 @@ FrameId Locations::FrameOfLine(std::string_view bytes, const MappingEntry& mappi
   if (!sections_.is_own()) {
     function = {
         .module = mapping.module, .symbol = function.symbol, .level = mapping.level, .inlined = !is_last};
-    if (function.symbol == StringId{}) function.start.value = address + mapping.bias;
+    if (function.symbol == StringId{}) {
+      function.start.value = mapping.PlaceOf(address);
+      if (mapping.Holds(address)) frame.address = {};
+      has_bare_addresses_ = true;
+    }
   }
   frame.function = names_.Intern(function);
   frame.file = entry->second.file;

@@ -17,7 +17,6 @@ namespace ptop::pprof {
 // An entry of two bytes takes many more in memory, so their number has a limit too, as has that of stacks.
 inline constexpr size_t kMaxEntries = size_t{32} << 20;
 inline constexpr size_t kMaxEntryBytes = size_t{4} << 20;
-inline constexpr size_t kMaxStringBytes = size_t{64} << 10;  // A longer one is cut.
 // Of the names of events and mappings, which each keep a copy of a string that they may share.
 inline constexpr size_t kMaxCopiedBytes = size_t{64} << 20;
 
@@ -83,7 +82,7 @@ struct Sections {
   bool is_own() const { return !events.empty(); }
 
   std::vector<std::string_view> sample_types, samples, mappings, locations, functions, strings, events;
-  std::string_view period_type;
+  std::string_view period_type, provenance;
   uint64_t time = 0, duration = 0, period = 0, default_sample_type = 0;
 };
 
@@ -115,8 +114,9 @@ class Locations {
     const Run& run = id - 1 < dense_.size() ? dense_[id - 1] : Sparse(id);
     return std::span(frames_).subspan(run.first, run.count);
   }
-  // The file name of the first mapping, which is the program's by convention.
+  // The file name of the first mapping that can be a program's. By convention that is the very first.
   StringId program() const { return program_; }
+  bool has_bare_addresses() const { return has_bare_addresses_; }
 
  private:
   struct Run {
@@ -124,8 +124,14 @@ class Locations {
   };
   struct MappingEntry {
     ModuleId module{};
-    uint64_t bias = 0;  // From an address to its place in the file.
+    uint64_t start = 0, limit = 0, offset = 0;
     Level level = Level::kUser;
+
+    // Some writers give an address as the ELF file has it, which shows by a mapping that does not hold it.
+    bool Holds(uint64_t address) const {
+      return (start != 0 || offset != 0) && address >= start && (address < limit || limit == 0);
+    }
+    uint64_t PlaceOf(uint64_t address) const { return Holds(address) ? address - start + offset : address; }
   };
   struct FunctionEntry {
     Function function;
@@ -144,6 +150,7 @@ class Locations {
   Strings& strings_;
   Names& names_;
   StringId program_{};
+  bool has_bare_addresses_ = false;
   absl::flat_hash_map<uint64_t, MappingEntry> mappings_;
   absl::flat_hash_map<uint64_t, FunctionEntry> functions_;
   std::vector<Run> dense_;  // Locations whose ids run 1..N, as nearly all do.

@@ -38,6 +38,7 @@ class Writer {
 
   std::string Write() && {
     AddHeader();
+    if (profile_.provenance != Provenance()) AddProvenance();
     AddMainMapping();
     for (size_t event = 0; event < profile_.events.size(); ++event) {
       for (const Profile::Stack& stack : profile_.events[event].stacks) AddSample(event, stack);
@@ -89,6 +90,18 @@ class Writer {
     }
   }
 
+  void AddProvenance() {
+    const Provenance& provenance = profile_.provenance;
+    Builder<ProfileField> body(body_);
+    if (style_.for_people) Put(body, ProfileField::kComment, tables_.String(ProvenanceText(provenance, 0)));
+    Builder<ProvenanceField> message(body, ProfileField::kProvenance);
+    Put(message, ProvenanceField::kSubject, tables_.String(provenance.subject));
+    Put(message, ProvenanceField::kHost, tables_.String(provenance.host));
+    for (const std::string& filter : provenance.filters)
+      Put(message, ProvenanceField::kFilter, tables_.String(filter));
+    Put(message, ProvenanceField::kSpan, IndexOf(provenance.span));
+  }
+
   void AddEvent(const Profile::Event& event) {
     const EventDescription& description = event.description;
     Builder<ProfileField> body(body_);
@@ -102,6 +115,7 @@ class Writer {
     Put(message, EventField::kHasStacks, description.has_stacks);
     Put(message, EventField::kFrequency, description.frequency);
     Put(message, EventField::kFixedPeriod, description.fixed_period);
+    Put(message, EventField::kPeriodPerRealSample, description.period_per_real_sample);
     Put(message, EventField::kGroupPlusOne, description.group + 1);
     Put(message, EventField::kGroupName, tables_.String(description.group_name));
     auto field = static_cast<uint32_t>(EventField::kFirstCount);

@@ -97,6 +97,8 @@ const StoreOptions& ProfileStore::options() const { return state_->options; }
 
 Names& ProfileStore::names() { return *state_->names; }
 
+std::shared_ptr<const Names> ProfileStore::shared_names() const { return state_->names; }
+
 FeederIds ProfileStore::Add(std::span<const Sample> batch) {
   std::vector<uint32_t> added;
   for (const Sample& sample : batch) {
@@ -134,6 +136,9 @@ void ProfileStore::Add(const Profile& profile, const ProfileTime& time) {
       state_->absences[event].pending.period += seconds;
   }
   state_->start_epoch_nanos = EarlierStart(state_->start_epoch_nanos, profile.start_epoch_nanos);
+  state_->provenance.Merge(profile.provenance);
+  state_->runs = profile.runs;
+  state_->run_stores.clear();
 }
 
 FeederIds ProfileStore::CompactIfWorthwhile() {
@@ -195,10 +200,32 @@ void ProfileStore::SetFrequency(size_t event, uint64_t frequency) {
   state_->events[event].frequency = frequency;
 }
 
+void ProfileStore::SetProvenance(Provenance provenance) {
+  const auto lock = state_->Lock();
+  state_->provenance = std::move(provenance);
+}
+
+Provenance ProfileStore::provenance() const {
+  const auto lock = state_->Lock();
+  return state_->provenance;
+}
+
+void ProfileStore::SetStart(int64_t epoch_nanos) {
+  const auto lock = state_->Lock();
+  state_->start_epoch_nanos = epoch_nanos;
+}
+
+Provenance ProfileStore::State::ProvenanceIn(Window window) const {
+  Provenance part = provenance;
+  if (window != Window::kSinceStart) part.span = Provenance::Span::kWindow;
+  return part;
+}
+
 Profile ProfileStore::State::EmptyProfile(Window window) const {
   Profile profile{.names = names,
                   .start_epoch_nanos = window == Window::kSinceStart ? start_epoch_nanos : 0,
-                  .duration_nanos = WholeCount(SecondsIn(window) * kNanosPerSecond)};
+                  .duration_nanos = WholeCount(SecondsIn(window) * kNanosPerSecond),
+                  .provenance = ProvenanceIn(window)};
   for (const EventDescription& event : events) profile.events.push_back({.description = event});
   return profile;
 }

@@ -66,6 +66,8 @@ class ProfileStore {
 
   // For the ids in samples. Valid until the next compaction.
   Names& names();
+  // The same, for a feeder that keeps ids past a compaction.
+  std::shared_ptr<const Names> shared_names() const;
   // Takes each event's lock once. Adds to its counts of samples, period and cuts.
   FeederIds Add(std::span<const Sample> batch);
   // For samples that never get here.
@@ -83,6 +85,11 @@ class ProfileStore {
   void EndInterval(double seconds);
   // When the source has changed an event's rate.
   void SetFrequency(size_t event, uint64_t frequency);
+  // Where its samples come from, for exports and comparisons. Adding a profile merges in that profile's.
+  void SetProvenance(Provenance provenance);
+  Provenance provenance() const;
+  // When they began, for a feeder of samples.
+  void SetStart(int64_t epoch_nanos);
   // The first event of each table, as the query groups them.
   std::vector<size_t> TableLeaders(const Query& query) const;
   Table Snapshot(size_t event, const Query& query);

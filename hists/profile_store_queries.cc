@@ -117,7 +117,9 @@ Table ProfileStore::Snapshot(size_t event, const Query& query) {
   TableBuilder builder({.query = query,
                         .names = state_->names,
                         .events = std::vector<TableEvent>(members.size()),
-                        .has_baseline = state_->baseline != nullptr});
+                        .has_baseline = state_->baseline != nullptr,
+                        .provenance = state_->ProvenanceIn(query.window),
+                        .start_epoch_nanos = state_->start_epoch_nanos});
   for (size_t depth = 0; depth < levels.size(); ++depth) {
     for (size_t i = 0; i < members.size(); ++i)
       builder.Add(depth, i, state_->List(members[i], levels[depth], query, heaviest));
@@ -133,6 +135,16 @@ Table ProfileStore::Snapshot(size_t event, const Query& query) {
         if (const std::optional<size_t> counterpart = state_->baseline_events[members[i]])
           builder.AddBaseline(depth, i, baseline.List(*counterpart, levels[depth], whole_baseline), copier);
       }
+    }
+    for (size_t i = 0; i < members.size(); ++i) {
+      const auto side_of = [](const State& state, const TableEvent& of, Window window) {
+        return state.SideOf(of.index, window, of.counts, {of.samples, of.period});
+      };
+      ComparedSide before;
+      if (state_->baseline_events[members[i]])
+        before = side_of(baseline, builder.table().baseline_events[i], Window::kSinceStart);
+      builder.AddComparison(state_->Compare(
+          std::move(before), side_of(*state_, builder.table().events[i], query.window), levels, query));
     }
   }
   return std::move(builder).Finish(state_->search);
@@ -151,20 +163,27 @@ void ProfileStore::State::VisitTrees(size_t event, const Query& query, TreeReque
     request.function = FunctionValueByName(*names, query, request.function);
   TreeBuilder builder(names, query, request.style, matching());
   TreePaths paths(query, StackRulesOf(query, matching()), request, rows, builder);
-  hists[event]->VisitStacks(
-      [&](const StackStore& store) { paths.Collect(store, *names, query.window, SecondsIn(query.window)); });
+  const auto collect = [&paths](const State& state, size_t of, Window window) {
+    Weight whole;
+    const EventCounts counts = state.hists[of]->VisitStacks(
+        [&](const StackStore& store) { whole = paths.Collect(store, *state.names, window); });
+    return state.SideOf(of, window, counts, whole);
+  };
+  ComparedSide after = collect(*this, event, query.window);
   if (baseline && baseline_events[event]) {
     State& before = *baseline->state_;
     const auto baseline_lock = before.Lock(needs_debug_info);
     builder.StartBaseline(before.names);
-    before.hists[*baseline_events[event]]->VisitStacks([&](const StackStore& store) {
-      paths.Collect(store, *before.names, Window::kSinceStart, before.SecondsIn(Window::kSinceStart));
-    });
+    RowRules of_nodes = StackRulesOf(query, matching());
+    of_nodes.keys = builder.keys();
+    builder.SetComparison(Compare(collect(before, *baseline_events[event], Window::kSinceStart),
+                                  std::move(after), std::span(&of_nodes, 1), query));
   }
   const Unit unit = events[event].unit;
   lock.unlock();
   for (size_t index = 0; index < paths.tree_count(); ++index) {
-    CallTree tree = builder.Build(paths.Of(index));
+    CallTree tree = builder.Build(paths.Of(index), rows.empty() ? RowId{} : rows[index]);
+    tree.unit = unit;
     if (query.amounts) tree.amount_unit = unit;
     visit(index, std::move(tree));
   }
@@ -213,6 +232,8 @@ Profile ProfileStore::Export(const Query& query) {
   Profile profile = state_->EmptyProfile(query.window);
   for (size_t event = 0; event < profile.events.size(); ++event)
     ExportStacks(*state_->hists[event], *state_->names, query, profile.events[event]);
+  profile.provenance.AddFilters(FilterWords(query.filter));
+  profile.runs = state_->runs;
   return profile;
 }
 
@@ -227,28 +248,10 @@ Profile ProfileStore::Replay(TimeRange range) {
   Profile profile = state_->EmptyProfile(Window::kSinceStart);
   profile.start_epoch_nanos = IsClockTime(range.begin_epoch_nanos) ? range.begin_epoch_nanos : 0;
   profile.duration_nanos = NanosIn(range);
+  profile.provenance.span = Provenance::Span::kWindow;
   for (size_t event = 0; event < profile.events.size(); ++event)
     ReplayLog(*state_->hists[event], *state_->names, range, profile.events[event]);
   return profile;
-}
-
-void ProfileStore::SetBaseline(
-    std::shared_ptr<const Profile> baseline) {  // NOLINT(performance-unnecessary-value-param)
-  std::unique_ptr<ProfileStore> before;
-  std::vector<std::optional<size_t>> counterparts;
-  if (baseline) {
-    std::vector<EventDescription> descriptions = DescriptionsOf(*baseline);
-    for (const EventDescription& event : events())
-      counterparts.push_back(CounterpartOf(event, events().size(), descriptions));
-    // The profile is in memory already, so pruning it would save little.
-    before = std::make_unique<ProfileStore>(
-        std::move(descriptions), StoreOptions{.count_instructions = false, .memory_cap = kReportMemoryCap});
-    before->Add(*baseline);
-    before->EndInterval(0);
-  }
-  const auto lock = state_->Lock();
-  state_->baseline = std::move(before);
-  state_->baseline_events = std::move(counterparts);
 }
 
 }  // namespace ptop

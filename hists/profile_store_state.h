@@ -33,6 +33,13 @@ struct ProfileStore::State {
   RowList List(size_t event, const RowRules& rules, const Query& query, size_t heaviest = 0);
   void VisitTrees(size_t event, const Query& query, TreeRequest request, std::span<const RowId> rows,
                   const TreeVisitor& visit);
+  // For a baseline, or one run.
+  static std::unique_ptr<ProfileStore> StoreOf(const Profile& profile);
+  Provenance ProvenanceIn(Window window) const;
+  ComparedSide SideOf(size_t event, Window window, const EventCounts& counts, const Weight& whole) const;
+  // `levels` are the rules of the rows that will be asked about. The baseline must be locked too.
+  Comparison Compare(ComparedSide before, ComparedSide after, std::span<const RowRules> levels,
+                     const Query& query);
   // With names, times and descriptions.
   Profile EmptyProfile(Window window) const;
 
@@ -51,6 +58,9 @@ struct ProfileStore::State {
   Tally duration;               // Its periods are seconds.
   std::vector<Tally> absences;  // For each event, the part of `duration` that came from profiles without it.
   int64_t start_epoch_nanos = 0;
+  Provenance provenance;
+  std::shared_ptr<const std::vector<Profile>> runs;
+  std::vector<std::unique_ptr<ProfileStore>> run_stores;  // Made when a comparison first needs them.
   std::unique_ptr<ProfileStore> baseline;
   std::vector<std::optional<size_t>> baseline_events;  // For each event.
 };

@@ -11,7 +11,7 @@ ROOMS = {
     "symbols": "files elf cfi dwarf code kernel jit",
     "hists": "names query stacks tables trees timeline",
     "collector": "records proc events plan target rings measure unwind modules runtimes resolve file live",
-    "formats": "html",
+    "formats": "text html",
     "ui": "draw terminal text view+graphs+list+annotate",
     "daemon": "privilege history socket attach fleet",
     "cli": "options output help",

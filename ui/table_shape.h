@@ -15,6 +15,11 @@ inline bool ShowsChange(const Table& table, Measure measure) {
   return table.has_baseline && (measure == Measure::kOverhead || measure == Measure::kChildren);
 }
 
+// Of `+12.3min*`, or `+51.2ms/s*`.
+inline int ChangeWidth(const Table& table, size_t event) {
+  return table.comparisons[event].basis() == Basis::kRates ? 10 : 9;
+}
+
 // The event of a group that ranks the rows.
 inline size_t RankingEvent(const Table& table) {
   return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 namespace ptop {
@@ -23,27 +24,17 @@ std::string_view WithoutIniComment(std::string_view line) {
 
 class IniReading {
  public:
-  IniReading(std::string_view text, const IniHandler& handle) : rest_(text), handle_(handle) {}
+  IniReading(std::string_view text, const IniHandler& handle) : lines_(text), handle_(handle) {}
 
   Status Run() {
-    if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf"; rest_.starts_with(kByteOrderMark))
-      rest_.remove_prefix(kByteOrderMark.size());
-    while (!rest_.empty()) RETURN_IF_ERROR(ReadLine(TakeLine()));
+    while (const std::optional<std::string_view> line = lines_.Next()) RETURN_IF_ERROR(ReadLine(*line));
     return OkStatus();
   }
 
-  int line() const { return line_; }
+  size_t line() const { return lines_.number(); }
 
  private:
   static Status NotASetting() { return Failure("expected [section] or name = value"); }
-
-  std::string_view TakeLine() {
-    ++line_;
-    const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
-    rest_.remove_prefix(line.size());
-    if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
-    return line;
-  }
 
   Status ReadLine(std::string_view line) {
     if (line.size() >= kIniLineLimit) return Failure("the line is longer than {} bytes", kIniLineLimit - 1);
@@ -75,9 +66,8 @@ class IniReading {
     return status.ok() ? status : Failure("{}: {}", key, MessageOf(status));
   }
 
-  std::string_view rest_;
+  TextLines lines_;
   const IniHandler& handle_;
-  int line_ = 0;
   std::string_view section_;
 };
 

@@ -61,6 +61,7 @@ class RecordingFeed : public ForwardingSink {
   }
   void OnComm(const CommRecord& comm) override {
     if (comm.exec) deferred_.GiveUp(comm.tid);
+    if (comm.exec && first_program_.empty()) first_program_ = comm.comm;
     resolver_.OnComm(comm);
   }
   void OnExit(const TaskRecord& task) override {
@@ -76,12 +77,16 @@ class RecordingFeed : public ForwardingSink {
     store.EndInterval(static_cast<double>(window_.Overlap(extent_.times())) / kNanosPerSecond);
   }
 
+  const std::string& first_program() const { return first_program_; }
+  SampleTimes times() const { return extent_.times(); }
+
  private:
   const TimeWindow& window_;
   Resolver& resolver_;
   SampleExtent extent_;
   DeferredCallchains deferred_;
   std::vector<uint64_t> outside_;
+  std::string first_program_;
   // perf record --off-cpu writes its totals last, long after their processes may have ended.
   const bool keeps_exited_;
 };
@@ -110,6 +115,7 @@ class RecordingSource : public ProfileSource {
                      WalkRecords(files, header_, {.visit = visit, .progress = options.progress}));
     for (const std::string& warning : warnings) state_.notes.emplace_back(warning, Note::kWholeProfile);
     feed.Finish(store_);
+    Describe(files, feed, options.time_window);
     if (decoder.orphan_samples() != 0) {
       state_.notes.push_back(fmt::format("left out {} of no event that the file describes",
                                          Quantity(decoder.orphan_samples(), "sample")));
@@ -123,6 +129,26 @@ class RecordingSource : public ProfileSource {
   Status Refresh() override { return OkStatus(); }
 
  private:
+  void Describe(const RecordingFiles& files, const RecordingFeed& feed, const std::string& time_window) {
+    // perf waits for an exec only when a command is its target.
+    const bool of_command = header_.events.front().attr.enable_on_exec;
+    Provenance provenance{
+        .name = files.name(),
+        .subject = of_command ? feed.first_program() : "",
+        .host = header_.host_name,
+        .span = of_command && time_window.empty() ? Provenance::Span::kRun : Provenance::Span::kWindow};
+    if (!time_window.empty()) provenance.filters = {"--time " + time_window};
+    store_.SetProvenance(std::move(provenance));
+    // Without the clock's offset, the file was last written as the last sample came, unless it was copied
+    // since.
+    const SampleTimes times = feed.times();
+    if (header_.epoch_offset_nanos != 0) {
+      store_.SetStart(times.first + header_.epoch_offset_nanos);
+    } else if (files.written_epoch_nanos() > 0) {
+      store_.SetStart(files.written_epoch_nanos() - (times.last - times.first));
+    }
+  }
+
   const Needs& provided() const override { return provided_; }
   Status Provide(const SortKey& key) override {
     Needs wanted = provided_;

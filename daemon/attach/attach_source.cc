@@ -109,6 +109,10 @@ void AttachSource::Rebuild(const std::vector<Profile>& profiles) {
   StoreOptions options = options_.store;
   if (selection_) options.memory_cap = kReportMemoryCap;  // The daemon has bounded it already.
   store_ = std::make_unique<ProfileStore>(std::move(events), std::move(options));
+  Provenance provenance{.span = Provenance::Span::kWindow};
+  if (std::string filter = options_.filter.Description(); !filter.empty())
+    provenance.filters = {std::move(filter)};
+  store_->SetProvenance(std::move(provenance));
   covered_ = {};
   sampled_nanos_ = 0;
   counts_ = {};

@@ -84,6 +84,8 @@ struct EventDescription {
   std::string group_name;
   // From another tool's profile, to be written back: its name for the samples, and a unit that ptop lacks.
   std::string foreign_count_name, foreign_unit;
+  // Where that tool scaled its counts up from fewer samples: the mean period between those. Else zero.
+  uint64_t period_per_real_sample = 0;
 };
 
 // From the start, never decayed. Every sample that was read is in exactly one of the first four.

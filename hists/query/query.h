@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -122,11 +123,18 @@ struct Filter {
   bool operator==(const Filter&) const = default;
 };
 
+// What a profile and its baseline are compared by.
+enum class Basis : uint8_t { kTotals, kRates, kShares };
+inline std::string_view BasisName(Basis basis) {
+  return basis == Basis::kTotals ? "totals" : basis == Basis::kRates ? "rates" : "shares";
+}
+
 struct Query {
   std::vector<SortKey> keys;
   std::vector<Field> fields;   // The columns, left to right.
   std::vector<Field> order;    // What ranks the rows, most significant first.
   bool rank_by_change = true;  // With a baseline, Self and Children rank by the size of their change.
+  std::optional<Basis> basis;  // Unset for what suits the two profiles.
   bool children = false;
   bool hierarchy = false;
   bool side_by_side = true;  // The events of a group share one table.

@@ -49,6 +49,7 @@ struct ProfileMerger::State {
   void Add(const Profile& profile) {
     sum.start_epoch_nanos = EarlierStart(sum.start_epoch_nanos, profile.start_epoch_nanos);
     sum.duration_nanos += profile.duration_nanos;
+    sum.provenance.Merge(profile.provenance);
     if (!profile.names) return;
     NameCopier copier(*profile.names, *names);
     std::vector<FrameId> frames;

@@ -9,6 +9,7 @@
 
 #include "hists/names/names.h"
 #include "hists/names/sample.h"
+#include "hists/stacks/provenance.h"
 
 namespace ptop {
 
@@ -37,6 +38,9 @@ struct Profile {
   std::vector<Event> events;
   int64_t start_epoch_nanos = 0;  // Zero if it is not known, as for the duration.
   uint64_t duration_nanos = 0;
+  Provenance provenance;
+  // If it is the sum of several runs of one thing: those, whose spread a comparison takes for its noise.
+  std::shared_ptr<const std::vector<Profile>> runs;
 };
 
 // Adds profiles up: events by name, stacks by content, and durations. One thread only. Past `memory_cap` it

@@ -56,10 +56,8 @@ void AddMeasure(const Table& table, const std::vector<Row>& rows, Measure measur
                         [&](size_t event) { return event == table.query.group_sort_index; });
   for (const size_t event : events) {
     if (by_change) {
-      criteria.push_back(CriterionOf(rows, [&](const Row& row) {
-        return LargestFirst(table.MeasureOf(row, measure, event) -
-                            table.BaselineShareOf(row, measure, event));
-      }));
+      criteria.push_back(CriterionOf(
+          rows, [&](const Row& row) { return LargestFirst(table.ChangeOf(row, measure, event).amount()); }));
     }
     criteria.push_back(CriterionOf(
         rows, [&](const Row& row) { return LargestFirst(table.MeasureOf(row, measure, event)); }));

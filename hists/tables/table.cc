@@ -49,9 +49,12 @@ double Table::BaselineShareOf(const Row& row, Measure measure, size_t event) con
 
 Change Table::ChangeOf(const Row& row, Measure measure, size_t event) const {
   if (!has_baseline) return {};
-  return Compare(ObservationOf(baseline_figures[row.figures + event], baseline_events[event], measure),
-                 ObservationOf(FiguresOf(row, event), events[event], measure),
-                 measure == Measure::kChildren ? children_weight_sum : self_weight_sum);
+  const auto weight_of = [measure](const RowFigures& of) {
+    return measure == Measure::kChildren ? Weight{of.children_samples, of.children_period}
+                                         : Weight{of.samples, of.period};
+  };
+  return comparisons[event].Of(row.id, measure, weight_of(baseline_figures[row.figures + event]),
+                               weight_of(FiguresOf(row, event)));
 }
 
 std::string Table::Cell(const Row& row, const SortKey& key) const {

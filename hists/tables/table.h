@@ -10,6 +10,8 @@
 #include "hists/names/sample.h"
 #include "hists/query/query.h"
 #include "hists/query/sort_keys.h"
+#include "hists/stacks/provenance.h"
+#include "hists/tables/change.h"
 
 namespace ptop {
 
@@ -23,13 +25,6 @@ struct RowFigures {
   double system = 0, user = 0, guest_system = 0, guest_user = 0;
   // If the query has a field for either. With Children, of all stacks that count for the row.
   double waits = 0, longest = 0;
-};
-
-// How a row differs from the baseline. Rows are matched by name.
-struct Change {
-  double share = 0;          // Percentage points.
-  double per_second = 0;     // Period per second; zero if a duration is not known.
-  bool significant = false;  // Larger than sampling noise.
 };
 
 struct Row {
@@ -76,7 +71,9 @@ struct Table {
   // With a baseline, beside `events` and `figures`.
   std::vector<TableEvent> baseline_events;
   std::vector<RowFigures> baseline_figures;
-  double self_weight_sum = 0, children_weight_sum = 0;  // Of all rows; see change.h.
+  std::vector<Comparison> comparisons;  // One for each event. Rows are matched by name.
+  Provenance provenance;
+  int64_t start_epoch_nanos = 0;
 
   const RowFigures& FiguresOf(const Row& row, size_t event = 0) const { return figures[row.figures + event]; }
   // Since the start, whatever the window and the filters.

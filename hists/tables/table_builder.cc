@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/search.h"
-#include "hists/tables/change.h"
 #include "hists/tables/ranking.h"
 
 namespace ptop {
@@ -84,20 +83,6 @@ bool TableBuilder::ReachesLimit(const Row& row) const {
   return false;
 }
 
-void TableBuilder::SumBonferroniWeights() {
-  table_.baseline_figures.resize(table_.figures.size());
-  for (size_t i = 0; i < table_.figures.size(); ++i) {
-    const size_t event = i % table_.events.size();
-    const auto weight = [&](Measure measure) {
-      return BonferroniWeight(
-          ObservationOf(table_.baseline_figures[i], table_.baseline_events[event], measure),
-          ObservationOf(table_.figures[i], table_.events[event], measure));
-    };
-    table_.self_weight_sum += weight(Measure::kOverhead);
-    table_.children_weight_sum += weight(Measure::kChildren);
-  }
-}
-
 void TableBuilder::Nest() {
   const Query& query = table_.query;
   const Likeness likeness(query, table_.has_baseline ? Matching::kByName : Matching::kAsShown);
@@ -119,7 +104,7 @@ void TableBuilder::Nest() {
 Table TableBuilder::Finish(NameSearch& search) && {
   const Query& query = table_.query;
   const std::string& substring = query.filter.symbol_substring;
-  if (table_.has_baseline) SumBonferroniWeights();
+  if (table_.has_baseline) table_.baseline_figures.resize(table_.figures.size());
   for (Level& level : levels_) {
     if (query.percent_limit > 0)
       std::erase_if(level.rows, [this](const Row& row) { return !ReachesLimit(row); });

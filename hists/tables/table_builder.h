@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hists/names/name_copier.h"
@@ -27,6 +28,9 @@ class TableBuilder {
   void Add(size_t depth, size_t event, RowList list);
   // The copier leads from the baseline's names to the table's.
   void AddBaseline(size_t depth, size_t event, const RowList& list, NameCopier& copier);
+  // One for each event, in order.
+  void AddComparison(Comparison comparison) { table_.comparisons.push_back(std::move(comparison)); }
+  const Table& table() const { return table_; }
   // Filters and ranks.
   Table Finish(NameSearch& search) &&;
 
@@ -39,7 +43,6 @@ class TableBuilder {
   // Where the row's figures start. It is added if it is new.
   uint32_t Place(size_t depth, Row row, NameCopier* copier);
   bool ReachesLimit(const Row& row) const;
-  void SumBonferroniWeights();
   void Nest();
 
   Table table_;

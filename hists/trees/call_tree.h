@@ -30,6 +30,7 @@ struct CallTree {
   std::vector<Node> nodes;          // The first is the top: it has no frame, and holds everything.
   double total_period = 0;          // What the query's shares are taken of.
   std::optional<Unit> amount_unit;  // Set if the query asks for amounts.
+  Unit unit = Unit::kCount;
   // For labels.
   NameStyle name_style = NameStyle::kPlain;
   CallGraphStyle::Merge merge = CallGraphStyle::Merge::kFunction;

@@ -36,10 +36,6 @@ void TreeBuilder::StartBaseline(std::shared_ptr<const Names> names) {
   from_baseline_ = std::make_unique<NameCopier>(*baseline_names_, *names_);
 }
 
-void TreeBuilder::SetWhole(const Weight& whole, double seconds) {
-  (from_baseline_ ? baseline_ : present_) = {.whole = whole, .seconds = seconds};
-}
-
 uint32_t TreeBuilder::KindOf(uint32_t step) {
   const bool in_baseline = step >= first_baseline_step_;
   const FrameId frame{step - (in_baseline ? first_baseline_step_ : kFirstStep)};
@@ -86,8 +82,8 @@ void TreeBuilder::FormGroups(const Task& task) {
 }
 
 std::vector<uint32_t> TreeBuilder::HeavyGroups() const {
-  double present = present_.whole.period;
-  double baseline = baseline_.whole.period;
+  double present = present_.period;
+  double baseline = baseline_.period;
   if (style_.drawing == CallGraphStyle::Drawing::kFractal) {
     present = baseline = 0;
     for (const Group& group : groups_) {
@@ -130,7 +126,10 @@ void TreeBuilder::Branch(Task task, CallTree& tree, std::vector<Task>& tasks) {
                           .period = group.present.period,
                           .samples = group.present.samples,
                           .parent = task.node});
-    baseline_of_node_.push_back(group.baseline);
+    if (from_baseline_) {
+      tree.nodes.back().change =
+          comparison_.Of(RowId{kinds_[group.kind].value}, Measure::kChildren, group.baseline, group.present);
+    }
     group.task = tasks.size();
     tasks.push_back({node, task.depth + 1, {}});
     if (place != heavy.front()) tasks.back().walkers.reserve(group.walkers);
@@ -151,51 +150,37 @@ void TreeBuilder::Branch(Task task, CallTree& tree, std::vector<Task>& tasks) {
   tasks[groups_[heavy.front()].task].walkers = std::move(task.walkers);
 }
 
-void TreeBuilder::AddChanges(CallTree& tree) const {
-  const auto before = [&](size_t node) {
-    return Observation{baseline_of_node_[node], baseline_.whole, baseline_.seconds};
-  };
-  const auto after = [&](size_t node) {
-    return Observation{{tree.nodes[node].samples, tree.nodes[node].period}, present_.whole, present_.seconds};
-  };
-  double weight_sum = 0;
-  for (size_t node = 1; node < tree.nodes.size(); ++node) {
-    // A node that has all of its parent's samples is no comparison of its own.
-    if (tree.nodes[node].samples != tree.nodes[tree.nodes[node].parent].samples)
-      weight_sum += BonferroniWeight(before(node), after(node));
-  }
-  for (size_t node = 0; node < tree.nodes.size(); ++node)
-    tree.nodes[node].change = Compare(before(node), after(node), weight_sum);
-}
-
-CallTree TreeBuilder::Build(std::span<const Path> paths) {
+CallTree TreeBuilder::Build(std::span<const Path> paths, RowId row) {
   kind_of_step_.resize(baseline_names_ ? first_baseline_step_ + baseline_names_->frame_count()
                                        : kFirstStep + names_->frame_count(),
                        kKindNotKnown);
   kind_of_step_[kEndOfStack] = kEndOfStack;
   std::vector<Task> tasks(1);
-  Weight present;
-  baseline_of_node_.assign(1, {});
+  Weight present, baseline;
   tasks.front().walkers.reserve(paths.size());
   for (const Path& path : paths) {
     const Walker walker{path.first_step, path.stack >= first_of_baseline_, weights_[path.stack]};
-    (walker.in_baseline ? baseline_of_node_.front() : present) += walker.weight;
+    (walker.in_baseline ? baseline : present) += walker.weight;
     tasks.front().walkers.push_back(walker);
   }
-  const double kept = PercentOf(present.period, present_.whole.period) * style_.kept_percent_of_tree / 100;
+  const double kept = PercentOf(present.period, present_.period) * style_.kept_percent_of_tree / 100;
   const bool fractal = style_.drawing == CallGraphStyle::Drawing::kFractal;
   min_percent_ = kept > 0 && !fractal ? std::min(style_.min_percent, kept) : style_.min_percent;
   CallTree tree{.names = names_,
-                .total_period = present_.whole.period,
+                .total_period = present_.period,
                 .name_style = likeness_.name_style,
                 .merge = style_.merge};
   tree.nodes.push_back({.period = present.period, .samples = present.samples});
+  if (from_baseline_) {
+    const bool is_whole = present.period == present_.period && baseline.period == baseline_.period;
+    tree.nodes.front().change =
+        is_whole ? comparison_.total() : comparison_.Of(row, Measure::kChildren, baseline, present);
+  }
   while (!tasks.empty()) {
     Task task = std::move(tasks.back());
     tasks.pop_back();
     Branch(std::move(task), tree, tasks);
   }
-  if (from_baseline_) AddChanges(tree);
   return tree;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "hists/names/identity.h"
@@ -32,9 +33,13 @@ class TreeBuilder {
   // The whole of it. The frames are leaf first.
   Path AddStack(std::span<const FrameId> frames, const Weight& weight);
   // What the shares of the stacks added last are taken of.
-  void SetWhole(const Weight& whole, double seconds);
+  void SetWhole(const Weight& whole) { (from_baseline_ ? baseline_ : present_) = whole; }
+  // With a baseline. Its rows are those of keys().
+  void SetComparison(Comparison comparison) { comparison_ = std::move(comparison); }
+  const std::vector<SortKey>& keys() const { return keys_; }
 
-  CallTree Build(std::span<const Path> paths);
+  // `row` is the one that the tree stands under, if any.
+  CallTree Build(std::span<const Path> paths, RowId row);
 
  private:
   static constexpr uint32_t kEndOfStack = 0;  // As a step and as a kind.
@@ -70,7 +75,6 @@ class TreeBuilder {
   // The places of the groups that become nodes, heaviest first.
   std::vector<uint32_t> HeavyGroups() const;
   void Branch(Task task, CallTree& tree, std::vector<Task>& tasks);
-  void AddChanges(CallTree& tree) const;
 
   const std::shared_ptr<Names> names_;
   const CallGraphStyle style_;
@@ -87,12 +91,12 @@ class TreeBuilder {
   LargeVector<uint32_t> steps_;  // Those of each stack, and kEndOfStack.
   std::vector<Weight> weights_;
   size_t first_of_baseline_ = SIZE_MAX;
-  Observation present_, baseline_;
+  Weight present_, baseline_;
+  Comparison comparison_;
 
   double min_percent_ = 0;  // For the tree being built.
   std::vector<Group> groups_;
   std::vector<uint32_t> group_of_walker_;
-  std::vector<Weight> baseline_of_node_;
 };
 
 }  // namespace ptop

@@ -102,7 +102,7 @@ TreePaths::TreePaths(const Query& query, RowRules rules, const TreeRequest& requ
   for (uint32_t tree = 0; tree < rows.size(); ++tree) tree_of_row_.emplace(rows[tree], tree);
 }
 
-void TreePaths::Collect(const StackStore& store, const Names& names, Window window, double seconds) {
+Weight TreePaths::Collect(const StackStore& store, const Names& names, Window window) {
   Pass pass(*this, names);
   builder_.Reserve(store.bytes());
   Weight whole;
@@ -111,7 +111,8 @@ void TreePaths::Collect(const StackStore& store, const Names& names, Window wind
     const Weight& weight = stack.tally.In(window);
     if (!weight.empty() && pass.Visit(stack.context, store.FramesOf(stack), weight)) whole += weight;
   }
-  builder_.SetWhole(whole, seconds);
+  builder_.SetWhole(whole);
+  return whole;
 }
 
 std::span<const TreeBuilder::Path> TreePaths::Of(size_t tree) const {

@@ -19,7 +19,8 @@ class TreePaths {
   TreePaths(const Query& query, RowRules rules, const TreeRequest& request, std::span<const RowId> rows,
             TreeBuilder& builder);
 
-  void Collect(const StackStore& store, const Names& names, Window window, double seconds);
+  // Gives what shares are taken of.
+  Weight Collect(const StackStore& store, const Names& names, Window window);
   size_t tree_count() const { return paths_.size(); }
   std::span<const TreeBuilder::Path> Of(size_t tree) const;
 

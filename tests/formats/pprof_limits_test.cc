@@ -84,7 +84,7 @@ TEST(PprofLimits, OneLongStringThatEverythingRefersTo) {
   }
   const std::string start = PprofStart(std::string(4 << 20, 'n'));
   const CostCap cap(192);
-  EXPECT_EQ(FromPprof(start + functions).value().events[0].description.name.size(), pprof::kMaxStringBytes);
+  EXPECT_EQ(FromPprof(start + functions).value().events[0].description.name.size(), kMaxNameBytes);
   EXPECT_THAT(PprofErrorOf(start + mappings), HasSubstr("names of mappings"));
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/clock.h"
+#include "hists/tables/change_text.h"
 
 namespace ptop {
 namespace {
@@ -17,8 +18,10 @@ std::string ThreeDigits(double value) {
 
 Ink ChangeInk(const Change& change) {
   if (!change.significant) return Ink::kDim;
-  return change.share > 0 ? Ink::kHot : Ink::kBetter;
+  return change.grew() ? Ink::kHot : Ink::kBetter;
 }
+
+const char* ChangeMark(const Change& change) { return !change.significant ? " " : change.grew() ? "▲" : "▼"; }
 
 }  // namespace
 
@@ -70,16 +73,25 @@ std::string BriefLength(TimeRange range) {
   return BriefDuration(range.end_epoch_nanos / kNanos - range.begin_epoch_nanos / kNanos);
 }
 
-Line ShareChange(const Change& change) {
-  const char* mark = !change.significant ? " " : change.share > 0 ? "▲" : "▼";
-  const double share = std::abs(change.share) < 0.005 ? 0 : change.share;
-  return Line().AddRight(fmt::format("{:+.2f}{}", share, mark), kShareWidth + 1, ChangeInk(change));
+std::string ChangeText(const Change& change, Unit unit) {
+  const double amount = change.amount();
+  if (change.basis == Basis::kShares) return fmt::format("{:+.2f}%", std::abs(amount) < 0.005 ? 0 : amount);
+  // A rate, or a mean of runs, need not be a whole count.
+  const bool is_fraction = unit == Unit::kCount && std::abs(amount) < 99.5 && amount != std::round(amount);
+  return fmt::format("{}{}{}", amount < 0 ? '-' : '+',
+                     is_fraction ? ThreeDigits(std::abs(amount)) : AmountText(std::abs(amount), unit),
+                     change.basis == Basis::kRates ? "/s" : "");
 }
 
-Line RateChange(const Change& change, Unit unit) {
-  const double size = std::abs(change.per_second);
-  const std::string amount = IsTime(unit) ? ThreeDigits(size / 1e6) + "ms" : BriefCount(size);
-  return Line(fmt::format("{}{}/s", change.per_second < 0 ? '-' : '+', amount), ChangeInk(change));
+Line MarkedChange(const Change& change, Unit unit) {
+  return Line(ChangeText(change, unit) + ChangeMark(change), ChangeInk(change));
+}
+
+Line RelativeChange(const Change& change) { return Line(RelativeChangeText(change), ChangeInk(change)); }
+
+Line MarkedAmounts(const Change& change, Unit unit) {
+  return Line(AmountsText(change, unit) + ChangeMark(change),
+              change.significant ? ChangeInk(change) : Ink::kPlain);
 }
 
 Line ShareBar(double self_percent, double children_percent, int cells, double full_percent) {

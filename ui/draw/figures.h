@@ -30,10 +30,14 @@ std::string BriefDuration(int64_t seconds);
 // The same, between the whole seconds that a clock shows at its ends.
 std::string BriefLength(TimeRange range);
 
-// `+5.12▲`: percentage points, marked and coloured if that is more than noise.
-Line ShareChange(const Change& change);
-// `+51.2ms/s`, or `+1.20K/s` for an event that is not a time.
-Line RateChange(const Change& change, Unit unit);
+// By its basis: `+187ms`, `+51.2ms/s`, or percentage points as `+5.12%`.
+std::string ChangeText(const Change& change, Unit unit);
+// The same, with `▲` or `▼` and a colour if it is more than noise.
+Line MarkedChange(const Change& change, Unit unit);
+// `+15%`, `new` or `gone`, in that colour.
+Line RelativeChange(const Change& change);
+// `0.70 s → 1.39 s, +99%▲`.
+Line MarkedAmounts(const Change& change, Unit unit);
 
 // A heavy stroke for Self, and a light one for the rest of Children.
 Line ShareBar(double self_percent, double children_percent, int cells, double full_percent = 100);

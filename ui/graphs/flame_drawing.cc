@@ -15,9 +15,9 @@ namespace {
 constexpr double kSavedMinPercent = 0.01;
 
 Ink ChangedFrameInk(const Change& change) {
-  const double size = std::abs(change.share);
+  const double size = std::abs(change.of_total);
   const int shade = size >= 20 ? 3 : size >= 5 ? 2 : size >= 1 ? 1 : 0;
-  return Shade(change.share > 0 ? Ink::kHotterFrame : Ink::kColderFrame, shade);
+  return Shade(change.grew() ? Ink::kHotterFrame : Ink::kColderFrame, shade);
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ Ink FlameScreen::InkOf(uint32_t node, bool above_zoom) {
 Line FlameScreen::DrawBox(const FlameGraph::Box& box, bool above_zoom) {
   const CallTree::Node& node = graph_[box.node];
   // The mark says what the colour does, for a terminal that has none.
-  Line line(!node.change.significant ? "▏" : node.change.share > 0 ? "▲" : "▼");
+  Line line(!node.change.significant ? "▏" : node.change.grew() ? "▲" : "▼");
   if (box.width > 2) line.Add(ShortName(graph_.Label(box.node), box.width - 1));
   const CallTree& tree = graph_.tree();
   const Line share(tree.amount_unit ? " " + TreeFigureText(tree, node.period)
@@ -82,10 +82,7 @@ Line FlameScreen::Footnote(int width) {
   const CallTree::Node& node = graph_[selected_];
   line.Add(TreeFigureText(tree, node.period), Ink::kStrong);
   if (!inverted_) line.Add(fmt::format(" (self {})", TreeFigureText(tree, node.self_period)));
-  if (const Table& table = model_.table(); table.has_baseline) {
-    line.Add(ShareChange(node.change)).Add(" ");
-    line.Add(RateChange(node.change, table.events.front().description.unit));
-  }
+  if (model_.table().has_baseline) line.Add("  ").Add(MarkedAmounts(node.change, tree.unit));
   line.Add("  ");
   return line.Add(function ? function->Description(width - line.width()) : graph_.Label(selected_));
 }

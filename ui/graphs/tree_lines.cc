@@ -89,7 +89,8 @@ Line DrawTreeLine(const CallTree& tree, const TreeLine& line, const CallGraphSty
   } else {
     text.Repeat(' ', kShareWidth + 2);
   }
-  const Line change = line.is_head && node.change.significant ? ShareChange(node.change) : Line();
+  const Line change =
+      line.is_head && node.change.significant ? Line(" ").Add(MarkedChange(node.change, tree.unit)) : Line();
   text.Add(" ");
   const std::string name = ShortName(tree.Label(node), width - text.width() - change.width());
   return text.Add(name, IsKernelFrame(*tree.names, node.frame) ? Ink::kKernel : Ink::kPlain).Add(change);

@@ -20,8 +20,8 @@ constexpr int kFairMainWidth = 30;
 constexpr int kLeastPictureWidth = 6;
 constexpr int kWidestBar = 20;
 constexpr int kWidestTrend = 20;
-constexpr int kRateChangeWidth = 10;
-constexpr int kLeastWidthForRates = 120;
+constexpr int kRelativeChangeWidth = 8;
+constexpr int kLeastWidthForEveryRelativeChange = 120;
 
 double BarShare(const Table& table, const Row& row) {
   return table.MeasureOf(row, table.query.MainMeasure(), RankingEvent(table));
@@ -80,10 +80,9 @@ void Columns::AddMeasure(const Table& table, const Field& field) {
     }
     columns_.push_back({Column::Kind::kMeasure, field, event, title, width});
     if (!ShowsChange(table, field.measure)) continue;
-    columns_.push_back({Column::Kind::kShareChange, field, event, "Change", kShareWidth + 1});
-    if (width_ >= kLeastWidthForRates) {
-      columns_.push_back({Column::Kind::kRateChange, field, event, "Per second", kRateChangeWidth});
-    }
+    columns_.push_back({Column::Kind::kChange, field, event, "Change", ChangeWidth(table, event)});
+    if (field.measure == table.query.MainMeasure() || width_ >= kLeastWidthForEveryRelativeChange)
+      columns_.push_back({Column::Kind::kRelativeChange, field, event, "Relative", kRelativeChangeWidth});
   }
 }
 
@@ -188,7 +187,7 @@ Lines Columns::Titles(const Table& table) const {
       events.PadTo(titles.width()).AddRight(name, column.width);
     }
     const bool by_change = table.has_baseline && query.rank_by_change && !IsCount(column.field.measure);
-    const bool ranks = column.kind == (by_change ? Column::Kind::kShareChange : Column::Kind::kMeasure) &&
+    const bool ranks = column.kind == (by_change ? Column::Kind::kChange : Column::Kind::kMeasure) &&
                        !query.order.empty() && query.order.front() == column.field &&
                        column.event == RankingEvent(table);
     if (column.holds_text() || column.kind == Column::Kind::kBar) {
@@ -209,12 +208,13 @@ Line Columns::DrawCell(const Table& table, const RowText& text, const Column& co
   switch (column.kind) {
     case Column::Kind::kMeasure:
       return MeasureCell(table, row, measure, column.event, column.width);
-    case Column::Kind::kShareChange:
-      return ShareChange(table.ChangeOf(row, measure, column.event));
-    case Column::Kind::kRateChange: {
-      const Unit unit = table.events[column.event].description.unit;
-      const Line rate = RateChange(table.ChangeOf(row, measure, column.event), unit);
-      return Line().PadTo(column.width - rate.width()).Add(rate);
+    case Column::Kind::kChange:
+    case Column::Kind::kRelativeChange: {
+      const Change change = table.ChangeOf(row, measure, column.event);
+      const Line cell = column.kind == Column::Kind::kChange
+                            ? MarkedChange(change, table.events[column.event].description.unit)
+                            : RelativeChange(change);
+      return Line().PadTo(column.width - cell.width()).Add(cell);
     }
     case Column::Kind::kBar: {
       const double self = table.MeasureOf(row, Measure::kOverhead, RankingEvent(table));

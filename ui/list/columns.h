@@ -25,7 +25,7 @@ class Columns {
 
  private:
   struct Column {
-    enum class Kind { kMeasure, kShareChange, kRateChange, kBar, kTrend, kKey, kNestedKeys };
+    enum class Kind { kMeasure, kChange, kRelativeChange, kBar, kTrend, kKey, kNestedKeys };
     Kind kind = Kind::kMeasure;
     Field field;
     size_t event = 0;

@@ -57,7 +57,7 @@ std::vector<std::string> CellsOfListRow(const Table& table, const Row& row) {
 Line RowChange(const Table& table, const Row& row, Measure measure) {
   const Change change = table.ChangeOf(row, measure);
   Line line(measure == Measure::kChildren ? "Children " : "Self ", Ink::kDim);
-  return line.Add(RateChange(change, table.events.front().description.unit)).Add("  ");
+  return line.Add(MarkedAmounts(change, table.events.front().description.unit)).Add(" ");
 }
 
 }  // namespace

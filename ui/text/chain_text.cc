@@ -58,7 +58,7 @@ uint32_t ChainText::AppendRun(const CallTree& tree, uint32_t first, const std::s
                               std::string& out) {
   out += LabelOf(tree, first);
   if (const Change& change = tree.nodes[first].change; change.significant)
-    out += fmt::format("  {:+.2f}%*", change.share);
+    out += fmt::format("  {}*", ChangeText(change, tree.unit));
   out += '\n';
   uint32_t node = first;
   while (HasOneHeir(tree, tree.nodes[node])) {

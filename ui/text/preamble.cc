@@ -10,6 +10,7 @@
 #include "base/plural.h"
 #include "base/safe_text.h"
 #include "hists/stacks/tally.h"
+#include "hists/tables/change_text.h"
 #include "ui/draw/figures.h"
 
 namespace ptop {
@@ -49,6 +50,11 @@ std::string AmountLine(const TableEvent& event, Window window) {
 // One line for each way in which the rows fall short of what happened.
 std::string ShortfallText(const TableEvent& event, const std::string& start) {
   std::string text;
+  if (event.description.period_per_real_sample != 0) {
+    text += fmt::format(
+        "{}Scaled up from about {}\n", start,
+        Quantity(WholeCount(RealSamples(event.description, {event.samples, event.period})), "real sample"));
+  }
   for (const std::string& caveat : CaveatsOf(event.counts)) text += start + caveat + "\n";
   if (event.pruned_share > 0) {
     text += fmt::format("{}Pruned: {:.2f}% lost frames to the memory cap{}\n", start, event.pruned_share,
@@ -76,7 +82,39 @@ std::string BaselineText(const Table& table) {
                         SafeText(event.description.name));
     text += "#   " + AmountLine(event, Window::kSinceStart) + ShortfallText(event, "#   ");
   }
-  return text + "# Changes are in percentage points; * marks those that are larger than sampling noise\n";
+  const bool has_runs = table.comparisons.front().before().runs + table.comparisons.front().after().runs > 2;
+  return text + fmt::format("# Changes are of {}; * marks those that are larger than {}\n",
+                            BasisText(table.comparisons.front()),
+                            has_runs ? "the spread of the runs" : "noise");
+}
+
+// `Old: a.pb.gz: xz on web-1, 2027-01-04 14:00:00 UTC`.
+std::string ProvenanceLine(std::string_view label, const Provenance& provenance, int64_t start_epoch_nanos) {
+  const std::string text = ProvenanceText(provenance, start_epoch_nanos);
+  if (provenance.name.empty() && text.empty()) return "";
+  return fmt::format("# {}: {}{}{}\n", label, SafeText(provenance.name),
+                     provenance.name.empty() || text.empty() ? "" : ": ", text);
+}
+
+// What a reader of a comparison wants first.
+std::string ComparisonLead(std::span<const Table> tables) {
+  std::string text;
+  const Comparison* described = nullptr;
+  for (const Table& table : tables) {
+    for (const Comparison& comparison : table.comparisons) {
+      if (comparison.before().counts.samples == 0) continue;
+      described = &comparison;
+      const bool is_flagged = comparison.total().significant;
+      text += fmt::format("# Total {}: {}{}\n", SafeText(comparison.after().description.name),
+                          TotalChangeText(comparison),
+                          is_flagged                             ? "*"
+                          : comparison.basis() == Basis::kShares ? ""
+                                                                 : " (within noise)");
+    }
+  }
+  if (described == nullptr) return text;
+  return text + ProvenanceLine("Old", described->before().provenance, described->before().start_epoch_nanos) +
+         ProvenanceLine("New", described->after().provenance, described->after().start_epoch_nanos) + "#\n";
 }
 
 }  // namespace
@@ -90,8 +128,14 @@ std::string ReportPreamble(const SourceState& state, const Query& query, std::sp
       idle += event.counts.idle;
     }
   }
-  std::string text =
-      fmt::format("# Profile{}{}\n#\n", state.title.empty() ? "" : " of ", SafeText(state.title));
+  std::string text = ComparisonLead(tables);
+  text += fmt::format("# Profile{}{}\n", state.title.empty() ? "" : " of ", SafeText(state.title));
+  // A file's name says nothing of what is in it.
+  if (!tables.empty() && !tables.front().has_baseline && !tables.front().provenance.name.empty()) {
+    const std::string saved = ProvenanceText(tables.front().provenance, tables.front().start_epoch_nanos);
+    if (!saved.empty()) text += fmt::format("# Recorded: {}\n", saved);
+  }
+  text += "#\n";
   const auto only = [&text](std::string_view key, const std::vector<std::string>& values) {
     if (values.size() == 1) text += fmt::format("# {}: {}\n", key, SafeText(values.front()));
   };

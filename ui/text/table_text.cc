@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "hists/stacks/tally.h"
+#include "hists/tables/change_text.h"
 #include "ui/draw/figures.h"
 #include "ui/draw/line.h"
 #include "ui/table_shape.h"
@@ -65,9 +66,9 @@ void TableText::AddMeasure(Measure measure, size_t chosen_width) {
   if (chosen_width != 0) column.width = chosen_width;
   columns_.push_back(std::move(column));
   if (!ShowsChange(table_, measure)) return;
-  columns_.push_back({Column::Kind::kChange, measure, "Change ", kTextShareWidth + 1});
-  if (table_.events.front().seconds > 0 && table_.baseline_events.front().seconds > 0)
-    columns_.push_back({Column::Kind::kRate, measure, "Per second", kTextCountWidth - 1});
+  columns_.push_back(
+      {Column::Kind::kChange, measure, "Change ", static_cast<size_t>(ChangeWidth(table_, 0))});
+  columns_.push_back({Column::Kind::kRelativeChange, measure, "Relative", kTextShareWidth});
 }
 
 void TableText::AddKey(const SortKey& key, size_t chosen_width) {
@@ -130,10 +131,9 @@ std::string TableText::FigureText(const Column& column, const Row& row, size_t e
     return IsCount(column.measure) ? std::to_string(WholeCount(value)) : ShareText(value);
   }
   const Change change = table_.ChangeOf(row, column.measure, event);
-  if (column.kind == Column::Kind::kRate)
-    return RateChange(change, table_.events[event].description.unit).Text();
+  if (column.kind == Column::Kind::kRelativeChange) return RelativeChangeText(change);
   const char* const mark = change.significant ? "*" : IsSeparated() ? "" : " ";
-  return fmt::format("{:+.2f}%{}", std::abs(change.share) < 0.005 ? 0 : change.share, mark);
+  return ChangeText(change, table_.events[event].description.unit) + mark;
 }
 
 const char* TableText::ColorOf(const Column& column, const Row& row, size_t event) const {
@@ -145,7 +145,7 @@ const char* TableText::ColorOf(const Column& column, const Row& row, size_t even
     return share >= 5 ? kRed : share > 0.5 ? kGreen : nullptr;
   }
   const Change change = table_.ChangeOf(row, column.measure, event);
-  return !change.significant ? nullptr : change.share > 0 ? kRed : kGreen;
+  return !change.significant ? nullptr : change.grew() ? kRed : kGreen;
 }
 
 void TableText::AppendFigures(const Column& column, const Row& row, std::string& out) const {

@@ -18,7 +18,7 @@ class TableText {
 
  private:
   struct Column {
-    enum class Kind { kKey, kMeasure, kChange, kRate };
+    enum class Kind { kKey, kMeasure, kChange, kRelativeChange };
     Kind kind = Kind::kMeasure;
     Measure measure = Measure::kOverhead;
     std::string title;

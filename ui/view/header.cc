@@ -1,13 +1,13 @@
 #include "ui/view/header.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/clock.h"
 #include "base/plural.h"
+#include "hists/tables/change_text.h"
 #include "ui/draw/figures.h"
 #include "ui/table_shape.h"
 #include "ui/view/time_text.h"
@@ -64,6 +64,10 @@ HeaderPart Loss(uint64_t count, std::string_view what, int rank_of_none) {
 
 void AddAmountParts(const Table& table, std::vector<HeaderPart>& parts) {
   const TableEvent& event = table.events[RankingEvent(table)];
+  if (table.has_baseline && table.comparisons[RankingEvent(table)].basis() != Basis::kShares) {
+    const Change total = table.comparisons[RankingEvent(table)].total();
+    return parts.push_back({0, Line("total ", Ink::kDim).Add(MarkedAmounts(total, event.description.unit))});
+  }
   if (const std::optional<double> cpus = event.cpus())
     parts.push_back({0, Line(CpusText(*cpus), Ink::kStrong)});
   Line total("total ", Ink::kDim);
@@ -96,27 +100,6 @@ Line StateBadge(const ViewModel& model, int width) {
   if (!model.state().live) return Line(model.state().ending.empty() ? "" : " ENDED ", Ink::kBadge);
   if (!model.own_cpu_percent() || width < kLeastWidthForCpu) return {};
   return Line(fmt::format(" ptop CPU {:.1f}% ", *model.own_cpu_percent()), Ink::kTitleBar);
-}
-
-// Those of the command line first, since no key undoes them.
-std::vector<std::string> NarrowingSteps(const Filter& filter) {
-  std::vector<std::string> steps;
-  const auto listed = [&steps](std::string_view option, const auto& values) {
-    if (!values.empty()) steps.push_back(fmt::format("{} {}", option, fmt::join(values, ",")));
-  };
-  listed("--comms", filter.comms);
-  listed("--dsos", filter.dsos);
-  listed("--symbols", filter.symbols);
-  listed("--pid", filter.pids);
-  listed("--tid", filter.tids);
-  listed("--cpu", filter.cpus);
-  if (filter.exclude_other) steps.emplace_back("--exclude-other");
-  if (filter.hide_unresolved) steps.emplace_back("--hide-unresolved");
-  if (filter.hide_kernel) steps.emplace_back("no kernel");
-  if (filter.hide_user) steps.emplace_back("no user code");
-  for (const Zoom& zoom : filter.zooms) steps.push_back(zoom.label);
-  if (!filter.symbol_substring.empty()) steps.push_back("/" + filter.symbol_substring);
-  return steps;
 }
 
 }  // namespace
@@ -166,7 +149,9 @@ Line CountsLine(ViewModel& model, int width) {
   if (const double guests = table.events.front().guest_share; guests > 0) {
     parts.push_back(Counted(2, ShareText(guests), "in guests"));
   }
-  if (table.has_baseline) parts.push_back({4, Line("against a baseline", Ink::kAccent)});
+  if (table.has_baseline)
+    parts.push_back(
+        {2, Line(BasisText(table.comparisons[RankingEvent(table)]) + " against a baseline", Ink::kAccent)});
   return JoinWhatFits(std::move(parts), width, Ink::kPlain);
 }
 
@@ -203,7 +188,7 @@ Line NoticeLine(ViewModel& model, int width) {
 
 Line Breadcrumb(const Query& query, int width, bool with_hint) {
   const Filter& filter = query.filter;
-  const std::vector<std::string> steps = NarrowingSteps(filter);
+  const std::vector<std::string> steps = FilterWords(filter);
   if (steps.empty() && query.percent_limit <= 0) return {};
 
   Line trail("all", Ink::kDim);
