@@ -4,9 +4,11 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "collector/proc/sample_clock.h"
 #include "collector/runtimes/runtime_link.h"
@@ -36,8 +38,8 @@ class BlockedNow : public testing::Test {
     sample.time = SampleClockNanos();
     rig_->OnSample(sample);
   }
-  std::map<std::string, uint64_t> StacksOf(const StuckProcess& process) {
-    for (const TaskId thread : process.threads()) {
+  std::map<std::string, uint64_t> StacksOf(const std::vector<TaskId>& threads) {
+    for (const TaskId thread : threads) {
       if (const std::optional<BlockedStack> stack = blocked_.Take(thread)) Resolve(*stack);
     }
     return rig_.Stacks();
@@ -52,7 +54,7 @@ class BlockedBuild : public BlockedNow, public testing::WithParamInterface<const
 
 TEST_P(BlockedBuild, EveryThreadHasItsWholeStack) {
   const StuckProcess process({ProgramPath(GetParam()), "places"});
-  const auto stacks = StacksOf(process);
+  const auto stacks = StacksOf(process.threads());
   EXPECT_THAT(stacks, Each(Key(Not(HasSubstr("[truncated]")))));
   for (const char* const place :
        {";main;[a-z_]*pause", ";in_read;read_pipe;[A-Za-z_]*read", ";in_sleep;[a-z_]*sleep;",
@@ -74,7 +76,7 @@ TEST_F(BlockedNow, TwoThousandThreadsAllHaveTheirsAndNoneIsWoken) {
     return sum;
   };
   const uint64_t before = turns();
-  EXPECT_THAT(StacksOf(process), Contains(Pair(HasSubstr(";in_read;read_pipe;"), 2000)));
+  EXPECT_THAT(StacksOf(process.threads()), Contains(Pair(HasSubstr(";in_read;read_pipe;"), 2000)));
   EXPECT_EQ(turns(), before);
 }
 
@@ -98,7 +100,7 @@ second_wait()
 TEST_F(BlockedNow, PythonThreadsHaveTheirFunctions) {
   SKIP_WITHOUT_TOOL("python3");
   const StuckProcess process({"python3", "-c", kWaitingPython});
-  const auto stacks = StacksOf(process);
+  const auto stacks = StacksOf(process.threads());
   EXPECT_THAT(stacks, Contains(Pair(HasSubstr(";Thread.run;serve;fetch;"), 300)));
   EXPECT_THAT(stacks, Contains(Pair(HasSubstr(";<module>;first_wait;"), 1)));
 }
@@ -114,6 +116,42 @@ TEST_F(BlockedNow, AWaitThatHasEndedKeepsItsOwnPythonFunctions) {
       Eventually([&] { return ReadBlockingCall(process.pid()).value_or(first->call).pc != first->call.pc; }));
   Resolve(*first);
   EXPECT_THAT(rig_.Stacks(), testing::ElementsAre(Pair(HasSubstr(";first_wait;"), 2)));
+}
+
+// These runtimes have threads that wake now and then, so the test looks until it has seen all places.
+class BlockedInRuntime : public BlockedNow {
+ protected:
+  void ExpectWholeStacks(const std::vector<std::string>& command, const std::vector<std::string>& places) {
+    const Subprocess process(command);
+    ASSERT_TRUE(Eventually([&] { return !process.out().empty(); })) << process.err();
+    std::map<std::string, uint64_t> stacks;
+    const auto has = [&](const std::string& place) {
+      return testing::Value(
+          stacks, Contains(Key(testing::AllOf(ContainsRegex(place), Not(HasSubstr("[truncated]"))))));
+    };
+    EXPECT_TRUE(Eventually([&] {
+      stacks = StacksOf(ThreadsOf(process.pid()));
+      return std::all_of(places.begin(), places.end(), has);
+    })) << testing::PrintToString(stacks);
+  }
+};
+
+TEST_F(BlockedInRuntime, JavaThreadsHaveTheirMethods) {
+  SKIP_WITHOUT_TOOL("java");
+  ExpectWholeStacks(
+      {"java", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", SourcePath("tests/programs/Stuck.java")},
+      {"Stuck.main;Stuck.nap;java.lang.Thread.sleep", "Thread.run;.*Stuck.enter;",
+       "Thread.run;.*Stuck.accept;sun.nio.ch.SourceChannelImpl.read;"});
+}
+
+TEST_F(BlockedInRuntime, NodeHasItsFunctions) {
+  SKIP_WITHOUT_TOOL("node");
+  ExpectWholeStacks({"node", "-e", R"(
+      function hang() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); }
+      function handle() { hang(); }
+      console.log("ready");
+      handle();)"},
+                    {";handle;hang;"});
 }
 
 }  // namespace
