@@ -55,7 +55,7 @@ class LiveCommand : public Command {
                      {"ptop -g -p 1234", "One process"},
                      {"ptop -g --stdio -- make -j8", "A command, with one report at its end"},
                      {"ptop -g --duration 30 -o cpu.html", "A flame graph of 30 seconds"},
-                     {"ptop -g --off-cpu -p 1234", "Where a process waits"},
+                     {"ptop -g --wall -p 1234", "Where a process runs and waits, and for whom"},
                      {"ptop -e page-faults -s comm,sym", "Who causes page faults"}}};
   }
 

@@ -1,5 +1,8 @@
 #include "collector/events/tracepoints.h"
 
+#include <fmt/format.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unique_fd.h"
 #include "collector/proc/kernel_files.h"
 
 namespace ptop {
@@ -24,7 +28,22 @@ StatusOr<std::string> TracepointDirectory(const EventDirectories& directories) {
       "tracepoints need tracefs, which is not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing");
 }
 
+UniqueFd DetachedTracefs() {
+  const UniqueFd setup(static_cast<int>(syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
+  if (!setup.valid() || syscall(SYS_fsconfig, setup.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    return {};
+  return UniqueFd(static_cast<int>(syscall(SYS_fsmount, setup.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)));
+}
+
 }  // namespace
+
+StatusOr<std::string> TracepointFormat(const EventDirectories& directories, std::string_view path) {
+  const StatusOr<std::string> mounted = TracepointDirectory(directories);
+  if (mounted.ok()) return ReadFile(fmt::format("{}{}/format", *mounted, path));
+  const UniqueFd detached = DetachedTracefs();
+  if (!detached.valid()) return mounted.status();
+  return ReadFile(fmt::format("/proc/self/fd/{}/events/{}/format", detached.get(), path));
+}
 
 StatusOr<std::vector<Tracepoint>> FindTracepoints(const EventDirectories& directories,
                                                   std::string_view pattern) {

@@ -19,6 +19,10 @@ struct Tracepoint {
 StatusOr<std::vector<Tracepoint>> FindTracepoints(const EventDirectories& directories,
                                                   std::string_view pattern);
 
+// The text that describes one, such as `sched/sched_waking`. Where tracefs is not mounted, root reads it from
+// a mount that is attached nowhere, and gone on return.
+StatusOr<std::string> TracepointFormat(const EventDirectories& directories, std::string_view path);
+
 // All of them, sorted. Far quicker than finding each.
 StatusOr<std::vector<std::string>> TracepointNames(const EventDirectories& directories);
 

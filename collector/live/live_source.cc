@@ -88,7 +88,9 @@ class RunningLiveSource : public LiveSource {
         options.watches_stalls && options.sampling.measured == Measured::kEvents
             ? MakeStallMeasurement()
             : Measurement::Of(options.sampling.measured);
-    RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access));
+    RETURN_IF_ERROR(measurement->Prepare(options.sampling, scope, access, options.event_directories));
+    // Waits and wakers are told apart by the names of functions.
+    options.resolve.needs.functions |= options.sampling.measured != Measured::kEvents;
     const std::vector<int> cpus = scope.WantedOf(online);
     const uint64_t frequency = StartingFrequency(scope, cpus.size(), options.sampling);
     EventCatalog catalog(options.event_directories);
@@ -102,6 +104,7 @@ class RunningLiveSource : public LiveSource {
         .follows_tasks = scope.PicksTasks(),
         .guests = query.Shows(Measure::kGuestSystem) || query.Shows(Measure::kGuestUser)};
     ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs, context));
+    measurement->Adjust(plan);
     Describe(scope, plan);
     provided_ = options.resolve.needs;
     provided_.cgroups = true;
@@ -209,12 +212,11 @@ class RunningLiveSource : public LiveSource {
     std::vector<EventDescription> descriptions;
     descriptions.reserve(events.size());
     for (RecordedEvent& event : events) {
-      measurement->Describe(event.description);
       descriptions.push_back(event.description);
       // It tells the decoder that a group's counts are each thread's own.
       event.attr.inherit = scope.PicksTasks() && scope.inherit && plan.inheritable;
     }
-    measurement->AddEvents(descriptions);
+    measurement->Describe(descriptions);
     store_.emplace(std::move(descriptions), options.store);
     resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
                       sizer.QueueCapacity(), options.copier);

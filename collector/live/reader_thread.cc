@@ -60,9 +60,9 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
   for (const int fd : exits_.descriptors()) target_events_->rings().Watch(fd);
   // A command has not run yet, and all that it does will be recorded.
   const bool launched = target_events_->scope().kind == Scope::Kind::kCommand;
-  std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
+  const std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
   target_events_->SetEnabled(true);
-  resolver_.Begin(std::move(tasks), SampleClockNanos());
+  resolver_.Begin(tasks, SampleClockNanos());
   FollowEscapes();
   cpu_time_.Start();
 }
@@ -97,6 +97,11 @@ void ReaderThread::Run() {
     FollowEscapes();
     CheckCoverage(now);
     if (pacer_.undercounts()) MoveToPerCpuEvents("short-lived threads");
+    if (resolver_.measurement().WantsPerCpuEvents() && !target_events_->samples_per_cpu() &&
+        target_events_->CanSamplePerCpu().ok() && std::exchange(may_move_, false)) {
+      cpu_time_.Settle();
+      target_events_->SamplePerCpu().IgnoreError();  // They then stay as they are.
+    }
     pacer_.Step(now);
     if (called && resolver_.runtime_link().TakeWake()) {
       target_events_->ServeRuntimes();
@@ -119,11 +124,12 @@ void ReaderThread::Run() {
   CheckCoverage(NowNanos());
   Report(requested_, end, *ending);
   resolver_.queue().Close();
+  resolver_.measurement().Finish();
   target_events_.reset();
 }
 
 uint64_t ReaderThread::Deadline(uint64_t now) const {
-  uint64_t deadline = std::min(next_tick_, ration_due_.value_or(UINT64_MAX));
+  uint64_t deadline = std::min(next_tick_, measurement_due_.value_or(UINT64_MAX));
   if (ignore_task_wakeups_until_ > now) deadline = std::min(deadline, ignore_task_wakeups_until_);
   return std::max(deadline, now);
 }
@@ -131,7 +137,8 @@ uint64_t ReaderThread::Deadline(uint64_t now) const {
 // The first mapping after a quiet time is passed on at once. Those that follow wait, to share a wake-up.
 void ReaderThread::ReadAndPass(uint64_t now) {
   const RecordReader::Pass pass = target_events_->Read();
-  ration_due_ = target_events_->RationStacks(now);
+  measurement_due_ = resolver_.measurement().AfterRead();
+  if (measurement_due_) *measurement_due_ += NowNanos();
   if (pass.missed_file && !settings_.frugal) hurry_until_ = now + kHurryNanos;
   if (pass.saw_tasks && now >= ignore_task_wakeups_until_)
     ignore_task_wakeups_until_ =
@@ -289,7 +296,7 @@ void ReaderThread::LimitRate(uint64_t now) {
 void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
   const RecordReader& reader = target_events_->reader();
   SamplingReport report{.request = request, .time = time, .ending = std::move(ending)};
-  if (const std::optional<uint64_t> lost = resolver_.measurement().LostRecords(reader)) {
+  if (const std::optional<uint64_t> lost = resolver_.measurement().LostRecords()) {
     report.lost = {*lost};
     report.dropped = {0};
   } else {

@@ -90,7 +90,7 @@ class ReaderThread {
   uint64_t ignore_task_wakeups_until_ = 0;
   // Nanoseconds of CPU time for the records of mappings and tasks: 2.5% of a core.
   TokenBucket task_record_allowance_{200e6, 25e6};
-  std::optional<uint64_t> ration_due_;
+  std::optional<uint64_t> measurement_due_;
   uint64_t rate_measured_at_ = 0;
   uint64_t samples_then_ = 0;
 };

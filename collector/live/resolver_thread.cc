@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/clock.h"
@@ -29,6 +30,7 @@ ResolverThread::ResolverThread(std::vector<RecordedEvent> events, std::unique_pt
                  .this_machine = true,
                  .epoch_offset_nanos = NowNanos(CLOCK_REALTIME) - SampleClockNanos(),
                  .stack_tops = &queue_.stack_tops(),
+                 .pinned_files = &queue_.pinned_files(),
                  .runtime_link = &runtime_link_},
                 store),
       measurement_(std::move(measurement)),
@@ -48,15 +50,15 @@ void ResolverThread::RemoveId(uint64_t id) {
   queue_.Post([this, id] { decoder_.RemoveId(id); });
 }
 
-void ResolverThread::Begin(std::vector<TaskId> tasks, uint64_t time) {
-  queue_.Post([this, tasks = std::move(tasks), time] {
+void ResolverThread::Begin(const std::vector<TaskId>& tasks, uint64_t time) {
+  queue_.Post([this, tasks] {
     std::set<int> pids;
     for (const TaskId task : tasks) {
       if (pids.size() < kMostProcessesMetAtOnce) pids.insert(task.pid);
     }
-    measurement_->Begin(tasks, time);
     for (const int pid : pids) resolver_.Meet(pid);
   });
+  measurement_->Begin(tasks, time);
 }
 
 void ResolverThread::Rediscover(int pid) {
@@ -74,6 +76,7 @@ void ResolverThread::Rediscover(int pid) {
 }
 
 void ResolverThread::Pause(uint64_t time) {
+  measurement_->PassOn(time, true);
   queue_.Post([this, time] { measurement_->Settle(time, true); });
 }
 
@@ -95,6 +98,7 @@ void ResolverThread::Tick() {
 }
 
 void ResolverThread::Report(SamplingReport report) {
+  measurement_->PassOn(report.time, !report.ending.empty());
   queue_.Post([this, report = std::move(report)] { Deliver(report); });
   queue_.Publish();
 }
@@ -111,7 +115,7 @@ void ResolverThread::Deliver(SamplingReport report) {
                              .cpu_nanos = report.cpu_nanos - latest_.cpu_nanos,
                              .unsampled_nanos = report.unsampled_nanos - latest_.unsampled_nanos});
   }
-  for (size_t event = 0; event < report.counter_times.size(); ++event) {
+  for (size_t event = 0; event < std::min(report.counter_times.size(), store_.events().size()); ++event) {
     CounterTime& time = report.counter_times[event];
     const CounterTime& before = latest_.counter_times[event];
     time = {std::max(time.enabled_nanos, before.enabled_nanos),

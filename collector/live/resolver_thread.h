@@ -53,7 +53,7 @@ class ResolverThread {
   void AddId(uint64_t id, size_t event, uint64_t period);
   void RemoveId(uint64_t id);
   // Sampling of these has begun at `time`, or resumed.
-  void Begin(std::vector<TaskId> tasks, uint64_t time);
+  void Begin(const std::vector<TaskId>& tasks, uint64_t time);
   // The process has run another program, of which no record told.
   void Rediscover(int pid);
   void Pause(uint64_t time);

@@ -120,7 +120,6 @@ void TargetEvents::InstallFilter() {
   const bool by_task = scope_.IsTaskTree() || !per_cpu_;
   if (per_cpu_) followed_.Screen();
   reader_.SetFilter([this, by_user, by_task](const RingRecord& record) {
-    resolver_.measurement().OnRead(record);
     return by_user ? user_filter_.Admits(record) : !by_task || followed_.Admits(record);
   });
 }
@@ -139,6 +138,7 @@ Status TargetEvents::Open() {
   per_cpu_ = per_cpu_ || StartsPerCpu(tasks.size());
   sampling_.TakeTurns(TurnsFor(plan_, per_cpu_ ? 0 : tasks.size()));
   InstallFilter();
+  resolver_.measurement().Attach({reader_, resolver_.queue(), rings_, open_event_, cpus_, plan_});
   for (const int cpu : scope_.WantedOf(online_.Read())) RETURN_IF_ERROR(OpenCpu(cpu));
   if (!per_cpu_) {
     RETURN_IF_ERROR(OpenTasksUnderChurn(std::move(tasks)));

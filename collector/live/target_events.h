@@ -30,10 +30,6 @@ class TargetEvents {
   Status Open();
   void SetEnabled(bool enabled);
   RecordReader::Pass Read();
-  // When it must be called again, if at all.
-  std::optional<uint64_t> RationStacks(uint64_t now) {
-    return resolver_.measurement().Ration(sampling_, now);
-  }
 
   const std::vector<EventTurns>& turns() const { return sampling_.turns(); }
   void SetTurn(size_t event, size_t turn) { sampling_.SetTurn(event, turn); }

@@ -13,13 +13,13 @@ namespace {
 
 class StallMeasurement : public Measurement {
  public:
-  void AddEvents(std::vector<EventDescription>& events) override {
+  void Describe(std::vector<EventDescription>& events) override {
     settings_ = {.stall_event = events.size(),
                  .periods_are_time = IsTime(events[0].unit),
                  .cpus = std::thread::hardware_concurrency()};
     events.push_back({std::string(kStallEvent), Unit::kElapsedNanoseconds, events[0].has_stacks});
   }
-  RecordSink& SinkBefore(RecordSink& resolver) override {
+  RecordSink& SinkBefore(ElapsedTimeSink& resolver) override {
     return watch_.emplace(resolver, probe_, settings_);
   }
   void Tick(uint64_t now) override {

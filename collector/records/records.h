@@ -70,7 +70,7 @@ struct SampleRecord {
   std::shared_ptr<const CopiedStack> more_stack;  // What the BPF program copied besides.
   bool precise = false;  // `ip` is from the hardware's own record, and the stack from a later interrupt.
   bool trimmed = false;  // Shortened or stripped of its stack under overload.
-  // Stands for the user stack where there is none to unwind, as `[blocked before attach]` does.
+  // Stands for the user stack where there is none to unwind, as `[stack not sampled]` does.
   std::string_view root_label;
   Bytes copied;  // What the BPF program copied for a runtime at this sample, aligned to eight bytes.
   // If not zero, the stack was read from /proc, in the wait after this many turns of the thread on a CPU.

@@ -18,6 +18,7 @@
 #include "collector/resolve/command_lines.h"
 #include "collector/resolve/sample_batch.h"
 #include "collector/resolve/stack_builder.h"
+#include "collector/resolve/wait_namer.h"
 
 namespace ptop {
 namespace {
@@ -49,12 +50,17 @@ class Resolver::State {
         cgroups(origin.live),
         runtimes(target, options, options.runtimes == RuntimeFrames::kOff ? nullptr : origin.runtime_link,
                  catalog),
-        stacks(environment, options, origin, kernel, runtimes) {
+        stacks(environment, options, origin, kernel, runtimes),
+        waits(target, catalog, kernel, origin.arch) {
     SetNeeds(options.needs);
   }
 
   void SetNeeds(const Needs& needs);
   void Resolve(const SampleRecord& record);
+  void Hold(const SampleRecord& record, HeldStack& held);
+  void HoldWaker(SampleRecord record, HeldWaker& waker);
+  // `record` says when, and how much.
+  void Credit(const SampleRecord& record, HeldStack& held, const HeldWaker* waker);
   void HandOver();
   void KeepHouse(bool last_call = false);
   // A process maps its libraries a little after its program.
@@ -77,6 +83,7 @@ class Resolver::State {
   CgroupPaths cgroups;
   Runtimes runtimes;
   StackBuilder stacks;
+  WaitNamer waits;
   SampleBatch batch;
   std::atomic<uint64_t> idle_samples = 0;
   uint64_t kept_house_at = 0;
@@ -84,8 +91,15 @@ class Resolver::State {
   Remarks remarks;
 
  private:
+  void PrepareToUnwind(const SampleRecord& record);
+  // Valid until the next call.
+  Sample SampleOf(const SampleRecord& record, Thread& thread);
+  void Count(const Sample& sample);
   Thread& ThreadOf(const SampleRecord& record);
   int64_t TimeOf(const SampleRecord& record) const;
+  uint64_t SliceOf(const SampleRecord& record) const {
+    return TimeOf(record) / options.needs.time_slice_nanos * options.needs.time_slice_nanos;
+  }
   Context ContextOf(const SampleRecord& record, Thread& thread, CodeMap& code);
   std::span<const Branch> BranchesOf(const SampleRecord& record, CodeMap& code);
   void OnMapping(Process& process, const Mapping& mapping);
@@ -136,11 +150,59 @@ void Resolver::State::Resolve(const SampleRecord& record) {
     idle_samples.fetch_add(1, std::memory_order_relaxed);
     return;
   }
-  if (!environment.unwinds && options.needs.stacks && !record.user_registers.values.empty()) {
-    environment.unwinds = true;
-    Forget(&CodeModule::ForgetSites);
-  }
+  if (record.wait == nullptr && record.blocked_turn == 0) return Count(SampleOf(record, ThreadOf(record)));
+  // One with no period is only there so that a language's frames are read in time.
+  const SampledWait blocked{.state = ThreadState::kBlocked};
+  SampleRecord waiting = record;
+  if (waiting.wait == nullptr) waiting.wait = &blocked;
+  HeldStack held;
+  Hold(waiting, held);
+  if (record.period != 0) Credit(waiting, held, nullptr);
+}
+
+void Resolver::State::Hold(const SampleRecord& record, HeldStack& held) {
   Thread& thread = ThreadOf(record);
+  const std::shared_ptr<Process> process = thread.process;
+  waits.Hold(record, *process, SampleOf(record, thread), held);
+}
+
+void Resolver::State::HoldWaker(SampleRecord record, HeldWaker& waker) {
+  if (waits.NameKernelWaker(record, waker)) return;
+  const SampledWait as_a_wait;
+  record.wait = &as_a_wait;
+  PrepareToUnwind(record);
+  Thread& thread = ThreadOf(record);
+  CodeMap code(*thread.process, catalog, record.time);
+  waits.NameWaker(thread.name.text(), stacks.Build(record, *thread.process, code).frames, waker);
+}
+
+void Resolver::State::Credit(const SampleRecord& record, HeldStack& held, const HeldWaker* waker) {
+  const Needs& needs = options.needs;
+  Sample sample =
+      waits.SampleOf(held, *record.wait, waker, needs.stacks && store.events()[record.event].has_stacks);
+  sample.event = static_cast<uint32_t>(record.event);
+  sample.period = record.period;
+  sample.time = TimeOf(record);
+  if (needs.times) sample.context.time_slice = SliceOf(record);
+  Count(sample);
+}
+
+void Resolver::State::Count(const Sample& sample) {
+  catalog.CountShares(sample, store.names());
+  batch.Add(sample);
+  if (batch.full()) HandOver();
+}
+
+void Resolver::State::PrepareToUnwind(const SampleRecord& record) {
+  if (environment.unwinds || !(options.needs.stacks || record.wait != nullptr) ||
+      record.user_registers.values.empty())
+    return;
+  environment.unwinds = true;
+  Forget(&CodeModule::ForgetSites);
+}
+
+Sample Resolver::State::SampleOf(const SampleRecord& record, Thread& thread) {
+  PrepareToUnwind(record);
   CodeMap code(*thread.process, catalog, record.time);
   const StackBuilder::Stack stack = stacks.Build(record, *thread.process, code);
   ++samples;
@@ -148,16 +210,13 @@ void Resolver::State::Resolve(const SampleRecord& record) {
   if (stack.unverified) ++batch.uncounted(record.event).unverified;
   Context context = ContextOf(record, thread, code);
   context.cut = stack.cut;
-  const Sample sample{.event = static_cast<uint32_t>(record.event),
-                      .context = context,
-                      .stack = stack.frames,
-                      .instruction = stack.instruction,
-                      .period = record.period,
-                      .branches = BranchesOf(record, code),
-                      .time = TimeOf(record)};
-  catalog.CountShares(sample, store.names());
-  batch.Add(sample);
-  if (batch.full()) HandOver();
+  return {.event = static_cast<uint32_t>(record.event),
+          .context = context,
+          .stack = stack.frames,
+          .instruction = stack.instruction,
+          .period = record.period,
+          .branches = BranchesOf(record, code),
+          .time = TimeOf(record)};
 }
 
 Thread& Resolver::State::ThreadOf(const SampleRecord& record) {
@@ -194,7 +253,7 @@ Context Resolver::State::ContextOf(const SampleRecord& record, Thread& thread, C
     context.data_source = record.data_source;
   }
   if (needs.mode == Mode::kMemory || needs.weights) context.weight = record.weight;
-  if (needs.times) context.time_slice = TimeOf(record) / needs.time_slice_nanos * needs.time_slice_nanos;
+  if (needs.times) context.time_slice = SliceOf(record);
   if (needs.command_lines) context.command_line = CommandLineOf(*thread.process).IdIn(names);
   const SampledRegisters& sampled = record.interrupt_registers;
   for (size_t key = 0; key < std::min(register_numbers.size(), kMaxRegisterKeys); ++key) {
@@ -235,6 +294,7 @@ void Resolver::State::Forget(void (CodeModule::*forget)()) {
   });
   (kernel.*forget)();
   stacks.ForgetNames();
+  waits.Forget();
   processes.ForgetIds();
   cgroups.ForgetIds();
 }
@@ -260,6 +320,7 @@ void Resolver::State::RenameEarlierSamples(bool last_call) {
 void Resolver::State::KeepHouse(bool last_call) {
   HandOver();
   RenameEarlierSamples(last_call);
+  waits.Forget();
   catalog.AskForDebugFiles(/*last_call=*/false);
   if (origin.live) {
     ReleasePins(SampleClockNanos() - kNanosPerSecond);
@@ -293,6 +354,24 @@ Resolver::Resolver(ResolveOptions options, RecordOrigin origin, ProfileStore& st
 Resolver::~Resolver() = default;
 
 void Resolver::OnSample(const SampleRecord& sample) { state_->Resolve(sample); }
+
+void Resolver::Hold(const SampleRecord& sample, HeldStack& stack) { state_->Hold(sample, stack); }
+void Resolver::HoldWaker(const SampleRecord& sample, HeldWaker& waker) { state_->HoldWaker(sample, waker); }
+
+void Resolver::Credit(const TimeCredit& credit) {
+  const SampleRecord record{.cpu_mode = PERF_RECORD_MISC_USER,
+                            .pid = credit.pid,
+                            .tid = credit.tid,
+                            .time = credit.end,
+                            .period = credit.nanos,
+                            .root_label = kStackNotSampled,
+                            .wait = &credit.wait};
+  if (credit.stack && credit.stack->names) return state_->Credit(record, *credit.stack, credit.waker.get());
+  HeldStack label;
+  state_->Hold(record, label);
+  label.frames.resize(1);
+  state_->Credit(record, label, credit.waker.get());
+}
 
 void Resolver::OnMmap(const MmapRecord& mmap) {
   if (mmap.guest) return;

@@ -7,6 +7,7 @@
 
 #include "base/note.h"
 #include "collector/modules/resolve_options.h"
+#include "collector/records/elapsed_time.h"
 #include "collector/records/records.h"
 #include "collector/records/shed_mappings.h"
 #include "hists/profile_store.h"
@@ -16,7 +17,7 @@ namespace ptop {
 // Records in, named stacks into ProfileStore. It owns processes, modules and their caches, which need no
 // lock: one thread makes every call, other than Remarks. Live, it reads /proc for a process that it has not
 // met.
-class Resolver : public RecordSink {
+class Resolver : public ElapsedTimeSink {
  public:
   struct Remarks {
     std::vector<Note> notes;
@@ -35,6 +36,9 @@ class Resolver : public RecordSink {
   void OnCgroup(uint64_t id, std::string_view path) override;
   void OnLost(size_t event, uint64_t count) override;
   void OnThrottle(size_t event) override;
+  void Hold(const SampleRecord& sample, HeldStack& stack) override;
+  void HoldWaker(const SampleRecord& sample, HeldWaker& waker) override;
+  void Credit(const TimeCredit& credit) override;
 
   // Records of mappings or tasks were lost, so /proc must be asked again.
   void DoubtMappings();

@@ -52,14 +52,18 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
   Stack stack{.instruction = AddLeaf(sample, process, code)};
   runtime_ = runtimes_.Of(process, sample.time);
   if (runtime_ != nullptr) {
-    runtime_->BeginSample(sample,
-                          environment_.store.events()[sample.event].unit != Unit::kElapsedNanoseconds);
+    runtime_->BeginSample(sample, sample.wait != nullptr ? sample.wait->state == ThreadState::kRunning
+                                                         : environment_.store.events()[sample.event].unit !=
+                                                               Unit::kElapsedNanoseconds);
     walked_.clear();
     dump_ = {};
     registers_.KeepOnly(0);
   }
   const Level level = LevelOf(sample.cpu_mode);
-  const bool wants_callers = options_.needs.stacks && environment_.store.events()[sample.event].has_stacks;
+  // The call in which a thread waits, or wakes another, lies some way from the leaf.
+  const bool waits = sample.wait != nullptr && sample.wait->state != ThreadState::kRunning;
+  const bool wants_callers =
+      waits || (options_.needs.stacks && environment_.store.events()[sample.event].has_stacks);
   if (wants_callers && (level == Level::kUser || level == Level::kKernel)) {
     const std::span<const uint64_t> chain = ChainPart(sample.callchain, PERF_CONTEXT_USER);
     stack.cut = level == Level::kUser || AddKernelStack(sample, code) ? AddUserStack(sample, chain, code)

@@ -13,6 +13,8 @@ constexpr uint64_t kFollowedExitGrace = 100 * kNanosPerMilli;
 constexpr uint64_t kOwnerVerdictLifetime = 100 * kNanosPerMilli;
 constexpr size_t kMostFilterEntries = 1 << 16;
 
+}  // namespace
+
 // The task that ran is its creator.
 TaskId ChildOfFork(const RingRecord& record) {
   ByteReader body(record.bytes.subspan(sizeof record.header));
@@ -24,8 +26,6 @@ TaskId ChildOfFork(const RingRecord& record) {
 bool IsExecRecord(const RingRecord& record) {
   return record.header.type == PERF_RECORD_COMM && (record.header.misc & PERF_RECORD_MISC_COMM_EXEC);
 }
-
-}  // namespace
 
 void FollowedTasks::Add(TaskId task, bool whole_process) {
   Process& process = processes_[task.pid];

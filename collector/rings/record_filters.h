@@ -15,6 +15,9 @@
 
 namespace ptop {
 
+TaskId ChildOfFork(const RingRecord& record);
+bool IsExecRecord(const RingRecord& record);
+
 // These see the records of samples, mappings, names, forks, exits and switches in time order, on the reader
 // thread.
 

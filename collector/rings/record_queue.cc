@@ -47,20 +47,22 @@ void RecordQueue::AppendCopied(std::span<const uint64_t> words) {
   std::memcpy(room + sizeof entry, words.data(), words.size_bytes());
 }
 
-void RecordQueue::Post(std::function<void()> call) {
+void RecordQueue::Post(std::function<void()> call, size_t held_bytes) {
+  posted_bytes_.fetch_add(held_bytes, std::memory_order_relaxed);
   {
     const std::lock_guard lock(calls_mutex_);
-    calls_.push_back(std::move(call));
+    calls_.emplace_back(std::move(call), held_bytes);
   }
   Append(0);
 }
 
 void RecordQueue::RunNextCall() {
   std::unique_lock lock(calls_mutex_);
-  const std::function<void()> call = std::move(calls_.front());
+  const auto [call, held_bytes] = std::move(calls_.front());
   calls_.pop_front();
   lock.unlock();
   call();
+  posted_bytes_.fetch_sub(held_bytes, std::memory_order_relaxed);
 }
 
 void RecordQueue::Consume(RecordDecoder& decoder, RecordSink& sink) {

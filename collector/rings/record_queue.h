@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include "base/block_queue.h"
 #include "collector/records/pinned_files.h"
@@ -28,11 +30,14 @@ class RecordQueue {
   std::byte* Append(size_t size, StackPortion portion = StackPortion::kWhole);
   // What the BPF program copied for the sample that is appended next.
   void AppendCopied(std::span<const uint64_t> words);
-  void Post(std::function<void()> call);
+  // What it holds counts towards the capacity until it has run.
+  void Post(std::function<void()> call, size_t held_bytes = 0);
   void Publish() { blocks_.Publish(); }
   void Close() { blocks_.Close(); }
   size_t unpublished() const { return blocks_.unpublished(); }
-  bool FullerThan(size_t percent) const { return blocks_.backlog() > capacity_ / 100 * percent; }
+  bool FullerThan(size_t percent) const {
+    return blocks_.backlog() + posted_bytes_.load(std::memory_order_relaxed) > capacity_ / 100 * percent;
+  }
 
   // Both threads.
   StackTops& stack_tops() { return stack_tops_; }
@@ -56,7 +61,8 @@ class RecordQueue {
   StackTops stack_tops_;
   PinnedFiles pinned_files_;
   std::mutex calls_mutex_;
-  std::deque<std::function<void()>> calls_;
+  std::deque<std::pair<std::function<void()>, size_t>> calls_;
+  std::atomic<size_t> posted_bytes_ = 0;
 };
 
 }  // namespace ptop

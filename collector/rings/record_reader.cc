@@ -34,7 +34,10 @@ bool IsAboutATask(uint32_t type) {
 RecordReader::Pass RecordReader::Read() {
   Pass pass;
   pass.complete = merger_.Drain([&](const RingRecord& record) {
-    if (record.header.type == PERF_RECORD_SAMPLE) {
+    if (record.kind == RingKind::kSwitches && watcher_ != nullptr) {
+      if (record.header.type == PERF_RECORD_LOST) OnLost(record);
+      if (!watcher_->OnSwitchRing(record) && Admits(record, 0)) watcher_->OnFirstSwitch(record);
+    } else if (record.header.type == PERF_RECORD_SAMPLE) {
       OnSample(record);
     } else if (record.header.type == PERF_RECORD_LOST) {
       OnLost(record);
@@ -57,7 +60,10 @@ void RecordReader::OnSample(const RingRecord& record) {
   if (found == event_by_id_.end() && copy_ids_.contains(record.id)) return KeepCopy(record);
   const bool has_copy = record.ring < copies_.size() &&
                         std::exchange(copies_[record.ring].tid, -1) == record.tid && record.tid != -1;
-  if (found == event_by_id_.end()) return;
+  if (found == event_by_id_.end()) {
+    if (watcher_ != nullptr) watcher_->OnOtherSample(record);
+    return;
+  }
   const Origin origin = found->second;
   ReadTally& tally = tallies_[origin.event];
   ++tally.seen;
@@ -69,6 +75,7 @@ void RecordReader::OnSample(const RingRecord& record) {
     ++tally.dropped;
   } else {
     if (floods_) floods_->BeforeSample(record);
+    if (watcher_ != nullptr) watcher_->OnSample(record, origin.event);
     QueueSample(record, origin.event, has_copy);
   }
 }
@@ -125,7 +132,9 @@ void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
   pass.saw_tasks |= record.kind == RingKind::kTasks;
   pass.task_records += record.kind == RingKind::kTasks;
   if (type == PERF_RECORD_UNTHROTTLE) return;
-  if (IsAboutATask(type) && (!Admits(record, 0) || (floods_ && floods_->Holds(record)))) {
+  const bool is_admitted = !IsAboutATask(type) || Admits(record, 0);
+  if (is_admitted && watcher_ != nullptr) watcher_->OnTaskRecord(record);
+  if (!is_admitted || (IsAboutATask(type) && floods_ && floods_->Holds(record))) {
     pass.held_records += record.kind == RingKind::kTasks;
     return;
   }

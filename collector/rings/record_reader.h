@@ -11,6 +11,7 @@
 #include "collector/rings/flood_filter.h"
 #include "collector/rings/record_filters.h"
 #include "collector/rings/record_queue.h"
+#include "collector/rings/record_watcher.h"
 #include "collector/rings/ring_merger.h"
 
 namespace ptop {
@@ -51,6 +52,7 @@ class RecordReader {
   // Of an event through which the BPF program writes, with kLiveSampleType and raw data.
   void AddCopyId(uint64_t id) { copy_ids_.insert(id); }
   void SetFilter(std::function<bool(const RingRecord&)> admits) { admits_ = std::move(admits); }
+  void SetWatcher(RecordWatcher* watcher) { watcher_ = watcher; }
   void ExpectTwins() { expect_twins_ = true; }
   // `on_shed` must take effect in order with the queue.
   void FilterFloods(std::function<void(ShedMappings)> on_shed) {
@@ -98,6 +100,7 @@ class RecordReader {
   };
   absl::flat_hash_set<uint64_t> copy_ids_;
   std::vector<WaitingCopy> copies_;  // By ring.
+  RecordWatcher* watcher_ = nullptr;
   TwinFilter twins_;
   std::optional<FloodFilter> floods_;
   bool expect_twins_ = false;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "base/search.h"
+#include "hists/query/blocking_call.h"
 
 namespace ptop {
 namespace {
@@ -93,6 +95,8 @@ FilteredStack StackFilter::Read(ContextId context, std::span<const FrameId> fram
            names_.FunctionOf(filtered.frames[filtered.self]).inlined)
       ++filtered.self;
   }
+  if (const ThreadState state = names_[context].wait.state; state != ThreadState::kNone)
+    ReadElapsed(state, filtered);
   filtered.subject = {context, filtered.frames[filtered.self]};
   if (!rules_.parent_pattern.empty()) {
     const auto parent = std::find_if(filtered.frames.begin(), filtered.frames.end(),
@@ -101,6 +105,17 @@ FilteredStack StackFilter::Read(ContextId context, std::span<const FrameId> fram
   }
   filtered.verdict = Judge(filtered.subject);
   return filtered;
+}
+
+// All of a thread's time must stay, so hiding the kernel hides only frames.
+void StackFilter::ReadElapsed(ThreadState state, FilteredStack& filtered) const {
+  const size_t user = FirstUserFrame(names_, filtered.frames);
+  if (rules_.filter.hide_kernel && user != 0 && user < filtered.frames.size()) {
+    filtered.frames = filtered.frames.subspan(user);
+    filtered.self = 0;
+  }
+  if (state == ThreadState::kBlocked && !rules_.filter.hide_user)
+    filtered.self = std::max(filtered.self, BlockingFrame(names_, filtered.frames));
 }
 
 bool StackFilter::Counts(const FilteredStack& filtered, bool children) {
@@ -113,7 +128,8 @@ bool StackFilter::Counts(const FilteredStack& filtered, bool children) {
 FilteredStack::Verdict StackFilter::Judge(const Subject& subject) {
   const Filter& filter = rules_.filter;
   const Context& context = names_[subject.context];
-  if (HidesLevel(filter, context.level) || !Allows(filter.cpus, context.cpu) ||
+  if ((context.wait.state == ThreadState::kNone && HidesLevel(filter, context.level)) ||
+      !Allows(filter.cpus, context.cpu) ||
       (filter.hide_unresolved && !HasName(names_, names_.FunctionOf(subject.frame)))) {
     return FilteredStack::Verdict::kDiscarded;
   }

@@ -27,8 +27,8 @@ struct FilteredStack {
   };
   Verdict verdict = Verdict::kKept;
   std::span<const FrameId> frames;  // Leaf first.
-  size_t self = 0;                  // The frame that Self goes to. Those before it were inlined into it.
-  Subject subject;                  // Of that frame.
+  size_t self = 0;  // The frame that Self goes to. Those before it are inlined into it, or inside a wait.
+  Subject subject;  // Of that frame.
 };
 
 // Applies filters, inlining and patterns to stacks. One thread at a time. It keeps a few bytes for each
@@ -52,6 +52,7 @@ class StackFilter {
   enum Trait : uint8_t { kKnown = 1, kHidden = 2, kIsParent = 4, kHidesCallees = 8 };
 
   std::span<const FrameId> WithInlining(std::span<const FrameId> frames);
+  void ReadElapsed(ThreadState state, FilteredStack& filtered) const;
   FilteredStack::Verdict Judge(const Subject& subject);
   uint8_t TraitsOf(FrameId frame);
   uint8_t FindTraits(FunctionId id) const;

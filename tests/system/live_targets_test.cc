@@ -148,8 +148,7 @@ TEST_F(LiveTargets, ADeadlockNeverReadsAsEmpty) {
       Script(R"(./blocking deadlock >ready & await "[ -s ready ] && grep -q sleeping /proc/$!/status"
       ./ptop --off-cpu -g --format folded --duration 0.3 -p $!; kill $!)");
   EXPECT_GT(FoldedSeconds(attached.out), 0) << attached.err;
-  EXPECT_EQ(FoldedSeconds(attached.out, "[blocked before attach]"), FoldedSeconds(attached.out))
-      << attached.out;
+  EXPECT_EQ(FoldedSeconds(attached.out, ";main;await_byte"), FoldedSeconds(attached.out)) << attached.out;
   // 32-bit ARM kernels show no stack but the reader's own.
   if (!ReadFile(fmt::format("/proc/{}/stack", getppid())).value_or("").empty()) {
     EXPECT_THAT(attached.out, HasSubstr("pipe_read_[k]"));
@@ -169,7 +168,7 @@ TEST_F(LiveTargets, OffCpuNeedsNeitherStacksNorTheKernelsOwn) {
     if (run.err.find("needs privilege") != std::string::npos)
       GTEST_SKIP() << "this kernel wants CAP_SYS_ADMIN";
     EXPECT_EQ(run.status, 0) << run.err;
-    EXPECT_THAT(run.out, HasSubstr("[blocked before attach]"));
+    EXPECT_THAT(run.out, HasSubstr("sleep"));
   }
 }
 
@@ -223,7 +222,6 @@ TEST_F(UnprivilegedLiveTargets, EachRefusalIsOneLineWithItsCauseAndRemedy) {
       {"touch plain; ./ptop -- ./plain", "Permission denied", "chmod +x"},
       {"$stranger ./ptop -p $$", "belongs to root", "sudo"},
       {"$stranger ./ptop -a", "perf_event_paranoid is 2", "perf_event_paranoid=0"},
-      {"$stranger ./ptop --off-cpu -- true", "--off-cpu needs privilege", "sudo"},
       {"$stranger ./ptop -u root", "another user's", "sudo"},
       {"ulimit -l 64; $stranger ./ptop -m 256M -- true", "locked memory", "--memlock="}};
   for (const std::vector<std::string>& refusal : refusals) {

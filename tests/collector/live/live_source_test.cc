@@ -136,7 +136,8 @@ TEST_F(LiveSourceTest, StartsCollectingWhatAKeyNeeds) {
 TEST_F(LiveSourceTest, RefusesRegistersThatTheKernelDoesNotSave) {
   options_.sampling = {.measured = Measured::kOffCpu};
   options_.resolve.needs.registers = {"sp"};
-  EXPECT_THAT(MessageOf(LiveSource::Start(options_).status()), HasSubstr("saves no registers for off-cpu"));
+  EXPECT_THAT(MessageOf(LiveSource::Start(options_).status()),
+              HasSubstr("saves no registers for context-switches"));
 }
 
 TEST_F(LiveSourceTest, ARateThatStartsLoweredSaysSo) {
