@@ -62,13 +62,10 @@ void Hists::add_entry_cb(const Entry& entry, TimeRange time) {
   if (options_.count_instructions && entry.instruction.value != 0)
     instructions_.Add((*names_)[entry.frames.front()].function, entry.instruction, entry.weight,
                       limits_.instructions);
-  if (limits_.log != 0) {
-    log_.Add(options_.keep_stacks ? identity : StackStore::IdentityOf(last_context_, entry.frames),
-             last_context_, entry.frames, entry.weight, time, limits_.log);
-  }
   if (!options_.keep_stacks) return;
-  store_.Add(identity, last_context_, entry.frames, entry.weight);
-  if (store_.bytes() > limits_.stacks) store_ = Pruned(store_, *names_, limits_.stacks / 2);
+  const uint32_t place = store_.Add(identity, last_context_, entry.frames, entry.weight);
+  if (limits_.log != 0) log_.Add(place, entry.weight, time, limits_.log);
+  if (store_.bytes() > limits_.stacks) PruneStore(limits_.stacks / 2);
   if (store_.bytes() > kStoreWorthReserving)
     store_.Reserve(std::min(options_.memory_cap / 2, kMaxStoreReserve));
 }
@@ -216,16 +213,26 @@ void Hists::Drain(Profile::Event& event) {
   event.counts = std::exchange(counts_, {});
   event.counts += std::exchange(pending_counts_, {});
   instructions_ = {};
-  log_ = {};
+  log_ = SampleLog(store_);
   cpu_time_ = busy_ = {};
   StartMainRows();
   lock.unlock();
   std::move(drained).MoveTo(event);
 }
 
+void Hists::ReplaceStore(const std::function<StackStore(StackPlaces*)>& make) {
+  StackPlaces places;
+  store_ = make(log_.runs().empty() ? nullptr : &places);
+  log_.Follow(places);
+}
+
+void Hists::PruneStore(size_t max_bytes) {
+  ReplaceStore([&](StackPlaces* places) { return Pruned(store_, *names_, max_bytes, places); });
+}
+
 void Hists::PruneStacks(size_t max_bytes) {
   const std::lock_guard lock(mutex_);
-  if (store_.bytes() > max_bytes) store_ = Pruned(store_, *names_, max_bytes);
+  if (store_.bytes() > max_bytes) PruneStore(max_bytes);
 }
 
 void Hists::TranslateRows(NameCopier& copier, Names& names) {
@@ -237,9 +244,8 @@ void Hists::TranslateRows(NameCopier& copier, Names& names) {
 
 void Hists::TranslateStacks(NameCopier& copier) {
   const std::lock_guard lock(mutex_);
-  store_ = store_.Translated(copier);
+  ReplaceStore([&](StackPlaces* places) { return store_.Translated(copier, places); });
   instructions_.Translate(copier);
-  log_.Translate(copier);
   if (!copier.named_generated_code() || !options_.keep_stacks) return;
   StartMainRows();
   for (const CachedRows& cached : cached_rows_) cached.rows->Replay(store_);

@@ -77,6 +77,9 @@ class Hists {
   TimeRange TimeOf(const Sample& sample) const;
   RowSet& RowsFor(const RowRules& rules, const Query& query);
   void DropUnaskedRows();
+  // With one that is made from it, so that the log follows.
+  void ReplaceStore(const std::function<StackStore(StackPlaces*)>& make);
+  void PruneStore(size_t max_bytes);
 
   const Unit unit_;
   const StoreOptions& options_;
@@ -87,7 +90,7 @@ class Hists {
   uint64_t questions_ = 0;
   StackStore store_;
   InstructionCounts instructions_;
-  SampleLog log_;
+  SampleLog log_{store_};
   EventCounts counts_, pending_counts_;
   Tally cpu_time_;  // As the source or its profiles tell it. Its periods are nanoseconds.
   Tally busy_;      // Of all samples but those of the idle task, which a recording keeps.

@@ -1,13 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
 #include "base/clock.h"
 #include "base/time_range.h"
-#include "hists/names/identity.h"
-#include "hists/names/name_copier.h"
-#include "hists/names/names.h"
+#include "hists/stacks/stack_store.h"
 #include "hists/stacks/tally.h"
 
 namespace ptop {
@@ -15,17 +14,12 @@ namespace ptop {
 // The grain of a log, and so the shortest time that can be selected.
 inline constexpr int64_t kTickNanos = 10 * kNanosPerMilli;
 
-// When each of an event's stacks was sampled. Its Hists locks it. At its limit the newest half stays whole
+// When each of a store's stacks was sampled. Its Hists locks it. At its limit the newest half stays whole
 // and the rest is thinned, as if it had been sampled at a lower rate: periods keep their sum, and all of the
 // time stays covered.
 class SampleLog {
  public:
-  struct Stack {
-    ContextId context{};
-    uint32_t first_frame = 0;
-    uint32_t depth = 0;
-    uint32_t last_run = 0;
-  };
+  using Stack = StackStore::Stack;
   // A stack's weight, spread evenly over some ticks. That is one tick, but for a long period, a thinned log
   // or a stored profile.
   struct Run {
@@ -45,40 +39,31 @@ class SampleLog {
     int64_t thinned_until = 0;  // From then on there is every sample.
   };
 
-  // `identity` is StackStore's. An empty `time` is unknown.
-  void Add(uint64_t identity, ContextId context, std::span<const FrameId> frames, const Weight& weight,
-           TimeRange time, size_t max_bytes);
-  // To the copier's target. The newest stacks get its budget.
-  void Translate(NameCopier& copier);
+  explicit SampleLog(const StackStore& store) : store_(&store) {}
+
+  // `stack` is a place in the store. An empty `time` is unknown.
+  void Add(uint32_t stack, const Weight& weight, TimeRange time, size_t max_bytes);
+  // When the store has been pruned or translated.
+  void Follow(const StackPlaces& places);
 
   // Roughly in the order of their ends.
   std::span<const Run> runs() const { return runs_; }
-  std::span<const Stack> stacks() const { return stacks_; }
+  std::span<const Stack> stacks() const { return store_->stacks(); }
   // Leaf first.
-  std::span<const FrameId> FramesOf(const Stack& stack) const {
-    return std::span(frames_).subspan(stack.first_frame, stack.depth);
-  }
+  std::span<const FrameId> FramesOf(const Stack& stack) const { return store_->FramesOf(stack); }
   TimeRange extent() const { return extent_; }
   const Losses& losses() const { return losses_; }
-  size_t bytes() const {
-    return runs_.size() * sizeof(Run) + stacks_.size() * kStackBytes + frames_.size() * sizeof(FrameId);
-  }
+  size_t bytes() const { return runs_.size() * sizeof(Run); }
 
  private:
-  static constexpr size_t kStackBytes = sizeof(Stack) + kIndexEntryBytes;
-
   void Thin(size_t max_bytes);
-  // How many of the newest runs fit, with their stacks.
-  size_t NewestWithin(size_t max_bytes) const;
   // Merges the first `count` runs into about `target`, and returns how many they became.
   size_t MergeOldest(size_t count, size_t target);
-  void DropUnusedStacks();
-  void Reindex();
 
+  const StackStore* store_;
   LargeVector<Run> runs_;
-  LargeVector<Stack> stacks_;
-  LargeVector<FrameId> frames_;
-  IdentityIndex index_;
+  // By the low bits of a stack's place, where its newest run may be. A wrong guess only costs a run.
+  std::array<uint32_t, 1024> newest_runs_{};
   TimeRange extent_;
   Losses losses_;
   uint64_t draws_ = 0;

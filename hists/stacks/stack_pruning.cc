@@ -14,20 +14,23 @@ class StackPruner {
   StackPruner(const StackStore& store, Names& names, size_t max_bytes)
       : store_(store), names_(names), max_bytes_(max_bytes) {}
 
-  StackStore Run() && {
+  StackStore Run(StackPlaces* places) && {
+    if (places != nullptr) places->resize(store_.stacks().size());
     const std::optional<size_t> shortened_bytes = ChooseOuterFrames();
     size_t room_for_whole = shortened_bytes ? max_bytes_ - *shortened_bytes : max_bytes_ / 4;
     for (const uint32_t index : store_.Ranked()) {
       const StackStore::Stack& stack = store_.stacks()[index];
       const size_t bytes = StackStore::BytesFor(stack.depth);
+      uint32_t place = 0;
       if (bytes <= room_for_whole) {
         room_for_whole -= bytes;
-        result_.Add(stack.context, store_.FramesOf(stack), stack.tally);
+        place = result_.Add(stack.context, store_.FramesOf(stack), stack.tally);
       } else if (shortened_bytes) {
-        result_.Add(stack.context, WithoutMiddle(stack), stack.tally);
+        place = result_.Add(stack.context, WithoutMiddle(stack), stack.tally);
       } else {
-        AddWhatFits(stack);
+        place = AddWhatFits(stack);
       }
+      if (places != nullptr) (*places)[index] = place;
     }
     return std::move(result_);
   }
@@ -64,20 +67,17 @@ class StackPruner {
     return shortened_;
   }
 
-  void AddWhatFits(const StackStore::Stack& stack) {
-    const auto add = [&](ContextId context, std::span<const FrameId> frames, size_t room) {
-      const bool fits = result_.bytes() + StackStore::BytesFor(frames.size()) <= room;
-      if (!fits && !result_.Has(context, frames)) return false;
-      result_.Add(context, frames, stack.tally);
-      return true;
+  uint32_t AddWhatFits(const StackStore::Stack& stack) {
+    const auto fits = [&](ContextId context, std::span<const FrameId> frames, size_t room) {
+      return result_.bytes() + StackStore::BytesFor(frames.size()) <= room || result_.Has(context, frames);
     };
     std::span<const FrameId> frames = WithoutMiddle(stack);
-    if (add(stack.context, frames, max_bytes_ / 2)) return;
+    if (fits(stack.context, frames, max_bytes_ / 2)) return result_.Add(stack.context, frames, stack.tally);
     const ContextId named = WithNamesAlone(stack.context);
-    if (add(named, frames, max_bytes_ / 8 * 7)) return;
+    if (fits(named, frames, max_bytes_ / 8 * 7)) return result_.Add(named, frames, stack.tally);
     frames = std::span(&kPrunedFrame, 1);
-    if (add(named, frames, max_bytes_)) return;
-    result_.Add(PrunedContext(names_, names_[stack.context].level), frames, stack.tally);
+    if (fits(named, frames, max_bytes_)) return result_.Add(named, frames, stack.tally);
+    return result_.Add(PrunedContext(names_, names_[stack.context].level), frames, stack.tally);
   }
 
   ContextId WithNamesAlone(ContextId id) {
@@ -99,8 +99,8 @@ class StackPruner {
 
 }  // namespace
 
-StackStore Pruned(const StackStore& store, Names& names, size_t max_bytes) {
-  return StackPruner(store, names, max_bytes).Run();
+StackStore Pruned(const StackStore& store, Names& names, size_t max_bytes, StackPlaces* places) {
+  return StackPruner(store, names, max_bytes).Run(places);
 }
 
 }  // namespace ptop

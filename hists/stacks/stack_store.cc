@@ -43,7 +43,8 @@ std::vector<uint32_t> StackStore::Ranked() const {
   return ByImportance(stacks_, whole_, [](const Stack& stack) -> const Tally& { return stack.tally; });
 }
 
-StackStore StackStore::Translated(NameCopier& copier) const {
+StackStore StackStore::Translated(NameCopier& copier, StackPlaces* places) const {
+  if (places != nullptr) places->resize(stacks_.size());
   StackStore copy;
   copy.stacks_.reserve(stacks_.size());
   copy.frames_.reserve(frames_.size());
@@ -52,7 +53,8 @@ StackStore StackStore::Translated(NameCopier& copier) const {
     const Stack& stack = stacks_[index];
     const ContextId context = copier.Copy(stack.context);
     copier.Copy(FramesOf(stack), frames);
-    copy.Add(context, frames, stack.tally);
+    const uint32_t place = copy.Add(context, frames, stack.tally);
+    if (places != nullptr) (*places)[index] = place;
   }
   return copy;
 }

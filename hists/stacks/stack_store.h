@@ -16,6 +16,9 @@ inline Weight WeightOf(const Profile::Stack& stack) {
   return {static_cast<double>(stack.samples), static_cast<double>(stack.period)};
 }
 
+// For each stack of a store, its place in the store that is made from it.
+using StackPlaces = std::vector<uint32_t>;
+
 // Distinct stacks with their tallies, in one flat arena. Its owner locks it, and bounds it with Pruned.
 class StackStore {
  public:
@@ -30,19 +33,20 @@ class StackStore {
   static uint64_t IdentityOf(ContextId context, std::span<const FrameId> frames);
   static size_t BytesFor(size_t depth) { return sizeof(Stack) + kIndexEntryBytes + depth * sizeof(FrameId); }
 
-  // `amount` is a Weight or a Tally.
+  // `amount` is a Weight or a Tally. Returns the stack's place in stacks().
   template <typename Amount>
-  void Add(ContextId context, std::span<const FrameId> frames, const Amount& amount) {
-    Add(IdentityOf(context, frames), context, frames, amount);
+  uint32_t Add(ContextId context, std::span<const FrameId> frames, const Amount& amount) {
+    return Add(IdentityOf(context, frames), context, frames, amount);
   }
   // The same in two steps. The first gives the identity, and starts to fetch what the second needs.
   uint64_t Expect(ContextId context, std::span<const FrameId> frames) const;
   template <typename Amount>
-  void Add(uint64_t identity, ContextId context, std::span<const FrameId> frames, const Amount& amount) {
+  uint32_t Add(uint64_t identity, ContextId context, std::span<const FrameId> frames, const Amount& amount) {
     Stack& stack = FindOrInsert(identity, context, frames);
     stack.tally += amount;
     whole_ += amount;
     if (stack.pruned) pruned_ += amount;
+    return &stack - stacks_.data();
   }
   bool Has(ContextId context, std::span<const FrameId> frames) const {
     return index_.contains(IdentityOf(context, frames));
@@ -62,7 +66,7 @@ class StackStore {
   size_t bytes() const { return stacks_.size() * BytesFor(0) + frames_.size() * sizeof(FrameId); }
 
   // The same stacks in the copier's target. The heaviest get its budget.
-  StackStore Translated(NameCopier& copier) const;
+  StackStore Translated(NameCopier& copier, StackPlaces* places = nullptr) const;
   // Fills in the event's stacks and frames with all that was ever added, in whole numbers of the same sum.
   void MoveTo(Profile::Event& event) &&;
 
@@ -77,6 +81,6 @@ class StackStore {
 
 // The same total in about `max_bytes`. The lightest stacks lose their middle; if that is not enough, then
 // their process and thread ids, then their leaf, then their process's name.
-StackStore Pruned(const StackStore& store, Names& names, size_t max_bytes);
+StackStore Pruned(const StackStore& store, Names& names, size_t max_bytes, StackPlaces* places = nullptr);
 
 }  // namespace ptop

@@ -13,6 +13,7 @@ Lane LaneOfFunction(ProfileStore& store, const LaneRequest& request, uint64_t fu
     LogGroups samples(log, names, request.query, request.range);
     const RateCurve curve = samples.CurveOf(SampleTrait{.value = function});
     lane.percent = PercentOf(curve.period(), samples.CurveOfAll().period());
+    lane.is_lower_bound = samples.HasPrunedStacks();
     lane.rates = curve.Rates(request.range, request.steps);
   });
   return lane;
@@ -30,7 +31,8 @@ std::vector<Lane> LanesBy(ProfileStore& store, const LaneRequest& request, Sampl
       const size_t count = index + 1 < most ? 1 : groups.size() - index;
       const RateCurve curve = samples.CurveOf(std::span(groups).subspan(index, count));
       lanes.push_back({count == 1 ? samples.NameOf(groups[index]) : fmt::format("{} more", count),
-                       PercentOf(curve.period(), whole), curve.Rates(request.range, request.steps)});
+                       PercentOf(curve.period(), whole), /*is_lower_bound=*/false,
+                       curve.Rates(request.range, request.steps)});
     }
   });
   return lanes;

@@ -10,8 +10,9 @@ namespace ptop {
 
 // When some of the samples were taken.
 struct Lane {
-  std::string label;          // Safe text.
-  double percent = 0;         // Of all that the query keeps in the range.
+  std::string label;   // Safe text.
+  double percent = 0;  // Of all that the query keeps in the range.
+  bool is_lower_bound = false;
   std::vector<double> rates;  // Period for each nanosecond.
 };
 

@@ -73,6 +73,13 @@ uint64_t LogGroups::ValueOf(SampleTrait::Kind kind, const FilteredStack& stack) 
   return value;
 }
 
+bool LogGroups::HasPrunedStacks() const {
+  bool any = false;
+  for (uint32_t index = 0; index < is_in_range_.size(); ++index)
+    any |= is_in_range_[index] && log_.stacks()[index].pruned;
+  return any;
+}
+
 RateCurve LogGroups::CurveOfAll() {
   std::vector<bool> is_kept(is_in_range_.size());
   ForEachStack([&](uint32_t index, const FilteredStack& /*stack*/) { is_kept[index] = true; });
@@ -97,7 +104,13 @@ std::vector<LogGroups::Group> LogGroups::GroupsBy(SampleTrait::Kind kind) {
   absl::flat_hash_map<uint64_t, uint32_t> places;
   ForEachStack([&](uint32_t index, const FilteredStack& stack) {
     const auto [place, is_new] = places.try_emplace(ValueOf(kind, stack), groups.size());
-    if (is_new) groups.push_back({{kind, place->first}, stack.subject});
+    if (is_new) {
+      const bool is_pruned = kind == SampleTrait::Kind::kStack  ? log_.stacks()[index].pruned
+                             : kind == SampleTrait::Kind::kSelf ? stack.subject.frame == kPrunedFrame
+                                                                : names_[stack.subject.context].comm ==
+                                                                      names_.FunctionOf(kPrunedFrame).symbol;
+      groups.push_back({{kind, place->first}, stack.subject, is_pruned});
+    }
     group_of[index] = place->second;
   });
   for (uint32_t index = 0; index < log_.runs().size(); ++index) {

@@ -37,7 +37,8 @@ class LogGroups {
  public:
   struct Group {
     SampleTrait trait;
-    Subject subject;  // Of one of its samples.
+    Subject subject;         // Of one of its samples.
+    bool is_pruned = false;  // What its samples have in common is that they lost the trait.
     Weight weight;
     std::vector<uint32_t> runs;
   };
@@ -46,6 +47,8 @@ class LogGroups {
 
   RateCurve CurveOfAll();
   RateCurve CurveOf(SampleTrait trait);
+  // Whether any stack has lost frames to the memory cap, so that a function may have run more than is known.
+  bool HasPrunedStacks() const;
   // One for each value, the heaviest first. Not for kOnStack, of which a sample has many.
   std::vector<Group> GroupsBy(SampleTrait::Kind kind);
   RateCurve CurveOf(std::span<const Group> groups) const;

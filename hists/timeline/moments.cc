@@ -85,7 +85,7 @@ std::vector<RankedMoment> RankedOddMoments(LogGroups& samples, const RateCurve& 
   for (const SampleTrait::Kind kind : {kSelf, kStack, kComm}) {
     for (const LogGroups::Group& group : samples.GroupsBy(kind)) {
       constexpr double kFewestSamples = 4;
-      if (EvidenceIn(group.weight, unit) < kFewestSamples) continue;
+      if (group.is_pruned || EvidenceIn(group.weight, unit) < kFewestSamples) continue;
       const RateCurve part = samples.CurveOf(std::span(&group, 1));
       for (const Stretch& stretch : OddStretches(part, whole, extent, unit)) {
         // A phase of the run has more samples than any spike, but it is plain to see without a search.
@@ -137,9 +137,11 @@ StatusOr<std::optional<Peak>> MomentFinder::PeakIn(TimeRange range, SampleTrait 
   ASSIGN_OR_RETURN(Timeline::Past past, timeline_.PastOf(range));
   const Unit unit = past.store->events()[event_].unit;
   std::vector<std::pair<Peak, std::optional<TimeRange>>> peaks;
+  bool pruned = false;
   past.store->VisitLog(event_, query_, [&](const SampleLog& log, const Names& names) {
     LogGroups samples(log, names, query_, range);
     const RateCurve all = samples.CurveOfAll();
+    pruned = samples.HasPrunedStacks();
     const RateCurve time({{range, {.period = static_cast<double>(NanosIn(range))}}});
     const auto score = [unit](const Stretch& stretch) { return SureRateOf(stretch, unit); };
     for (const Stretch& stretch : BestStretches(samples.CurveOf(trait), time, leads, score)) {
@@ -157,6 +159,7 @@ StatusOr<std::optional<Peak>> MomentFinder::PeakIn(TimeRange range, SampleTrait 
     }
     if (!best || peak.rate > best->rate) best = peak;
   }
+  if (best) best->saw_pruned_stacks = pruned;
   return best;
 }
 

@@ -12,8 +12,9 @@ namespace ptop {
 
 struct Peak {
   TimeRange range;
-  double percent = 0;  // Of the samples of that time.
-  double rate = 0;     // Period for each nanosecond, less what chance could have added.
+  double percent = 0;              // Of the samples of that time.
+  double rate = 0;                 // Period for each nanosecond, less what chance could have added.
+  bool saw_pruned_stacks = false;  // The function may have had a higher one that is no longer known.
 };
 
 // A time in which some kind of sample has a much larger share than in the rest.

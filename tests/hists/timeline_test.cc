@@ -75,7 +75,7 @@ TEST_F(TimelineTest, SamplesWithNoTimeGiveNoTimeline) {
 
 TEST_F(TimelineTest, AFullLogKeepsItsTotalsItsSpikesAndAllOfTheNewest) {
   constexpr size_t kBytes = 64 << 10;
-  TimedRun run(kBytes);
+  TimedRun run({.log_bytes = kBytes});
   run.Run(0, 2000, Noise());
   run.Run(2000, 3000, TimedRun::Always("main;spike"));
   run.Run(3000, 20'000, Noise());
@@ -90,6 +90,23 @@ TEST_F(TimelineTest, AFullLogKeepsItsTotalsItsSpikesAndAllOfTheNewest) {
   std::vector<std::string> odd;
   for (const OddMoment& moment : OddMomentsOf(run)) odd.push_back(moment.name);
   EXPECT_THAT(odd, ElementsAre("spike"));
+}
+
+TEST_F(TimelineTest, PruningKeepsEachTimesSelfAndIsNotOdd) {
+  TimedRun run({.memory_cap = 1 << 20, .log_bytes = kLiveLogBytes});
+  run.Run(0, 12'000, [this](int64_t milli) {
+    std::string stack = "main;";
+    for (int depth = 0; depth < 4; ++depth) stack += fmt::format("step{};", random_() % 20);
+    return stack + (milli / 200 == 30 ? "spike" : "work");
+  });
+  const auto timeline = TimelineOf(run);
+  EXPECT_EQ(SharesIn(*timeline, TimedRun::Millis(5900, 6300)), (SharesByRow{{"spike", 50}, {"work", 50}}));
+  EXPECT_GT(timeline->store().Snapshot(0, query_).events.front().pruned_share, 0);
+  const std::vector<OddMoment> moments = OddMomentsOf(run);
+  ASSERT_EQ(moments.size(), 1U);
+  EXPECT_EQ(moments[0].range, TimedRun::Millis(6000, 6200));
+  EXPECT_TRUE(
+      LaneOfFunction(run.store(), {0, query_, timeline->Extent(), 1}, ValueOf("step1")).is_lower_bound);
 }
 
 TEST_F(TimelineTest, NeitherNoiseNorWhatKeepsHappeningIsOdd) {

@@ -12,7 +12,8 @@ class TimedRun : public MadeUpSamples {
  public:
   static constexpr int64_t kStart = 1000 * kNanosPerSecond;  // As a recording counts.
 
-  explicit TimedRun(size_t log_bytes = kLiveLogBytes) : MadeUpSamples({.log_bytes = log_bytes}) {}
+  explicit TimedRun(StoreOptions options = {.log_bytes = kLiveLogBytes})
+      : MadeUpSamples(std::move(options)) {}
 
   static TimeRange Millis(int64_t begin, int64_t end) {
     constexpr int64_t kMilli = kNanosPerMilli;

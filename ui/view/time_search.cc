@@ -24,8 +24,9 @@ void TimeSearch::GoToPeak(const FunctionRef& function) {
   const std::string name = ShortName(function.name, kFoundNameWidth);
   const std::optional<Peak>& peak = *found;
   if (!peak) return model_.Say(fmt::format("The timeline has no samples of {}.", name));
-  if (model_.SelectTime(peak->range))
-    model_.Say(fmt::format("The peak of {}: {} with what it calls.", name, ShareText(peak->percent)));
+  if (!model_.SelectTime(peak->range)) return;
+  model_.Say(fmt::format("The peak of {}: {} with what it calls.{}", name, ShareText(peak->percent),
+                         peak->saw_pruned_stacks ? " Pruned stacks may hide another." : ""));
 }
 
 void TimeSearch::StepOddMoments(int direction) {

@@ -17,7 +17,9 @@ double HighestRate(const Lane& lane) { return *std::max_element(lane.rates.begin
 Line LaneLine(const std::string& label, int label_width, const Lane& lane, double highest, Ink ink) {
   Line line(" ");
   line.AddLeft(label, label_width - 1 - kLaneShareWidth, ink);
-  line.AddRight(fmt::format("{:.0f}% ", lane.percent), kLaneShareWidth, Ink::kDim);
+  line.AddRight(
+      fmt::format("{}{:.0f}% ", lane.is_lower_bound && lane.percent < 99.5 ? ">" : "", lane.percent),
+      kLaneShareWidth, Ink::kDim);
   for (const double rate : lane.rates) line.Repeat(LevelGlyph(rate > 0 ? rate / highest : 0), 1, ink);
   return line;
 }
