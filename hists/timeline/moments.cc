@@ -142,7 +142,8 @@ StatusOr<std::optional<Peak>> MomentFinder::PeakIn(TimeRange range, SampleTrait 
     LogGroups samples(log, names, query_, range);
     const RateCurve all = samples.CurveOfAll();
     pruned = samples.HasPrunedStacks();
-    const RateCurve time({{range, {.period = static_cast<double>(NanosIn(range))}}});
+    const RateCurve time(
+        std::vector{RateCurve::Piece{range, {.period = static_cast<double>(NanosIn(range))}}});
     const auto score = [unit](const Stretch& stretch) { return SureRateOf(stretch, unit); };
     for (const Stretch& stretch : BestStretches(samples.CurveOf(trait), time, leads, score)) {
       peaks.emplace_back(

@@ -5,6 +5,7 @@
 #include "base/plural.h"
 #include "ui/draw/figures.h"
 #include "ui/list/list_screen.h"
+#include "ui/list/short_commands.h"
 #include "ui/view/text_screen.h"
 
 namespace ptop {
@@ -112,6 +113,7 @@ Lines ListScreen::Draw(Size size) {
   const std::vector<Place> places = VisiblePlaces(page_);
   std::vector<RowText> texts = TextsOf(places.front().row, places.back().row);
   const Table& table = outline_.table();
+  ShortenCommandLines(table.query, texts, size.width / 3);
   columns_.Fit(table, texts, size.width, model_.has_present());
   if (first_line_ > 0) lines = columns_.Titles(table);
   for (Line& line : lines) line.PadTo(size.width, Ink::kTitles);
