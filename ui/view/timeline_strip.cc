@@ -19,7 +19,7 @@ constexpr int kFewestWindowsPerAxis = 10;
 constexpr int kMostWindowsPerAxis = 90;
 
 constexpr int kHeightForTallBars = 30;
-constexpr int kMostLanes = 16;
+constexpr int kMostLaneLines = 16;
 
 std::string LoadText(double load, Unit unit) {
   if (!IsTime(unit)) return AmountText(load * kNanosPerSecond, unit) + "/s";
@@ -146,7 +146,7 @@ Lines TimelineStrip::Draw(Size size, Screen& screen) {
   Lines lines;
   for (int row = bar_rows - 1; row >= 0; --row) lines.push_back(Bars(row, bar_rows, top));
   if (lanes_.is_on()) {
-    const Lines lanes = lanes_.Draw(axis_, margin_, columns, std::min(size.height / 4, kMostLanes),
+    const Lines lanes = lanes_.Draw(axis_, margin_, columns, std::min(size.height / 4, kMostLaneLines),
                                     screen.SelectedFunction());
     lines.insert(lines.end(), lanes.begin(), lanes.end());
   }
