@@ -33,4 +33,21 @@ uint64_t FindFramePointer(const Architecture& architecture, WalkedCode& code, co
   return 0;
 }
 
+std::optional<FrameCursor> FrameBeyondLostCaller(const Architecture& architecture, WalkedCode& code,
+                                                 const StackDump& dump, const FrameRule& leaf, uint64_t sp) {
+  const auto is_unsaved_link = [&](const RegisterRule& saved) {
+    return saved.number == leaf.return_address && saved.kind == RegisterRule::Kind::kInRegister;
+  };
+  if (architecture.arch != Arch::kAarch64 || leaf.cfa_register != architecture.stack_pointer ||
+      std::none_of(leaf.registers.begin(), leaf.registers.end(), is_unsaved_link))
+    return std::nullopt;
+  FrameCursor beyond{.sp = sp, .fp = sp + leaf.cfa_offset};
+  if (!FramePointerStep(architecture, dump, beyond) || beyond.fp < beyond.sp || !dump.HasWord(beyond.fp))
+    return std::nullopt;
+  beyond.pc &= code.CodeAddressMask();
+  const bool follows_call =
+      code.SiteAt(beyond.pc - 1) != nullptr && code.CallBefore(beyond.pc).value_or(CallShape()).is_call;
+  return follows_call ? std::optional(beyond) : std::nullopt;
+}
+
 }  // namespace ptop

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "collector/unwind/walked_code.h"
 
@@ -12,5 +13,11 @@ namespace ptop {
 // since is trusted only if the nearest record is of a direct call to this function. Zero if neither holds.
 uint64_t FindFramePointer(const Architecture& architecture, WalkedCode& code, const StackDump& dump,
                           uint64_t address, uint64_t sp);
+
+// /proc lacks aarch64's link register too, so the caller of a leaf that has not saved it is lost. GCC puts
+// that caller's frame record at the bottom of its frame, and this gives the frame that the record returns to,
+// with too low a stack pointer. Nothing if the leaf's rule has no need of it, or no record is there.
+std::optional<FrameCursor> FrameBeyondLostCaller(const Architecture& architecture, WalkedCode& code,
+                                                 const StackDump& dump, const FrameRule& leaf, uint64_t sp);
 
 }  // namespace ptop

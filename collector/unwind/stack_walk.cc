@@ -12,6 +12,7 @@ using RuleKind = CompactRule::Kind;
 
 // Only crafted stack switches, which may loop, and a megabyte of very small frames get here.
 constexpr size_t kMaxWalkedFrames = 32768;
+constexpr FrameId kUnknownSite{0};  // Every Names has [unknown] first.
 constexpr size_t kLookAheadBytes = 768;
 // The kernel's default perf_event_max_stack.
 constexpr size_t kKernelChainLimit = 127;
@@ -176,6 +177,7 @@ void StackWalk::CrossOrdinaryFrames() {
 StackWalk::Outcome StackWalk::Step(const Site& site) {
   stepped_by_unwind_data_ = site.rule != nullptr;
   if (site.rule == nullptr) return StepWithoutRule(site);
+  if (state_.lacks_frame_pointer && StepPastLostCaller(*site.rule)) return Outcome::kStepped;
   if (is_wary_ && !site.rule->signal_frame && !site.starts_thread) return StepWarily(site);
   if (StepByUnwindData(site)) return Outcome::kStepped;
   return IsPastDump(site.compact) ? Outcome::kDumpEnded : Outcome::kUnknown;
@@ -245,6 +247,16 @@ void StackWalk::UpdateRegisters() {
 void StackWalk::FindLackingFramePointer() {
   if (state_.lacks_frame_pointer && cursor_.fp == 0)
     cursor_.fp = FindFramePointer(architecture_, code_, state_.dump, LookupAddress(), cursor_.sp);
+}
+
+bool StackWalk::StepPastLostCaller(const FrameRule& rule) {
+  if (!interrupted_ || registers_.Get(architecture_.link_register)) return false;
+  const std::optional<FrameCursor> beyond =
+      FrameBeyondLostCaller(architecture_, code_, state_.dump, rule, cursor_.sp);
+  if (!beyond) return false;
+  Add({.rule = &rule, .frame = kUnknownSite}, {.sp = cursor_.sp + rule.cfa_offset}, /*interrupted=*/false);
+  MoveByFrameLayout(*beyond, /*sp_is_exact=*/false);
+  return true;
 }
 
 StackWalk::Outcome StackWalk::StepWithoutRule(const Site& site) {

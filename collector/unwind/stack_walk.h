@@ -111,6 +111,7 @@ class StackWalk {
   bool FollowsCall(uint64_t return_address);
   void UpdateRegisters();
   void FindLackingFramePointer();
+  bool StepPastLostCaller(const FrameRule& rule);
   bool KeepsFrameRecord(const Site& site, uint64_t pc, bool interrupted);
   bool ContinueOnKernelChain(const Site& last);
 
