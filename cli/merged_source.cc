@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/plural.h"
+#include "base/text.h"
 
 namespace ptop {
 namespace {
@@ -46,9 +47,11 @@ MergedSource::MergedSource(std::vector<std::unique_ptr<ProfileSource>> parts, St
         state_.notes.emplace_back(state.title + ": " + note.text, note.percent / parts_.size(), note.topic);
     }
   }
-  state_.title = fmt::format(
-      "{} and {}", parts_.front()->State().title,
-      parts_.size() == 2 ? parts_.back()->State().title : Quantity(parts_.size() - 1, "more file"));
+  // Without their folders, as a page that is passed on has this title.
+  const auto name_of = [](ProfileSource& part) { return std::string(BaseName(part.State().title)); };
+  state_.title =
+      fmt::format("{} and {}", name_of(*parts_.front()),
+                  parts_.size() == 2 ? name_of(*parts_.back()) : Quantity(parts_.size() - 1, "more file"));
   store_.emplace(std::move(events), std::move(options));
   for (Profile& profile : profiles) store_->Add(std::exchange(profile, {}));
   store_->EndInterval(0);

@@ -12,8 +12,10 @@ endfunction()
 
 function(ptop_embed_html_assets)
   ptop_read_html_asset(body page.html)
-  ptop_read_html_asset(style page.css)
-  ptop_read_html_asset(script model.js figures.js palette.js flame.js table.js page.js)
+  ptop_read_html_asset(style colours.css page.css table.css)
+  ptop_read_html_asset(script dom.js functions.js stacks.js frames.js steps.js figures.js comparison.js search.js layout.js
+                       palette.js details.js flame_drawing.js flame.js timeline.js columns.js table.js address.js header.js
+                       page.js controls.js main.js)
   string(PREPEND script "'use strict';\n")
   string(SHA256 style_hash "${style}")
   string(SHA256 script_hash "${script}")

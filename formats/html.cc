@@ -20,9 +20,9 @@ std::string PolicySourceOf(std::string_view sha256_in_hex) {
 
 }  // namespace
 
-std::string ToHtml(const Profile& profile, const PageOptions& options) {
+std::string ToHtml(ProfileStore& store, const Query& query, const PageOptions& options) {
   // Without a `<`, no name can end the script element or open a comment in it.
-  const std::string data = absl::StrReplaceAll(PageData(profile, options), {{"<", "\\u003c"}});
+  const std::string data = absl::StrReplaceAll(PageData(store, query, options), {{"<", "\\u003c"}});
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

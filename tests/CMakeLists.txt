@@ -55,6 +55,7 @@ function(ptop_test_folder name)
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
   add_dependencies(${name}_test test_programs)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       TEST_FILTER -HtmlPage.*
                        PROPERTIES TIMEOUT 180)
 endfunction()
 
@@ -65,6 +66,9 @@ ptop_test_folder(symbols ptop_symbols)
 ptop_test_folder(hists ptop_hists)
 ptop_test_folder(collector ptop_collector)
 ptop_test_folder(formats ptop_formats)
+# One process, so that they share a browser.
+add_test(NAME formats.HtmlPage COMMAND formats_test --gtest_filter=HtmlPage.*)
+set_tests_properties(formats.HtmlPage PROPERTIES TIMEOUT 300)
 ptop_test_folder(ui ptop_ui)
 ptop_test_folder(daemon ptop_daemon httplib::httplib)
 ptop_test_folder(cli ptop_cli)

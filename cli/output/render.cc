@@ -87,9 +87,8 @@ std::string HtmlOfSource(ProfileSource& source, const ViewPlan& plan, const Prof
   const Query& query = plan.view.query;
   std::optional<Profile> filtered;
   if (baseline != nullptr) filtered = SavedSource(*baseline, {}, plan.store).store().Export(query);
-  return ToHtml(source.store().Export(query), {.title = source.State().title,
-                                               .baseline = filtered ? &*filtered : nullptr,
-                                               .name_style = query.name_style});
+  return ToHtml(source.store(), query,
+                {.title = source.State().title, .baseline = filtered ? &*filtered : nullptr});
 }
 
 Status WriteAnnotation(ProfileSource& source, const ViewPlan& plan, Output& output) {

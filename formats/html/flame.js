@@ -1,125 +1,76 @@
-// The flame graph. Its canvas is as large as the view, however deep the stacks are.
-
-const ROW_HEIGHT = 19, TOP_MARGIN = 4, NARROWEST = 0.6;
+// The flame graph: its selection, keys and pointer. Its canvas is as large as the view, however deep the stacks are.
 
 class FlameGraph {
-  // `listener` has describe(frame), hover(frame, event) and zoomed(isZoomed).
-  constructor(view, extent, canvas, listener) {
-    Object.assign(this, {view, extent, canvas, listener});
-    this.matches = null;
-    this.marked = -1;
+  // `listener` has zoomTo(frame), which comes back here as show, and selected(frame).
+  constructor(listener) {
+    const view = byId('flame'), canvas = byId('canvas');
+    Object.assign(this, {view, canvas, listener, extent: byId('extent'), matches: null, marked: -1, pointer: null});
     view.addEventListener('scroll', () => this.draw());
+    // On a small screen the whole page scrolls.
+    addEventListener('scroll', () => this.hover());
     view.addEventListener('keydown', event => this.onKey(event));
-    canvas.addEventListener('click', event => this.zoomTo(this.frameAt(event)));
-    canvas.addEventListener('mouseleave', event => listener.hover(null, event));
+    canvas.addEventListener('click', event => {
+      // The first click of a double click has put another frame under the pointer.
+      if (event.detail <= 1) this.zoomTo(this.frameAt(event));
+    });
     canvas.addEventListener('mousemove', event => {
-      const frame = this.frameAt(event);
-      canvas.style.cursor = frame ? 'pointer' : '';
-      listener.hover(frame, event);
+      this.pointer = event;
+      this.hover();
+    });
+    canvas.addEventListener('mouseleave', () => {
+      this.pointer = null;
+      hideTooltip();
     });
     new ResizeObserver(() => this.onResize()).observe(view);
   }
 
   onResize() {
     if (this.width === this.extent.clientWidth && this.height === this.view.clientHeight) return;
-    this.layOut();
+    this.arrange();
     this.draw();
   }
 
-  show(root) {
-    this.root = root;
-    this.view.style.setProperty('--needed', `${(root.stacks.deepest + 3) * ROW_HEIGHT}px`);
-    this.zoomTo(root);
+  show(zoom) {
+    this.zoom = zoom;
+    this.view.style.setProperty('--needed', `${(zoom.stacks.deepest + 3) * ROW_HEIGHT}px`);
+    this.arrange();
+    this.select(zoom instanceof Crowd ? zoom.members[0] : zoom);
   }
 
   zoomTo(frame) {
-    if (!frame) return;
-    this.zoom = this.selected = frame;
-    this.layOut();
-    this.select(frame);
-    this.listener.zoomed(frame !== this.root);
+    if (frame) this.listener.zoomTo(frame);
   }
 
-  // Fills `rows` with the boxes that are wide enough to see, from left to right. The rest of a box's children
-  // make one `crowd`, as a gap there would read as Self.
-  layOut() {
-    const width = this.width = this.extent.clientWidth;
-    const scale = width / this.zoom.total[PERIOD];
-    this.rows = [];
-    for (let frame = this.zoom; frame; frame = frame.parent) this.rows.push([{frame, left: 0, width}]);
-    this.rows.reverse();
-    for (let row = this.rows.at(-1); row.length > 0;) {
-      const below = [];
-      for (const box of row) {
-        const crowd = box.crowd = {left: box.left, width: 0};
-        for (const frame of box.frame.children) {
-          const span = frame.total[PERIOD] * scale;
-          if (span >= NARROWEST) {
-            below.push({frame, left: crowd.left, width: span});
-            crowd.left += span;
-          } else {
-            crowd.width += span;
-          }
-        }
-      }
-      this.rows.push(row = below);
-    }
-    this.extent.style.height = `${Math.max(this.rows.length * ROW_HEIGHT, this.view.clientHeight)}px`;
+  arrange() {
+    this.width = this.extent.clientWidth;
+    this.rows = layOut(this.zoom, this.width);
+    this.extent.style.height = `${Math.max((this.rows.length + 1) * ROW_HEIGHT, this.view.clientHeight)}px`;
   }
 
   draw() {
-    const {canvas, view, width} = this;
-    const height = this.height = view.clientHeight, ratio = devicePixelRatio;
-    canvas.width = width * ratio;
-    canvas.height = height * ratio;
-    canvas.style.height = `${height}px`;
-    const context = canvas.getContext('2d');
-    context.scale(ratio, ratio);
-    context.font = '12px system-ui, sans-serif';
-    context.textBaseline = 'middle';
-    const first = Math.max(0, Math.floor((view.scrollTop - TOP_MARGIN) / ROW_HEIGHT) - 1);
-    this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 2).forEach((row, index) => {
-      const top = TOP_MARGIN + (first + index) * ROW_HEIGHT - Math.round(view.scrollTop);
-      for (const box of row) this.drawBox(context, box, top);
-    });
+    this.height = this.view.clientHeight;
+    drawRows(freshContext(this.canvas, this.width, this.height), this.rows, this.view, this);
+    this.hover();
   }
 
-  drawBox(context, {frame, left, width, crowd}, top) {
-    const {palette, matches} = this;
-    const matched = matches?.[frame.func];
-    context.globalAlpha = frame.depth < this.zoom.depth || (matches && !matched) ? 0.5 : 1;
-    if (crowd?.width >= NARROWEST) {
-      context.fillStyle = palette.neutral;
-      context.fillRect(crowd.left, top + ROW_HEIGHT, crowd.width, ROW_HEIGHT - 1);
-    }
-    context.fillStyle = matched && !hasBaseline(frame.stacks) ? palette.match : palette.ofFrame(frame);
-    context.fillRect(left, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
-    context.fillStyle = context.strokeStyle = palette.text;
-    if (width > 24) {
-      const label = FlameGraph.fit(context, frame.stacks.functions.names[frame.func], width - 8);
-      context.fillText(label, left + 4, top + ROW_HEIGHT / 2);
-    }
-    if (frame === this.selected || frame.func === this.marked) {
-      context.globalAlpha = 1;
-      context.lineWidth = 1.5;
-      context.strokeRect(left + 0.75, top + 0.75, Math.max(width - 2.5, 0.5), ROW_HEIGHT - 2.5);
-    }
+  // Called whenever the graph may have moved under the pointer.
+  hover() {
+    if (!this.pointer) return;
+    const frame = this.frameAt(this.pointer);
+    this.canvas.style.cursor = frame ? 'pointer' : '';
+    if (frame) showTooltip(frameLines(frame), this.pointer);
+    else hideTooltip();
   }
 
-  static fit(context, name, room) {
-    let text = name.slice(0, room / 2);
-    for (let length = text.length; length > 0;) {
-      const width = context.measureText(text).width;
-      if (width <= room) return text;
-      length = Math.min(length - 1, Math.floor(length * room / width));
-      text = `${name.slice(0, length)}\u2026`;
-    }
-    return '';
+  frameAt({clientX, clientY}) {
+    const {left, top, bottom} = this.canvas.getBoundingClientRect(), x = clientX - left;
+    if (clientY < top || clientY >= bottom) return null;
+    const row = this.rows[Math.floor((clientY - top + this.view.scrollTop - TOP_MARGIN) / ROW_HEIGHT)];
+    return row?.find(box => box.left <= x && x < box.left + box.width)?.frame;
   }
 
-  frameAt({offsetX, offsetY}) {
-    const row = this.rows[Math.floor((offsetY + this.view.scrollTop - TOP_MARGIN) / ROW_HEIGHT)];
-    return row?.find(box => box.left <= offsetX && offsetX < box.left + box.width)?.frame;
+  isReadable(frame) {
+    return this.rows[frame.depth]?.some(box => box.frame === frame && box.width >= READABLE);
   }
 
   select(frame) {
@@ -130,46 +81,20 @@ class FlameGraph {
     const lowest = top + Math.min(5 * ROW_HEIGHT, view.clientHeight / 2) - view.clientHeight;
     view.scrollTop = Math.min(top, Math.max(view.scrollTop, lowest));
     this.draw();
-    this.listener.describe(frame);
-  }
-
-  // The next frame on the same row: a sibling, however narrow, or else one that is drawn.
-  beside(step) {
-    const {selected} = this;
-    if (selected.depth <= this.zoom.depth) return null;
-    const siblings = selected.parent.children;
-    const sibling = siblings[siblings.indexOf(selected) + step];
-    if (sibling?.total[PERIOD] > 0) return sibling;
-    const row = this.rows[selected.depth] ?? [];
-    const last = row.findLastIndex(box => box.frame.parent === selected.parent);
-    const edge = step > 0 ? last : row.findIndex(box => box.frame === selected);
-    return edge < 0 ? null : row[edge + step]?.frame;
-  }
-
-  below() {
-    const {selected} = this;
-    if (selected.depth < this.zoom.depth) return this.rows[selected.depth + 1][0].frame;
-    return selected.children.find(frame => frame.total[PERIOD] > 0);
-  }
-
-  selectMatch(step) {
-    const frames = this.rows.flat().map(box => box.frame).filter(frame => this.matches?.[frame.func]);
-    const at = frames.indexOf(this.selected);
-    this.select(frames.at(at < 0 ? Math.min(step, 0) : (at + step) % frames.length));
+    this.listener.selected(frame);
   }
 
   onKey(event) {
-    const action = {
-      ArrowUp: () => this.select(this.selected.parent),
-      ArrowDown: () => this.select(this.below()),
-      ArrowLeft: () => this.select(this.beside(-1)),
-      ArrowRight: () => this.select(this.beside(1)),
-      Home: () => this.select(this.root),
-      Enter: () => this.zoomTo(this.selected),
+    const {selected, rows} = this, row = rows[selected.depth] ?? [];
+    const beside = step => row[row.findIndex(box => box.frame === selected) + step]?.frame;
+    actOnKey(event, {
+      ArrowUp: () => this.select(selected.parent),
+      ArrowDown: () => this.select(rows[selected.depth + 1]?.find(box => box.frame.parent === selected)?.frame),
+      ArrowLeft: () => this.select(beside(-1)),
+      ArrowRight: () => this.select(beside(1)),
+      Home: () => this.select(rows[0][0].frame),
+      Enter: () => this.zoomTo(selected),
       Backspace: () => this.zoomTo(this.zoom.parent),
-    }[event.key];
-    if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    action();
+    });
   }
 }

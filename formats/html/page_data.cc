@@ -1,109 +1,64 @@
 #include "formats/html/page_data.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-#include <absl/time/time.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
-#include "base/clock.h"
-#include "base/local_time.h"
 #include "base/safe_text.h"
-#include "formats/html/page_functions.h"
-#include "formats/html/page_tree.h"
+#include "base/text.h"
+#include "formats/html/page_event.h"
+#include "hists/stacks/provenance.h"
 
 namespace ptop {
 namespace {
 
-absl::flat_hash_set<StringId> PageCommands(const Names& names, const Profile::Event& event) {
-  absl::flat_hash_set<StringId> commands;
-  for (const Profile::Stack& stack : event.stacks) commands.insert(names[stack.context].comm);
-  return commands;
+// A page is for others to read, so it does not say where a file was.
+std::string PageNameOf(const Provenance& provenance) {
+  std::string_view name = provenance.name;
+  while (name.ends_with('/')) name.remove_suffix(1);
+  return SafeText(BaseName(name));
 }
 
-uint64_t PrunedPageSamples(const Profile::Event& event) {
-  uint64_t samples = 0;
-  for (const Profile::Stack& stack : event.stacks) {
-    const std::span<const FrameId> frames = event.FramesOf(stack);
-    if (std::find(frames.begin(), frames.end(), kPrunedFrame) != frames.end()) samples += stack.samples;
-  }
-  return samples;
+std::string PageBaselineText(const Profile& baseline) {
+  const std::string name = PageNameOf(baseline.provenance);
+  const std::string about = ProvenanceText(baseline.provenance, baseline.start_epoch_nanos);
+  return name.empty() || about.empty() ? name + about : fmt::format("{} ({})", name, about);
 }
 
-const Profile::Event* PageBaselineOf(const Profile& profile, const Profile::Event& event,
-                                     const Profile* baseline) {
-  if (baseline == nullptr) return nullptr;
-  const std::optional<size_t> old =
-      CounterpartOf(event.description, profile.events.size(), DescriptionsOf(*baseline));
-  return old ? &baseline->events[*old] : nullptr;
-}
-
-// `by_command` gives each command a frame of its own under the root.
-void AddPageStacks(const Names& names, const Profile::Event& event, bool is_baseline, bool by_command,
-                   PageFunctions& functions, PageTree& tree) {
-  absl::flat_hash_map<StringId, uint32_t> commands;
-  std::vector<uint32_t> path;
-  for (const Profile::Stack& stack : event.stacks) {
-    path.clear();
-    if (by_command) {
-      const auto [command, is_new] = commands.try_emplace(names[stack.context].comm);
-      if (is_new) command->second = functions.Add(SafeText(names[command->first]), "", PageKind::kProcess);
-      path.push_back(command->second);
-    }
-    const std::span<const FrameId> frames = event.FramesOf(stack);
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-      path.push_back(functions.Of(names, *frame));
-    tree.Add(path, is_baseline ? PageTree::Figures{0, 0, stack.period, stack.samples}
-                               : PageTree::Figures{stack.period, stack.samples, 0, 0});
-  }
-}
-
-nlohmann::json PageEvent(const Profile& profile, const Profile::Event& event, const PageOptions& options,
-                         PageFunctions& functions) {
+nlohmann::json PageHeading(const Profile& profile, const PageOptions& options) {
   const Profile* baseline = options.baseline;
-  const Profile::Event* old = PageBaselineOf(profile, event, baseline);
-  const absl::flat_hash_set<StringId> commands = PageCommands(*profile.names, event);
-  const bool by_command =
-      commands.size() > 1 && (old == nullptr || PageCommands(*baseline->names, *old).size() > 1);
-  const std::string_view command = commands.size() == 1 ? (*profile.names)[*commands.begin()] : "";
-  PageTree tree(functions.Add(command.empty() ? "all" : SafeText(command), "", PageKind::kProcess));
-  AddPageStacks(*profile.names, event, false, by_command, functions, tree);
-  if (old != nullptr) AddPageStacks(*baseline->names, *old, true, by_command, functions, tree);
-  const uint64_t omitted = tree.Thin(options.most_frames, functions.Add("[omitted]", "", PageKind::kMarker));
-
-  nlohmann::json json = tree.Json(old != nullptr);
-  json.update(
-      {{"name", SafeText(event.description.name)},
-       {"unit", UnitName(event.description.unit)},
-       {"seconds", static_cast<double>(profile.duration_nanos) / kNanosPerSecond},
-       {"old_seconds", old == nullptr ? 0 : static_cast<double>(baseline->duration_nanos) / kNanosPerSecond},
-       {"cpu_seconds", static_cast<double>(event.counts.cpu_nanos) / kNanosPerSecond},
-       {"caveats", CaveatsOf(event.counts)},
-       {"omitted", omitted},
-       {"pruned", PrunedPageSamples(event)}});
-  return json;
+  Provenance provenance = profile.provenance;
+  const std::vector<std::string> filters = std::exchange(provenance.filters, {});
+  std::string title = PageNameOf(provenance);
+  if (title.empty()) title = SafeText(options.title.empty() ? provenance.subject : options.title);
+  if (title == SafeText(provenance.subject)) provenance.subject.clear();
+  return {{"title", title},
+          {"about", ProvenanceText(provenance, profile.start_epoch_nanos)},
+          {"filters", SafeText(fmt::format("{}", fmt::join(filters, " and ")))},
+          {"compared", baseline != nullptr},
+          {"baseline", baseline == nullptr ? "" : PageBaselineText(*baseline)}};
 }
 
 }  // namespace
 
-std::string PageData(const Profile& profile, const PageOptions& options) {
-  const bool compared = options.baseline != nullptr;
-  PageFunctions functions(compared, options.name_style);
-  nlohmann::json page = {{"title", SafeText(options.title)}, {"compared", compared}};
-  if (profile.start_epoch_nanos != 0) {
-    page["started"] = FormatLocalTime("%F %T %Z", absl::FromUnixNanos(profile.start_epoch_nanos));
-  }
-  nlohmann::json events;
-  for (const Profile::Event& event : profile.events) {
+std::string PageData(ProfileStore& store, const Query& query, const PageOptions& options) {
+  const Profile profile = store.Export(query);
+  const PageInput input{store, query, profile, options};
+  PageFunctions functions(options.baseline != nullptr, query.name_style);
+  nlohmann::json page = PageHeading(profile, options);
+  nlohmann::json& events = page["events"];
+  for (size_t index = 0; index < profile.events.size(); ++index) {
+    const Profile::Event& event = profile.events[index];
     if (!event.stacks.empty() || event.counts.lost != 0 || event.counts.dropped != 0)
-      events.push_back(PageEvent(profile, event, options, functions));
+      events.push_back(PageEvent(input, index, functions));
   }
+  if (events.empty() && !profile.events.empty()) events.push_back(PageEvent(input, 0, functions));
   if (events.empty()) {
-    events.push_back(PageEvent(profile, profile.events.empty() ? Profile::Event() : profile.events[0],
-                               options, functions));
+    ProfileStore nothing({EventDescription()}, {});
+    events.push_back(PageEvent({nothing, query, nothing.Export(query), {}}, 0, functions));
   }
-  page["events"] = std::move(events);
   page["functions"] = functions.Json();
   return page.dump();
 }

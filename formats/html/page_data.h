@@ -7,6 +7,6 @@
 namespace ptop {
 
 // The JSON that the page's script reads: the functions, and each event's stacks merged into one tree.
-std::string PageData(const Profile& profile, const PageOptions& options);
+std::string PageData(ProfileStore& store, const Query& query, const PageOptions& options);
 
 }  // namespace ptop

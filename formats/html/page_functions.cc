@@ -31,15 +31,13 @@ uint32_t PageFunctions::Add(std::string name, const std::string& module, PageKin
   return found->second;
 }
 
-uint32_t PageFunctions::Of(const Names& names, FrameId frame) {
+uint32_t PageFunctions::Add(const Names& names, FrameId frame) {
   const FunctionId id = names[frame].function;
-  const auto [found, is_new] = known_.try_emplace(std::pair(&names, id), 0);
-  if (!is_new) return found->second;
   const Function& function = names[id];
   const bool is_marker = frame <= kPrunedFrame;
   const std::string module = is_marker ? "" : names[function.module].name;
-  return found->second = Add(FunctionName(names, id, style_), module,
-                             is_marker ? PageKind::kMarker : PageKindOf(function, names[function.module]));
+  return Add(FunctionName(names, id, style_), module,
+             is_marker ? PageKind::kMarker : PageKindOf(function, names[function.module]));
 }
 
 nlohmann::json PageFunctions::Json() const {

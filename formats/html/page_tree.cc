@@ -1,119 +1,117 @@
 #include "formats/html/page_tree.h"
 
 #include <algorithm>
-#include <functional>
 #include <nlohmann/json.hpp>
-#include <utility>
 
-#include "hists/stacks/tally.h"
+#include "formats/html/page_thinning.h"
 
 namespace ptop {
 namespace {
 
-enum PageFigure : size_t { kPagePeriod, kPageSamples, kPageOldPeriod, kPageOldSamples };
-
-void AddPageFigures(const PageTree::Figures& figures, PageTree::Figures& sum) {
-  for (size_t i = 0; i < sum.size(); ++i) sum[i] += figures[i];
-}
-
-// One array for each figure, which is much shorter to write than one for each item.
-template <typename Item>
-nlohmann::json PageColumns(const std::vector<Item>& items, PageTree::Figures Item::*figures,
-                           bool with_baseline) {
-  std::vector<std::vector<uint64_t>> columns(with_baseline ? 4 : 2);
-  for (size_t i = 0; i < columns.size(); ++i) {
-    for (const Item& item : items) columns[i].push_back((item.*figures)[i]);
-  }
-  return columns;
-}
+uint64_t PageEdge(uint32_t parent, uint32_t function) { return uint64_t{parent} << 32 | function; }
 
 }  // namespace
 
+PageTree::PageTree(uint32_t root, uint32_t marker, std::span<const PageStack> stacks, size_t most_frames)
+    : marker_(marker), most_frames_(most_frames), nodes_{{.function = root}} {
+  // A third each for the heavy frames, for their markers and for leaves.
+  const std::vector<uint32_t> heavy_depths = HeavyDepths(stacks, most_frames, most_frames / 3);
+  if (!heavy_depths.empty()) {
+    AddThinned(stacks, heavy_depths);
+    return;
+  }
+  for (const PageStack& stack : stacks) {
+    const uint32_t node = Descend(stack.path, stack.path.size());
+    AddPageFigures(stack.figures, nodes_[node].self);
+  }
+}
+
+void PageTree::AddThinned(std::span<const PageStack> stacks, std::span<const uint32_t> heavy_depths) {
+  struct LightStack {
+    double share;
+    uint32_t index;
+    uint32_t heavy_caller;
+  };
+  const PageFigures whole = SumOfAll(stacks);
+  std::vector<LightStack> light;
+  for (uint32_t index = 0; index < stacks.size(); ++index) {
+    const PageStack& stack = stacks[index];
+    const uint32_t node = Descend(stack.path, heavy_depths[index]);
+    if (heavy_depths[index] == stack.path.size()) {
+      AddPageFigures(stack.figures, nodes_[node].self);
+    } else {
+      light.push_back({PageShareOf(stack.figures, whole), index, node});
+    }
+  }
+  heavy_nodes_ = size();
+
+  std::stable_sort(light.begin(), light.end(),
+                   [](const auto& a, const auto& b) { return a.share > b.share; });
+  const size_t room = most_frames_ - size();  // The rest is kept for one marker under each heavy frame.
+  for (const LightStack& entry : light) {
+    const PageStack& stack = stacks[entry.index];
+    const auto fitting_child = [&](uint32_t parent, uint32_t function) {
+      return size() < room ? Child(parent, function) : FindChild(parent, function);
+    };
+    std::optional<uint32_t> node;
+    if (heavy_depths[entry.index] + 1 == stack.path.size())
+      node = fitting_child(entry.heavy_caller, stack.path.leaf());
+    if (node) {
+      EndAt(*node, stack.path);
+    } else {
+      const uint32_t marker = Child(entry.heavy_caller, marker_);
+      node = fitting_child(marker, stack.path.self()).value_or(marker);
+      shortened_samples_ += stack.figures[kPageSamples];
+    }
+    AddPageFigures(stack.figures, nodes_[*node].self);
+  }
+}
+
+uint32_t PageTree::Place(const PagePath& path) {
+  if (!heavy_nodes_ && size() + path.size() <= most_frames_) return Descend(path, path.size());
+  uint32_t node = 0;
+  for (size_t depth = 0; depth < path.size(); ++depth) {
+    const std::optional<uint32_t> child = FindChild(node, path[depth]);
+    const bool is_leaf = depth + 1 == path.size();
+    if (!child || (!is_leaf && *child >= heavy_nodes_.value_or(size()))) {
+      const uint32_t marker = Child(node, marker_);
+      return FindChild(marker, path.self()).value_or(marker);
+    }
+    node = *child;
+  }
+  return node;
+}
+
+std::optional<uint32_t> PageTree::FindChild(uint32_t parent, uint32_t function) const {
+  const auto found = children_.find(PageEdge(parent, function));
+  return found == children_.end() ? std::nullopt : std::optional(found->second);
+}
+
 uint32_t PageTree::Child(uint32_t parent, uint32_t function) {
-  const auto [found, is_new] = children_.try_emplace(uint64_t{parent} << 32 | function, nodes_.size());
+  const auto [found, is_new] = children_.try_emplace(PageEdge(parent, function), size());
   if (is_new) nodes_.push_back({parent, function});
   return found->second;
 }
 
-void PageTree::Add(std::span<const uint32_t> functions, const Figures& figures) {
-  ++stacks_;
+uint32_t PageTree::Descend(const PagePath& path, size_t depth) {
   uint32_t node = 0;
-  for (const uint32_t function : functions) {
-    node = Child(node, function);
-    if (function >= functions_.size()) functions_.resize(function + 1);
-    FunctionSums& sums = functions_[function];
-    if (std::exchange(sums.last_stack, stacks_) != stacks_) AddPageFigures(figures, sums.total);
-  }
-  if (!functions.empty()) AddPageFigures(figures, functions_[functions.back()].self);
-  AddPageFigures(figures, nodes_[node].self);
-  AddPageFigures(figures, whole_);
+  for (size_t at = 0; at < depth; ++at) node = Child(node, path[at]);
+  return depth == path.size() ? EndAt(node, path) : node;
 }
 
-std::vector<double> PageTree::SelfShares() const {
-  std::vector<double> shares;
-  shares.reserve(size());
-  for (const Node& node : nodes_) {
-    shares.push_back(PercentOf(node.self[kPagePeriod], whole_[kPagePeriod]) +
-                     PercentOf(node.self[kPageOldPeriod], whole_[kPageOldPeriod]));
-  }
-  return shares;
-}
-
-uint64_t PageTree::Thin(size_t most_frames, uint32_t marker) {
-  if (size() <= most_frames) return 0;
-  // A third each for the heavy frames, for their markers and for leaves.
-  const size_t third = most_frames / 3;
-  const std::vector<double> self_shares = SelfShares();
-  std::vector<double> shares = self_shares;
-  for (size_t node = size() - 1; node > 0; --node) shares[nodes_[node].parent] += shares[node];
-  std::vector<double> ranked = shares;
-  std::nth_element(ranked.begin(), ranked.begin() + third, ranked.end(), std::greater());
-  const auto is_heavy = [&](uint32_t node) { return node == 0 || shares[node] > ranked[third]; };
-
-  const std::vector<Node> old = std::exchange(nodes_, {nodes_.front()});
-  children_.clear();
-  std::vector<uint32_t> places(old.size());  // The new place of each node, or of its nearest heavy caller.
-  std::vector<uint32_t> light_leaves;
-  for (uint32_t node = 1; node < old.size(); ++node) {
-    places[node] = places[old[node].parent];
-    if (is_heavy(node)) {
-      places[node] = Child(places[node], old[node].function);
-      nodes_[places[node]].self = old[node].self;
-    } else if (old[node].self != Figures{}) {
-      light_leaves.push_back(node);
-    }
-  }
-
-  std::stable_sort(light_leaves.begin(), light_leaves.end(),
-                   [&](uint32_t a, uint32_t b) { return self_shares[a] > self_shares[b]; });
-  const size_t room = most_frames - size();  // The rest is kept for one marker under each heavy frame.
-  uint64_t shortened = 0;
-  for (const uint32_t leaf : light_leaves) {
-    const bool keeps_leaf = size() + 2 <= room;
-    uint32_t place = places[leaf];
-    if (!keeps_leaf || !is_heavy(old[leaf].parent)) {
-      place = Child(place, marker);
-      shortened += old[leaf].self[kPageSamples];
-    }
-    if (keeps_leaf) place = Child(place, old[leaf].function);
-    AddPageFigures(old[leaf].self, nodes_[place].self);
-  }
-  return shortened;
+uint32_t PageTree::EndAt(uint32_t node, const PagePath& path) {
+  nodes_[node].lift = path.lift;
+  return node;
 }
 
 nlohmann::json PageTree::Json(bool with_baseline) const {
-  std::vector<uint32_t> up;  // How far back the parent is, which is mostly 1 and so short to write.
-  std::vector<uint32_t> functions;
-  for (const Node& node : nodes_) {
-    up.push_back(up.size() - node.parent);
-    functions.push_back(node.function);
-  }
   nlohmann::json json;
-  json["up"] = up;
-  json["func"] = functions;
-  json["self"] = PageColumns(nodes_, &Node::self, with_baseline);
-  json["function_self"] = PageColumns(functions_, &FunctionSums::self, with_baseline);
-  json["function_total"] = PageColumns(functions_, &FunctionSums::total, with_baseline);
+  // How far back the parent is, which is mostly 1 and so short to write.
+  json["up"] = PageColumn(nodes_, [this](const Node& node) { return &node - &nodes_[node.parent]; });
+  json["func"] = PageColumn(nodes_, [](const Node& node) { return node.function; });
+  if (std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lift != 0; }))
+    json["lift"] = PageColumn(nodes_, [](const Node& node) { return node.lift; });
+  json["self"] = PageFigureColumns(nodes_, &Node::self, with_baseline);
   return json;
 }
 

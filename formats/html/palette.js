@@ -1,4 +1,4 @@
-// The colours of the flame graph.
+// The colours of the flame graph and the timeline.
 
 class Palette {
   constructor(dark) {
@@ -22,35 +22,36 @@ class Palette {
       case Kind.kernel: return this.shade(195 + 20 * variety, 65, 0.4 + 0.3 * variety);
       case Kind.inlined: return this.shade(335 + 12 * variety, 50, 0.1 + 0.3 * variety);
       case Kind.jit: return this.shade(110 + 35 * variety, 45, 0.4 + 0.3 * variety);
+      case Kind.wait: return this.shade(172, 45, 0.3);
       default: return this.neutral;
     }
   }
 
-  ofChange(points) {
-    return this.shade(points > 0 ? 4 : 215, 90, Math.min(1, Math.sqrt(Math.abs(points) / 10)));
+  // `weight` is the change as a part of the whole profile.
+  ofChange(weight) {
+    return this.shade(weight > 0 ? 4 : 215, 90, Math.min(1, Math.sqrt(Math.abs(weight) * 10)));
   }
 
   ofFrame(frame) {
-    const {stacks, func} = frame;
-    if (hasBaseline(stacks)) {
-      const change = changeOf(frame);
-      return change.significant ? this.ofChange(change.points) : this.neutral;
+    const {stacks: {comparison, functions}, func} = frame;
+    if (frame instanceof Crowd) return this.neutral;
+    if (comparison) {
+      const part = comparison.flaggedPartOf(frame);
+      return part ? this.ofChange(comparison.weightOf(frame[part])) : this.neutral;
     }
-    return this.byFunction[func] ??= this.ofKind(stacks.functions.kind[func], Palette.varietyOf(stacks.functions.names[func]));
+    return this.byFunction[func] ??= this.ofKind(functions.kind[func], Palette.varietyOf(functions.names[func]));
   }
 
   // From the name, so that a function has one colour in every profile. Few colours draw faster than many.
   static varietyOf(name) {
-    let hash = 0;
-    for (let at = Math.max(0, name.length - 32); at < name.length; at++) hash = (hash * 31 + name.charCodeAt(at)) % 1009;
-    return hash * 5 % 16 / 16;
+    return hashOf(name.slice(-32)) % 16 / 16;
   }
 
   legend(stacks) {
-    if (hasBaseline(stacks)) {
-      return [['hotter', this.ofChange(8)], ['colder', this.ofChange(-8)], ['within noise', this.neutral]];
+    if (stacks.comparison) {
+      return [['grew', this.ofChange(0.08)], ['shrank', this.ofChange(-0.08)], ['not flagged', this.neutral]];
     }
-    return [['user', Kind.user], ['kernel', Kind.kernel], ['inlined', Kind.inlined], ['JIT', Kind.jit]]
+    return [['user', Kind.user], ['kernel', Kind.kernel], ['inlined', Kind.inlined], ['JIT', Kind.jit], ['blocked', Kind.wait]]
         .filter(([, kind]) => stacks.functions.kind.includes(kind))
         .map(([label, kind]) => [label, this.ofKind(kind, 0.5)]);
   }

@@ -2,10 +2,6 @@
 
 const PAGE_ROWS = 100, DEEPEST_INDENT = 30;
 
-function element(tag, text = '', className = '') {
-  return Object.assign(document.createElement(tag), {textContent: text, className});
-}
-
 // An entry is what a row shows: {func, total, self, children}, as a Frame is, or {heading, children}.
 class FunctionEntry {
   constructor(stacks, func) {
@@ -15,57 +11,21 @@ class FunctionEntry {
   }
 
   get children() {
-    const {callers, callees} = this.stacks.treesOf(this.func);
+    const {callers, callees} = treesOf(this.stacks, this.func);
     return [{heading: 'called by', children: callers.children}, {heading: 'calls', children: callees.children}]
         .filter(group => group.children.length > 0);
   }
 }
 
-function tableColumns(stacks) {
-  const {names, modules, module, kind} = stacks.functions;
-  const share = (title, part) => ({
-    title,
-    style: 'number',
-    key: entry => entry[part][PERIOD],
-    fill(cell, entry) {
-      if (entry[part]) cell.style.setProperty('--bar', cell.textContent = percentText(shareOf(stacks, entry[part])));
-    },
-  });
-  const change = (title, part) => ({
-    title,
-    style: 'change',
-    key: entry => changeOf(entry, part).points,
-    fill(cell, entry) {
-      if (!entry[part]) return;
-      const found = changeOf(entry, part);
-      const mark = !found.significant ? '' : found.points > 0 ? '\u25b2 ' : '\u25bc ';
-      cell.textContent = mark + changeText(stacks, found);
-      cell.classList.add(!found.significant ? 'noise' : found.points > 0 ? 'hotter' : 'colder');
-    },
-  });
-  const text = (title, style, key) =>
-      ({title, style, key, isText: true, fill: (cell, entry) => cell.title = cell.textContent = key(entry)});
-  return [
-    share('Children', 'total'),
-    share('Self', 'self'),
-    ...hasBaseline(stacks) ? [change('Children change', 'total'), change('Self change', 'self')] : [],
-    {
-      title: 'Samples',
-      style: 'number',
-      key: entry => entry.self[SAMPLES],
-      fill: (cell, entry) => cell.textContent = entry.self ? wholeNumbers.format(entry.self[SAMPLES]) : '',
-    },
-    text('Function', 'name', ({func}) => names[func] + (kind[func] === Kind.inlined ? ' (inlined)' : '')),
-    text('Module', 'module', ({func}) => modules[module[func]]),
-  ];
-}
-
 class FunctionTable {
   // `mark` is told the function of the row that has the focus, or -1.
-  constructor(head, body, mark) {
-    Object.assign(this, {head, body});
-    this.matches = null;
-    body.addEventListener('click', event => this.activate(event.target.closest('tr')));
+  constructor(mark) {
+    const body = byId('rows');
+    Object.assign(this, {body, head: byId('columns'), flags: null});
+    body.addEventListener('click', event => {
+      // A click that ends a selection of text is for copying.
+      if (getSelection().isCollapsed) this.activate(event.target.closest('tr'));
+    });
     body.addEventListener('keydown', event => this.onKey(event));
     body.addEventListener('focusout', () => mark(-1));
     body.addEventListener('focusin', ({target}) => {
@@ -74,37 +34,53 @@ class FunctionTable {
     });
   }
 
-  show(stacks) {
-    this.columns = tableColumns(stacks);
-    this.entries = [];
-    stacks.functions.kind.forEach((kind, func) => {
-      const counted = figuresAt(stacks.functionTotal, func).some(figure => figure > 0);
-      if (counted && kind !== Kind.process) this.entries.push(new FunctionEntry(stacks, func));
-    });
-    this.head.replaceChildren(...this.columns.map(column => {
+  setColumns(stacks) {
+    const {columns, first} = tableColumns(stacks);
+    Object.assign(this, {stacks, columns, order: {column: first, ascending: false}});
+    this.body.closest('table').classList.toggle('compared', Boolean(stacks.comparison));
+    this.head.replaceChildren(...columns.map(column => {
       column.cell = element('th', '', column.style);
-      column.cell.appendChild(element('button', column.title)).addEventListener('click', () => this.sortBy(column));
+      column.cell.appendChild(element('button', column.title)).addEventListener('click', () => {
+        this.order = {column, ascending: this.order.column === column ? !this.order.ascending : Boolean(column.isText)};
+        this.sort();
+        this.fill();
+      });
       return column.cell;
     }));
-    this.sortBy(this.columns[hasBaseline(stacks) ? 3 : 0]);
   }
 
-  sortBy(column) {
-    const was = column.cell.getAttribute('aria-sort');
-    const ascending = was ? was === 'descending' : Boolean(column.isText);
+  // When the stacks have new weights.
+  readEntries() {
+    const {stacks} = this;
+    this.entries = [];
+    stacks.functions.kind.forEach((kind, func) => {
+      if (kind !== Kind.process && isCounted(figuresAt(stacks.functionTotal, func))) {
+        this.entries.push(new FunctionEntry(stacks, func));
+      }
+    });
+    this.sort();
+  }
+
+  sort() {
+    const {column, ascending} = this.order, sign = ascending ? 1 : -1;
     for (const other of this.columns) other.cell.removeAttribute('aria-sort');
     column.cell.setAttribute('aria-sort', ascending ? 'ascending' : 'descending');
-    for (const entry of this.entries) entry.key = column.isText ? column.key(entry).toLowerCase() : column.key(entry);
-    const sign = ascending ? 1 : -1;
+    for (const entry of this.entries) entry.key = column.key(entry);
     this.entries.sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0);
-    this.fill();
+  }
+
+  // Leaves only the flagged functions, or with null all. Returns how many that is.
+  filter(flags) {
+    this.flags = flags;
+    return this.fill();
   }
 
   fill() {
-    const shown = this.matches ? this.entries.filter(entry => this.matches[entry.func]) : this.entries;
+    const shown = this.flags ? this.entries.filter(entry => this.flags[entry.func]) : this.entries;
     this.body.closest('section').scrollTop = 0;
     this.body.replaceChildren(...this.pageOf(shown, 0, 0));
     if (shown.length > 0) this.setTabStop(this.body.firstChild);
+    return shown.length;
   }
 
   pageOf(entries, first, depth) {
@@ -127,7 +103,7 @@ class FunctionTable {
     for (const column of this.columns) {
       const cell = row.appendChild(element('td', '', column.style));
       if (!entry.heading) column.fill(cell, entry);
-      else if (column.style === 'name') cell.textContent = entry.heading;
+      else if (column.style === 'name') cell.append(element('span', entry.heading));
     }
     return row;
   }
@@ -166,7 +142,7 @@ class FunctionTable {
     const rows = [...this.body.rows], at = rows.indexOf(row);
     const move = step => rows[Math.max(0, Math.min(rows.length - 1, at + step))].focus();
     const toParent = () => rows.slice(0, at).findLast(above => above.depth < row.depth)?.focus();
-    const action = {
+    actOnKey(event, {
       ArrowUp: () => move(-1),
       ArrowDown: () => move(1),
       PageUp: () => move(-10),
@@ -177,9 +153,6 @@ class FunctionTable {
       ArrowLeft: () => expanded === 'true' ? this.close(row) : toParent(),
       Enter: () => this.activate(row),
       ' ': () => this.activate(row),
-    }[event.key];
-    if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    action();
+    });
   }
 }

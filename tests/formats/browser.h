@@ -1,43 +1,55 @@
 #pragma once
 
-#include <cstdio>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "tests/support/paths.h"
-#include "tests/support/subprocess.h"
 
 namespace ptop {
 
-// Headless Chromium with one tab, driven over a pair of pipes. It opens only files.
+struct PagePoint {
+  double x = 0, y = 0;
+};
+
+// A headless browser with one tab. It opens only files.
 class Browser {
  public:
-  Browser();
-  ~Browser();
+  virtual ~Browser() = default;
 
-  void Open(const std::string& html);
-  // The value of a JavaScript expression, as text.
-  std::string Evaluate(const std::string& expression);
-  // Keys by their DOM names, with blanks between them.
+  // Gives the page's address. `fragment` starts with `#`.
+  std::string Open(const std::string& html, const std::string& fragment = "");
+  // Loads the address afresh, as when a link is followed.
+  void Visit(const std::string& address);
+  // Keys by their DOM names, with blanks between them. One may start with `Shift+` or `Control+`.
   void Press(const std::string& keys);
-  void Type(const std::string& text);
-  void Click(double x, double y);
-  // Exceptions, and what the page's policy blocked, since the last call.
-  std::string TakeErrors();
+  // Waits until the page has drawn what it was asked to.
+  void Settle();
   // Does nothing unless PTOP_SCREENSHOTS names a directory.
   void Screenshot(const std::string& name);
 
- private:
-  // Parameters and result are JSON.
-  std::string Call(const std::string& method, const std::string& parameters);
+  // The value of a JavaScript expression, as text. A promise is awaited.
+  virtual std::string Evaluate(const std::string& expression) = 0;
+  virtual void Type(const std::string& text) = 0;
+  virtual void MoveTo(PagePoint point) = 0;
+  virtual void Click(PagePoint point, int times = 1) = 0;
+  virtual void Drag(PagePoint from, PagePoint to) = 0;
+  virtual void Resize(int width, int height) = 0;
+  // Exceptions since the last call, and in Chromium what the page's policy blocked.
+  virtual std::string TakeErrors() = 0;
+
+ protected:
+  virtual void Navigate(const std::string& address) = 0;
+  virtual void PressKey(std::string_view modifier, std::string_view key) = 0;
+  virtual std::string PictureInBase64() = 0;
 
   TempDir directory_;
-  std::unique_ptr<Subprocess> process_;
-  UniqueFd commands_;
-  std::unique_ptr<FILE, int (*)(FILE*)> replies_{nullptr, fclose};
-  std::string session_;
-  std::string errors_;
-  int calls_ = 0;
+
+ private:
+  int pages_ = 0;
 };
+
+std::unique_ptr<Browser> StartChromium();
+std::unique_ptr<Browser> StartFirefox();
 
 }  // namespace ptop
