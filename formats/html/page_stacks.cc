@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/safe_text.h"
+#include "hists/query/blocking_call.h"
 
 namespace ptop {
 
@@ -14,7 +15,9 @@ PagePath PagePaths::Of(ContextId context, std::span<const FrameId> frames) {
     if (is_new) command->second = functions_.Add(SafeText(names_[command->first]), "", PageKind::kProcess);
     path.command = command->second;
   }
-  if (shape_.marks_blocked && names_[context].wait.state == ThreadState::kBlocked) {
+  const bool is_blocked = names_[context].wait.state == ThreadState::kBlocked;
+  if (is_blocked) path.lift = BlockingFrame(names_, frames);
+  if (is_blocked && shape_.marks_blocked) {
     if (!blocked_) blocked_ = functions_.Add("[blocked]", "", PageKind::kWait);
     path.state = blocked_;
     ++path.lift;

@@ -61,6 +61,30 @@ TEST_F(HtmlPage, ASpanOfAFilteredPageHasSharesOfAllThatRanThen) {
   EXPECT_THAT(Rows("3, 0"), StartsWith("main 25.00%|collect 22.50%"));
 }
 
+TEST_F(HtmlPage, AWaitCountsForTheCallThatBlocked) {
+  Profile blocked = PageProfileAt(0, 1000, {{"main;read;schedule", 1000}});
+  auto names = std::const_pointer_cast<Names>(blocked.names);
+  Profile::Event& event = blocked.events[0];
+  Context context = (*names)[event.stacks[0].context];
+  context.wait.state = ThreadState::kBlocked;
+  event.stacks[0].context = names->Intern(context);
+  Function scheduler = names->FunctionOf(event.frames[0]);
+  scheduler.level = Level::kKernel;
+  event.frames[0] = names->Intern(Frame{names->Intern(scheduler)});
+  std::vector<Profile> profiles = {blocked, PageProfileAt(1000, 3000, {{"main;work", 3000}})};
+  for (Profile& profile : profiles)
+    profile.events[0].description = {std::string(kWallEvent), Unit::kElapsedNanoseconds};
+
+  const std::string page = PageOf(profiles);
+  browser_->Open(page);
+  EXPECT_THAT(Rows("3, 0, 1"),
+              testing::AllOf(HasSubstr("read 25.00% 25.00%"), HasSubstr("schedule 25.00% 0.00%")));
+  EXPECT_EQ(Search("[blocked]"), "1 match · 25.00%");
+  browser_->Open(page, "#invert=1&time=0-1.25");
+  EXPECT_THAT(Rows("3, 1"), HasSubstr("read 80.00%"));
+  EXPECT_THAT(DetailsAfter("ArrowDown"), StartsWith("read (app) · 80.00%"));
+}
+
 TEST_F(HtmlPage, ALargeTimelineGetsLongerStepsAndAThinnedTreeStillAddsUp) {
   PageSamples stacks = {{"main;hot", 8000}};
   for (int i = 0; i < 100; ++i) stacks.emplace_back(fmt::format("main;f{};wait", i), 20);
