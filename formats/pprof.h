@@ -26,6 +26,8 @@ struct PprofStyle {
   // Demangled names and caveats in words. ptop reads neither, and demangling is most of the cost.
   bool for_people = true;
   std::string_view cgroup_label = "cgroup";
+  // A server adds profiles up by name, so there a name must not depend on which overloads were sampled.
+  bool for_server = false;
 };
 
 // The two halves of ToPprof, for callers that compress in their own way or must know the size.

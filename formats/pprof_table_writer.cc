@@ -72,8 +72,9 @@ uint32_t TableWriter::FunctionIdOf(FrameId frame_id) {
   const Function& function = names_[frame.function];
   const uint32_t symbol = String(function.symbol);
   uint32_t name = symbol;
-  if (demangle_) {
-    const std::string shown = FunctionName(names_, frame.function);
+  if (style_.for_people) {
+    const std::string shown =
+        style_.for_server ? BareFunctionName(names_, frame.function) : FunctionName(names_, frame.function);
     if (shown != names_[function.symbol]) name = String(shown);
   }
   Put(message, FunctionField::kName, name);

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/pprof.h"
 #include "hists/names/names.h"
 
 namespace ptop::pprof {
@@ -26,7 +27,7 @@ void Put(Builder<Field>& message, Field field, uint64_t value) {
 // in table order, which Parca demands.
 class TableWriter {
  public:
-  TableWriter(const Names& names, bool demangle) : names_(names), demangle_(demangle) { String(""); }
+  TableWriter(const Names& names, const PprofStyle& style) : names_(names), style_(style) { String(""); }
 
   uint32_t String(std::string_view text);
   uint32_t String(StringId id);
@@ -42,7 +43,7 @@ class TableWriter {
   uint32_t AppendLocation(std::span<const FrameId> frames);
 
   const Names& names_;
-  bool demangle_;
+  const PprofStyle& style_;
   std::string mappings_, locations_, functions_, strings_;
   uint32_t string_count_ = 0;
   uint32_t location_count_ = 0;

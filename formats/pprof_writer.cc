@@ -34,7 +34,7 @@ uint64_t NominalPeriod(const Profile::Event& event) {
 class Writer {
  public:
   Writer(const Profile& profile, const PprofStyle& style)
-      : profile_(profile), style_(style), tables_(*profile.names, style.for_people) {}
+      : profile_(profile), style_(style), tables_(*profile.names, style) {}
 
   std::string Write() && {
     AddHeader();

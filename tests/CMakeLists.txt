@@ -91,7 +91,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
   list(FILTER fuzz_sources EXCLUDE REGEX "_test\\.cc$")
   add_executable(fuzzer ${fuzz_sources})
   target_link_libraries(fuzzer PRIVATE ptop_daemon -fsanitize=fuzzer)
-  add_dependencies(fuzzer program_chain program_small_stripped program_small_debug_frame)
+  add_dependencies(fuzzer program_chain program_small_stripped program_small_debug_frame program_split_dwarf)
 endif()
 
 add_test(NAME layering COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layering_test.py)

@@ -120,6 +120,7 @@ Mapping Mapping::Of(const MmapRecord& record) {
               .build_id = HexOf(record.build_id),
               .device = makedev(record.device_major, record.device_minor),
               .inode = record.inode,
+              .generation = record.generation,
               .time = record.time,
               .executable = record.executable,
               .generated = record.executable && IsAnonymous(record.path),

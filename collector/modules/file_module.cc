@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "collector/modules/binary_inspector.h"
+#include "collector/modules/missing_file.h"
 #include "collector/unwind/derived_rules.h"
 
 namespace ptop {
@@ -59,7 +60,9 @@ Site FileModule::Describe(uint64_t position) {
   const Needs& needs = environment().needs;
   const std::optional<ElfAddress> address = binary_ ? binary_->AddressOf(FileOffset{position}) : std::nullopt;
   if (!address) {
-    Site site = NamedSite({.start = {position}, .address = {needs.addresses ? position : 0}});
+    // A .NET assembly has thousands of hot addresses, and nothing that ptop reads tells its functions apart.
+    Site site = NamedSite({.start = {IsDotnetAssembly(description().path) ? 0 : position},
+                           .address = {needs.addresses ? position : 0}});
     site.lacks_binary = !binary_;
     return site;
   }

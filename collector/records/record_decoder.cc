@@ -31,7 +31,7 @@ void ReadFileIdentity(bool is_build_id, ByteReader& body, MmapRecord& mmap) {
   mmap.device_major = body.U32();
   mmap.device_minor = body.U32();
   mmap.inode = body.U64();
-  body.U64();
+  mmap.generation = body.U64();
 }
 
 MmapRecord ReadMmapBody(perf_event_header header, uint64_t time, bool build_ids_asked_for, ByteReader& body) {

@@ -94,6 +94,7 @@ struct MmapRecord {
   uint32_t device_major = 0;
   uint32_t device_minor = 0;
   uint64_t inode = 0;
+  uint32_t generation = 0;  // Of the inode. Zero if it is not known.
 };
 
 struct CommRecord {

@@ -6,6 +6,7 @@
 #include "base/safe_text.h"
 #include "base/text.h"
 #include "collector/modules/missing_file.h"
+#include "symbols/code/disassembler.h"
 
 namespace ptop {
 namespace {
@@ -69,6 +70,10 @@ std::string Advice::WhyStacksStop(const FileModule& module) const {
   Binary& binary = *module.binary();
   const std::string& name = module.description().name;
   if (LostToOverwriting(binary)) return OverwrittenNote(module);
+  if (!module.derives_rules()) {
+    return fmt::format("stacks stop in {}, whose code ptop must read for want of unwind data: {}", name,
+                       HowToInstallDisassembler());
+  }
   if (binary.has_unwind_data()) {
     return fmt::format(
         "part of {} has no unwind data, so stacks stop there: give its assembly .cfi directives, or "

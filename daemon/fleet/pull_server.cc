@@ -91,9 +91,10 @@ http::Response PullServer::Answer(Connection& connection, const http::Request& r
   http::Response response = PullRefusal(429, fmt::format("{} scrapes are under way already", kMaxScrapes));
   if (++*scrapes_ <= kMaxScrapes) {
     const StatusOr<Profile> profile = Scrape(connection, seconds);
-    response = profile.ok()
-                   ? http::Response{200, {{"Content-Type", "application/octet-stream"}}, ToPprof(*profile)}
-                   : PullRefusal(503, MessageOf(profile.status()));
+    response = profile.ok() ? http::Response{200,
+                                             {{"Content-Type", "application/octet-stream"}},
+                                             Gzip(EncodePprof(*profile, {.for_server = true}))}
+                            : PullRefusal(503, MessageOf(profile.status()));
   }
   --*scrapes_;
   connection.Allow(kScrapeReplyTime);

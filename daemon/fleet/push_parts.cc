@@ -44,7 +44,7 @@ void AddPushParts(Profile& profile, std::span<const Profile::Stack> stacks, cons
   if (stacks.empty()) return;
   if (stacks.size() <= limits.samples) {
     profile.events[0].stacks.assign(stacks.begin(), stacks.end());
-    std::string part = EncodePprof(profile, {.cgroup_label = "unit"});
+    std::string part = EncodePprof(profile, {.cgroup_label = "unit", .for_server = true});
     if (part.size() <= limits.plain_bytes || stacks.size() == 1) {
       parts.push_back(std::move(part));
       ++profile.start_epoch_nanos;  // A server may take parts with one time and one series for repeats.

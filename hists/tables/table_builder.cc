@@ -10,7 +10,8 @@ namespace ptop {
 
 bool NameSearch::Contains(const Names& names, FunctionId function, const std::string& substring) {
   const std::string_view symbol = names[names[function].symbol];
-  const bool reads_as_it_is = !symbol.empty() && !symbol.starts_with("_Z") && !symbol.starts_with("_R");
+  const bool reads_as_it_is =
+      !symbol.empty() && !LooksMangled(symbol) && names[names[function].module].language != "ada";
   if (reads_as_it_is) return ContainsSmartCase(symbol, substring);
   if (IndexOf(function) >= demangled_.size()) demangled_.resize(IndexOf(function) + 1);
   std::string& name = demangled_[IndexOf(function)];

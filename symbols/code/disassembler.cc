@@ -46,8 +46,7 @@ class CapstoneDecoder final : public InstructionDecoder {
 
   Status status() const {
     if (decoded_) return OkStatus();
-    return Failure("the disassembler cannot be loaded; {} ({})",
-                   HowToInstall({fmt::format("libcapstone{}", CS_API_MAJOR), "capstone"}),
+    return Failure("the disassembler cannot be loaded; {} ({})", HowToInstallDisassembler(),
                    MessageOf(api_.library.status()));
   }
 
@@ -125,6 +124,10 @@ StatusOr<std::unique_ptr<InstructionDecoder>> InstructionDecoder::Open(Arch arch
   auto decoder = std::make_unique<CapstoneDecoder>(arch, options);
   RETURN_IF_ERROR(decoder->status());
   return decoder;
+}
+
+std::string HowToInstallDisassembler() {
+  return HowToInstall({fmt::format("libcapstone{}", CS_API_MAJOR), "capstone"});
 }
 
 StatusOr<std::vector<Instruction>> DisassembleRange(const ElfFile& elf, BinaryTables& tables,

@@ -19,6 +19,9 @@ class InstructionDecoder {
   virtual Instruction Decode(ElfAddress address, Bytes code, CodeKind kind) = 0;
 };
 
+// The end of a sentence of advice.
+std::string HowToInstallDisassembler();
+
 // Every byte of the range is in one instruction: data and unknown opcodes get entries too. `tables` are those
 // of `elf`, and name the targets.
 StatusOr<std::vector<Instruction>> DisassembleRange(const ElfFile& elf, BinaryTables& tables,

@@ -40,6 +40,11 @@ std::string SourceIndex::SymbolOf(DwarfFile& dwarf, Dwarf_Die die) {
   return std::string(name);
 }
 
+bool SourceIndex::Lists(const std::string& path) const {
+  const auto lists = [&](const auto& entry) { return entry.second.lines.Lists(path); };
+  return std::ranges::any_of(units_, lists);
+}
+
 std::optional<bool> SourceIndex::WasBuiltFrom(const std::string& path, std::string_view digest) const {
   std::optional<bool> built;
   for (const auto& [number, unit] : units_) {

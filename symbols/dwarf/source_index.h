@@ -25,6 +25,8 @@ class SourceIndex {
 
   // Innermost first; all but the last are inlined. Code outside any function has one frame without a symbol.
   std::vector<SourceFrame> FramesAt(ElfAddress address);
+  // Whether it is a file of the units that FramesAt has read.
+  bool Lists(const std::string& path) const;
   // Whether a file that FramesAt has named had this MD5 digest. Nothing if the compiler did not say.
   std::optional<bool> WasBuiltFrom(const std::string& path, std::string_view digest) const;
 

@@ -47,14 +47,14 @@ Status CheckUnchanged(BinaryFiles& files, const SourceIndex* index, const Target
           index && !digest.empty() ? index->WasBuiltFrom(path, digest) : std::nullopt)
     return *same ? OkStatus()
                  : Failure("{} has changed since the build; --prefix names a copy as it was", path);
+  // A copy that the user has pointed to has the date of its copying.
+  if (index == nullptr || !index->Lists(path)) return OkStatus();
   // Stripping and installing make later files, so the earliest is nearest to the build.
   int64_t built = files.binary()->file().facts().modified_nanos;
   if (const auto dwarf = files.FileWith(".debug_info"))
     built = std::min(built, dwarf->file().facts().modified_nanos);
   if (source.facts().modified_nanos <= built) return OkStatus();
-  return Failure(
-      "{0} has changed since the build, by its date; if its text is the same, run: touch -r {1} {0}", path,
-      files.search().path);
+  return Failure("{} has changed since the build, by its date; --prefix names a copy as it was", path);
 }
 
 }  // namespace

@@ -34,6 +34,8 @@ UnitLines::UnitLines(DwarfFile& dwarf, const DwarfFile::Unit& unit, const ElfFil
   }
 }
 
+bool UnitLines::Lists(std::string_view path) const { return std::ranges::count(files_, path) != 0; }
+
 std::optional<bool> UnitLines::ListsDigest(std::string_view file_name, std::string_view digest) const {
   const auto has_name = [&](const std::string& path) { return BaseName(path) == file_name; };
   if (digests_.empty() || std::none_of(files_.begin(), files_.end(), has_name)) return std::nullopt;

@@ -20,6 +20,7 @@ class UnitLines {
   // These leave the symbol empty, and the rest too where it is unknown.
   SourceFrame At(ElfAddress address) const;
   SourceFrame Place(uint64_t file, uint64_t line) const;
+  bool Lists(std::string_view path) const;
   // Nothing unless it has a file of that name, and the MD5 digests of its files.
   std::optional<bool> ListsDigest(std::string_view file_name, std::string_view digest) const;
 

@@ -159,6 +159,52 @@ TEST_F(CodeReaderTest, SeesADebugFileThatComesLater) {
   EXPECT_THAT(ChainsInMain(*binary, reader), Contains(kWholeChain));
 }
 
+TEST_F(CodeReaderTest, SplitDwarfGivesWhatWholeDwarfDoes) {
+  SKIP_WITHOUT_TOOL("dwp");
+  const auto chains = [&](const std::string& name) {
+    const std::shared_ptr<Binary> binary = Open(name);
+    CodeReader reader(*binary);
+    return ChainsInMain(*binary, reader);
+  };
+  for (const auto& [compiler, packer] :
+       {std::pair{"c++ -gdwarf-4", "dwp"}, {"c++ -gdwarf-5", ""}, {"clang++ -gdwarf-5", "llvm-dwp"}}) {
+    SCOPED_TRACE(compiler);
+    Shell(fmt::format(
+        "rm -f *.dwo *.dwp; {0} -O2 other.cc main.cc -o whole; {0} -O2 -gsplit-dwarf -c other.cc main.cc;"
+        "c++ other.o main.o -o split",
+        compiler));
+    const std::set<std::string> whole = chains("whole");
+    EXPECT_THAT(whole, Contains(HasSubstr(" < twice main.cc:4 < main")));
+    EXPECT_EQ(chains("split"), whole);
+    if (*packer != 0 && HasTool(packer)) {
+      Shell(fmt::format("{} other.dwo main.dwo -o split.dwp; rm main.dwo", packer));
+      EXPECT_EQ(chains("split"), whole);
+    }
+    Shell("rm -f split.dwp; cp other.dwo main.dwo");
+    EXPECT_THAT(chains("split"), testing::Not(Contains(HasSubstr("twice"))))
+        << "the rest of another unit was taken";
+  }
+}
+
+TEST_F(CodeReaderTest, RefusesSourceThatChangedAfterTheBuild) {
+  const auto read = [&](const std::string& name, const std::string& path) {
+    const std::shared_ptr<Binary> binary = Open(name);
+    CodeReader reader(*binary);
+    reader.FramesAt(*binary->AddressOfSymbol("main"));
+    return MessageOf(reader.ReadSource(folder_ / path).status());
+  };
+  // Only clang records a digest.
+  Shell("g++ -g main.cc other.cc -o dated; clang++ -gdwarf-5 main.cc other.cc -o digested");
+  EXPECT_EQ(read("dated", "main.cc"), "");
+  Shell("mkdir copy; cp main.cc copy; touch -d tomorrow main.cc copy/main.cc");
+  EXPECT_THAT(read("dated", "main.cc"), HasSubstr("has changed since the build, by its date"));
+  EXPECT_EQ(read("dated", "copy/main.cc"), "");
+  EXPECT_EQ(read("digested", "main.cc"), "");
+  Shell("sed -i '1i // A new line' main.cc; touch -d yesterday main.cc");
+  EXPECT_THAT(read("digested", "main.cc"), HasSubstr("has changed since the build"));
+  EXPECT_EQ(read("digested", "copy/main.cc"), "");
+}
+
 TEST_F(CodeReaderTest, ReadsSourceAsEditorsSaveIt) {
   CodeReader reader(*OpenBinaryAt(ProgramPath("chain")));
   Shell("chmod 755 .");

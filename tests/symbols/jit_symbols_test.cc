@@ -155,5 +155,50 @@ TEST_F(JitSymbolsTest, FollowsLoadsAndMovesInADump) {
   EXPECT_EQ(At(0x900000), "last");
 }
 
+std::string TimedJitLoad(uint64_t time, uint64_t start, const std::string& name) {
+  return JitDumpWords({(56 + name.size() + 1) << 32, time, 0, start, start, 16, 0}) + name + '\0';
+}
+
+TEST_F(JitSymbolsTest, CodeKeepsItsNameForAsLongAsItIsThere) {
+  Append(JitDumpWords({0x14a695444, 40, 0, 90, 0}) + TimedJitLoad(100, 0x1000, "first") +
+             TimedJitLoad(200, 0x1000, "second") +
+             JitDumpWords({64ull << 32 | 1, 300, 0, 0, 0x1000, 0x2000, 16, 0}) +
+             TimedJitLoad(400, 0x1008, "third"),
+         "jit-7.dump");
+  // The samples' clock is the JIT's, or one that is 5,000 ahead.
+  for (const uint64_t ahead : {0, 5000}) {
+    symbols_ = {*TargetRoot::Open(folder_.path()), 7, geteuid()};
+    symbols_.AddDump("/jit-7.dump", {.is_monotonic = ahead == 0, .dump_mapped_at = 90 + ahead});
+    symbols_.AdvanceTo(ahead + 95);
+    symbols_.Update();
+    EXPECT_EQ(At(0x1008), "first") << "code may run before it is announced";
+    EXPECT_FALSE(symbols_.AdvanceTo(ahead + 199));
+    EXPECT_TRUE(symbols_.AdvanceTo(ahead + 200));
+    EXPECT_EQ(At(0x1008), "second");
+    symbols_.AdvanceTo(ahead + 400);
+    EXPECT_EQ(At(0x1008), "third");
+    EXPECT_EQ(At(0x2000), "second");
+    EXPECT_FALSE(symbols_.mixes_lifetimes());
+  }
+  symbols_ = {*TargetRoot::Open(folder_.path()), 7, geteuid()};
+  symbols_.AddDump("/jit-7.dump", {.is_monotonic = false});
+  symbols_.Update();
+  EXPECT_TRUE(symbols_.mixes_lifetimes());
+}
+
+TEST_F(JitSymbolsTest, ReadsALongDumpOnlyAsFarAheadAsItHasRoom) {
+  std::string dump = JitDumpWords({0x14a695444, 40, 0, 0, 0});
+  for (uint64_t time = 1; time <= 1000; ++time) dump += TimedJitLoad(time, 0x1000, std::to_string(time));
+  Append(dump, "jit-7.dump");
+  symbols_ = {*TargetRoot::Open(folder_.path()), 7, geteuid(), 0, {.functions = 80}};
+  symbols_.AddDump("/jit-7.dump");
+  for (uint64_t time = 1; time <= 1000; time += 37) {
+    symbols_.AdvanceTo(time);
+    if (time == 1 || symbols_.can_read_on()) symbols_.Update();
+    EXPECT_EQ(At(0x1000), std::to_string(time));
+    EXPECT_LT(symbols_.memory_bytes(), 2000U);
+  }
+}
+
 }  // namespace
 }  // namespace ptop

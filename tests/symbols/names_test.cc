@@ -102,7 +102,7 @@ TEST_F(NamesTest, SymbolsNameOnlyTheCodeThatIsTheirs) {
     sizeless: .cfi_startproc; .skip 16; .cfi_endproc
     .cfi_startproc; .skip 16; .cfi_endproc
     .weak a_weak_and_long_alias; .globl __strong, strong, strong_long
-    function a_weak_and_long_alias, 16; function a_local_and_long_alias, 16
+    function a_weak_and_long_alias, 16; function strong.localalias, 16
     function __strong, 16; function strong, 16; function strong_long, 16; .skip 16
     .globl chooser; .type chooser, @gnu_indirect_function; .size chooser, 16; chooser: .skip 16
     .globl _impl; .symver _impl, versioned@@V_1.0; function _impl, 16; .skip 16

@@ -235,7 +235,7 @@ TEST(Resolver, IgnoresAPerfMapThatIsOlderThanItsProcess) {
   };
   EXPECT_THAT(leaf_name(), HasSubstr(";generated"));
   std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
-  EXPECT_THAT(leaf_name(), HasSubstr(";[JIT] tid"));
+  EXPECT_THAT(leaf_name(), HasSubstr(";[unnamed JIT code]"));
   std::filesystem::remove(path);
 }
 
