@@ -26,6 +26,7 @@ class MergedStack final : public RuntimeStack {
     uint32_t leaf_line = 0;           // If the leaf is a language's.
     bool has_unknown = false;
     bool is_cut = false;
+    bool is_whole = false;  // Though the native stack seemed cut.
   };
 
   MergedStack(ProfileStore& store, const ResolveOptions& options)
@@ -51,6 +52,7 @@ class MergedStack final : public RuntimeStack {
   void MarkOwn(size_t frame) override { roles_.at(frame) = std::max(roles_.at(frame), Role::kOwn); }
   void Drop(size_t frame) override { roles_.at(frame) = Role::kDropped; }
   void MarkCut() override { result_.is_cut = true; }
+  void MarkWhole() override { result_.is_whole = true; }
 
  private:
   enum class Role : uint8_t { kOther, kOwn, kDropped };

@@ -88,6 +88,8 @@ class RuntimeStack {
   virtual void Drop(size_t frame) = 0;
   // Some of the program's outer frames are missing, though the native stack may be whole.
   virtual void MarkCut() = 0;
+  // The native frames reach the start of their thread or fiber, though unwinding could not tell.
+  virtual void MarkWhole() {}
 };
 
 // The process that a runtime lives in. It outlives the runtime.

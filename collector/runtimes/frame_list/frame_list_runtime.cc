@@ -37,14 +37,13 @@ void FrameListRuntime::FindLoops(RuntimeStack& stack) {
       stack.MarkOwn(frame);
       first_own_ = std::min(first_own_, frame);
     }
+    const auto holds = [address](ProcessRange loop) { return loop.Contains(address); };
+    if (native[frame].generated ? !IsCompiledProgram(native[frame])
+                                : std::none_of(code_.loops.begin(), code_.loops.end(), holds))
+      continue;
     leaf_is_compiled_ |= native[frame].generated && loops_.empty();
-    const bool is_loop = native[frame].generated
-                             ? code_.jit_frames_are_loops
-                             : std::any_of(code_.loops.begin(), code_.loops.end(),
-                                           [address](ProcessRange loop) { return loop.Contains(address); });
-    // A loop that calls compiled code goes on with the same entry.
-    const bool goes_on = !loops_.empty() && native[frame - 1].generated;
-    if (is_loop && !goes_on) loops_.push_back(frame);
+    if (!loops_.empty() && frame - loops_.back() <= code_.longest_restart) loops_.pop_back();
+    loops_.push_back(frame);
   }
 }
 
@@ -63,12 +62,12 @@ const CopiedLists* FrameListRuntime::CopyLate() {
   return is_torn ? nullptr : copied;
 }
 
-std::span<const ListedFrame> FrameListRuntime::MatchEntries(RuntimeStack& stack, bool list_ended,
+std::span<const ListedFrame> FrameListRuntime::MatchEntries(RuntimeStack& stack, bool both_are_whole,
                                                             bool is_late) {
   const size_t entries = std::count_if(frames_.begin(), frames_.end(), IsEntry);
   const size_t beyond = stack.frames().size();
   places_ = loops_;
-  if (!stack.is_whole() || !list_ended) {
+  if (!both_are_whole) {
     places_.resize(entries + 1, beyond);
     return frames_;
   }
@@ -111,8 +110,12 @@ void FrameListRuntime::Expand(RuntimeStack& stack) {
   if (leaf_is_compiled_) frames_.front().line = 0;
 
   const bool list_ended = copied->lists[kFrameList].ended;
+  const bool is_at_start =
+      !stack.is_whole() && list_ended && !loops_.empty() && IsAtStart(*copied, stack.frames().back());
+  if (is_at_start) stack.MarkWhole();
   size_t entry = 0;
-  for (const ListedFrame& frame : MatchEntries(stack, list_ended, is_late)) {
+  for (const ListedFrame& frame :
+       MatchEntries(stack, list_ended && (stack.is_whole() || is_at_start), is_late)) {
     const size_t place = places_.empty() ? first_own_ : places_[std::min(entry, places_.size() - 1)];
     if (frame.function != nullptr) {
       stack.Place(place, *frame.function, frame.line);

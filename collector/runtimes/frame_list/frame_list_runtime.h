@@ -25,7 +25,8 @@ struct ListedFrame {
 struct InterpreterCode {
   ProcessRange all;
   std::vector<ProcessRange> loops;  // The functions, or parts of them, that run the program's instructions.
-  bool jit_frames_are_loops = false;
+  // A loop that is at most this many frames out from another goes on with the same entry.
+  size_t longest_restart = 1;
 };
 
 // An interpreter that keeps a thread's frames in a list, apart from the C stack. This class has the list
@@ -48,6 +49,13 @@ class FrameListRuntime : public Runtime {
   // Adds the frames that the nodes stand for, innermost first. Their functions must last until the next call.
   virtual void NameFrames(const CopiedLists& copied, const RuntimeStack& stack,
                           std::vector<ListedFrame>& frames) = 0;
+  // Whether a frame of generated code runs the program's functions, as a loop does.
+  virtual bool IsCompiledProgram(const WalkedFrame& /*frame*/) { return false; }
+  // Whether a native stack that could not be unwound further is at the start of its thread or fiber all the
+  // same.
+  virtual bool IsAtStart(const CopiedLists& /*copied*/, const WalkedFrame& /*outermost*/) const {
+    return false;
+  }
 
   RuntimeHost& host() const { return host_; }
   ProcessMemory& memory() const { return host_.memory(); }
@@ -57,7 +65,7 @@ class FrameListRuntime : public Runtime {
   void FindLoops(RuntimeStack& stack);
   const CopiedLists* CopyLate();
   // Returns the frames to show, and leaves in `places_` the native frame of each entry.
-  std::span<const ListedFrame> MatchEntries(RuntimeStack& stack, bool list_ended, bool is_late);
+  std::span<const ListedFrame> MatchEntries(RuntimeStack& stack, bool both_are_whole, bool is_late);
 
   RuntimeHost& host_;
   InterpreterCode code_;

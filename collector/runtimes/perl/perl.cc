@@ -153,7 +153,8 @@ void Interpreter::NameFrames(const CopiedLists& copied, const RuntimeStack& stac
 }
 
 StatusOr<std::unique_ptr<Runtime>> MakeInterpreter(RuntimeHost& host, RuntimeImage& image) {
-  InterpreterCode code{image.code()};
+  // In a callback, the first eval starts the loop anew, to catch errors.
+  InterpreterCode code{.all = image.code(), .longest_restart = 2};
   Variables variables;
   uint64_t version = 0;
   image.VisitSymbols("P", [&](std::string_view name, ProcessRange range) {

@@ -8,6 +8,7 @@
 #include "collector/runtimes/frame_list/frame_list_runtime.h"
 #include "collector/runtimes/frame_list/function_cache.h"
 #include "collector/runtimes/frame_list/node_plan.h"
+#include "collector/runtimes/php/generated_frames.h"
 #include "collector/runtimes/php/layouts.h"
 
 namespace ptop {
@@ -69,6 +70,10 @@ uint32_t HashOf(std::string_view text) {
   return hash;
 }
 
+bool IsBottomOfFiber(const CopiedNode& frame) {
+  return static_cast<uint8_t>(frame.words[kTypeAndFlags]) == kBuiltIn && frame.words[kName] == 0;
+}
+
 struct Function {
   size_t bytes() const { return function.bytes(); }
 
@@ -78,14 +83,35 @@ struct Function {
 
 class Engine final : public FrameListRuntime {
  public:
-  Engine(RuntimeHost& host, InterpreterCode code, uint64_t globals, uint64_t modules)
-      : FrameListRuntime(host, std::move(code)), globals_(globals), modules_(modules) {}
+  Engine(RuntimeHost& host, InterpreterCode code, std::optional<FrameShape> loop, uint64_t globals,
+         uint64_t modules)
+      : FrameListRuntime(host, std::move(code)),
+        globals_(globals),
+        modules_(modules),
+        generated_(memory(), loop) {}
 
   StatusOr<bool> Start() override;
-  size_t cached_bytes() const override { return functions_.bytes(); }
-  void ForgetCaches() override { functions_.Forget(); }
+  Outcome Step(WalkedFrame& frame, const Registers& /*registers*/, const StackDump& dump,
+               FrameCursor& caller) override {
+    if (!frame.generated || host().arch() != Arch::kX86_64) return Outcome::kNotMine;
+    return generated_.Step(frame.cursor, dump, caller);
+  }
+  size_t cached_bytes() const override { return functions_.bytes() + generated_.bytes(); }
+  void ForgetCaches() override {
+    functions_.Forget();
+    generated_.Forget();
+  }
 
  private:
+  bool IsCompiledProgram(const WalkedFrame& frame) override {
+    return host().arch() == Arch::kX86_64 && !generated_.IsRegex(frame.cursor.pc);
+  }
+  // The code that starts a fiber has no unwind data.
+  bool IsAtStart(const CopiedLists& copied, const WalkedFrame& outermost) const override {
+    const std::span<const CopiedNode> nodes = copied.lists[kFrameList].nodes;
+    return outermost.lacks_rule && !outermost.generated && !outermost.interrupted &&
+           std::any_of(nodes.begin(), nodes.end(), IsBottomOfFiber);
+  }
   void NameFrames(const CopiedLists& copied, const RuntimeStack& stack,
                   std::vector<ListedFrame>& frames) override;
   std::optional<Function> ReadFunction(const FunctionKey& key);
@@ -96,6 +122,7 @@ class Engine final : public FrameListRuntime {
   const uint64_t globals_, modules_;
   const Layout* layout_ = nullptr;
   FunctionCache<Function> functions_;
+  GeneratedFrames generated_;
 };
 
 // Only from 8.3 does a symbol tell the version, but each loaded module does.
@@ -171,8 +198,8 @@ void Engine::NameFrames(const CopiedLists& copied, const RuntimeStack& stack,
     const auto type = static_cast<uint8_t>(words[kTypeAndFlags]);
     // PHP's own bookkeeping, as for `yield from`.
     if (type == kNoFunction) continue;
-    // The bottom of a fiber. Whoever resumed it has another C stack.
-    if (type == kBuiltIn && words[kName] == 0) break;
+    // Whoever resumed a fiber has another C stack.
+    if (IsBottomOfFiber(node)) break;
     FunctionKey key = {type | (words[kTypeAndFlags] & uint64_t{layout_->static_flag} << 32),
                        words[kName],
                        words[kClass],
@@ -206,7 +233,7 @@ StatusOr<std::unique_ptr<Runtime>> MakeEngine(RuntimeHost& host, RuntimeImage& i
   if (loop.size == 0 || modules == 0) return nullptr;
   if (globals == 0) return Failure("ptop does not know PHP's thread-safe (ZTS) builds");
   return std::make_unique<Engine>(host, InterpreterCode{image.code(), {loop, image.ColdPartOf(loop)}},
-                                  globals, modules);
+                                  ShapeAfterPrologue(image.BytesAt(loop.start, 64)), globals, modules);
 }
 
 // `php8.2`, `php-fpm8.2`, `php-cgi`, or Apache's `libphp8.2.so`.

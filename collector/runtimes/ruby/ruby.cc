@@ -4,6 +4,7 @@
 
 #include "collector/runtimes/frame_list/frame_list_runtime.h"
 #include "collector/runtimes/frame_list/function_cache.h"
+#include "collector/runtimes/frame_list/indirect_calls.h"
 #include "collector/runtimes/frame_list/node_plan.h"
 #include "collector/runtimes/ruby/layouts.h"
 #include "collector/runtimes/ruby/line_table.h"
@@ -21,12 +22,15 @@ constexpr int kEnvironmentMethod = -16, kHeldMethod = 8;
 constexpr uint32_t kInternalTypeMask = 0xf01f, kMethodType = 0x601a, kHolderType = 0x201a;
 constexpr uint32_t kMostCodeTypes = 16;
 
-// What is kept of each frame.
+// What is kept of each frame. The first list has only the start of Ruby's stack.
 enum Word { kInstruction, kFlagsAndMethodType, kMethodIfHeld, kMethodId, kOwner, kBody, kLabel };
 
 CopyPlan PlanFor(const Layout& layout, const ThreadSlot& slot) {
   const auto place = [](int offset) { return static_cast<unsigned short>(offset); };
   CopyPlan plan{};
+  plan.lists[0] = {
+      .head_offsets = {slot.offset}, .base = kThreadPointer, .head_steps = 1, .next_place = kZeroPlace};
+  NodePlan(plan.lists[0], layout.context_stack + 8).Keep(0, layout.context_stack);
   plan.lists[1] = {.head_offsets = {slot.offset},
                    .base = kThreadPointer,
                    .head_steps = 1,
@@ -61,7 +65,7 @@ struct Function {
 class Machine final : public FrameListRuntime {
  public:
   Machine(RuntimeHost& host, ProcessRange code, const Layout& layout, uint64_t object_class)
-      : FrameListRuntime(host, {.all = code, .jit_frames_are_loops = true}),
+      : FrameListRuntime(host, {.all = code}),
         layout_(layout),
         object_class_(object_class),
         objects_(memory(), layout) {}
@@ -77,7 +81,8 @@ class Machine final : public FrameListRuntime {
   // The address of a context's outermost frame. Nothing if it is no context.
   std::optional<uint64_t> OutermostFrame(uint64_t context);
   uint64_t AddressInLoop(uint64_t context);
-  bool IsAfterCallOfJit(uint64_t address);
+  bool IsCompiledProgram(const WalkedFrame& /*frame*/) override { return true; }
+  bool IsAtStart(const CopiedLists& copied, const WalkedFrame& outermost) const override;
   void NameFrames(const CopiedLists& copied, const RuntimeStack& stack,
                   std::vector<ListedFrame>& frames) override;
   std::optional<Function> ReadFunction(const FunctionKey& key);
@@ -86,9 +91,9 @@ class Machine final : public FrameListRuntime {
   const Layout& layout_;
   const uint64_t object_class_;  // The variable that points at `Object`.
   Objects objects_;
+  IndirectCalls calls_{memory()};
   FunctionCache<Function> functions_;
   uint64_t address_in_loop_ = 0;
-  std::vector<uint64_t> returns_from_jit_;
 };
 
 std::optional<uint64_t> Machine::OutermostFrame(uint64_t context) {
@@ -121,17 +126,6 @@ StatusOr<bool> Machine::Start() {
   return true;
 }
 
-// Ruby calls compiled code through a register, from very few places.
-bool Machine::IsAfterCallOfJit(uint64_t address) {
-  constexpr size_t kMostPlaces = 256;
-  if (!code().all.Contains(address)) return false;
-  if (std::find(returns_from_jit_.begin(), returns_from_jit_.end(), address) != returns_from_jit_.end())
-    return true;
-  const bool follows_call = (memory().Get<uint16_t>(address - 2).value_or(0) & 0xf8ff) == 0xd0ff;
-  if (follows_call && returns_from_jit_.size() < kMostPlaces) returns_from_jit_.push_back(address);
-  return follows_call;
-}
-
 // YJIT's code keeps no frame pointer on x86-64. It calls other Ruby code without the C stack, and has only
 // saved registers on that, so the first return address is its own.
 FrameStepper::Outcome Machine::Step(WalkedFrame& frame, const Registers& /*registers*/, const StackDump& dump,
@@ -140,13 +134,20 @@ FrameStepper::Outcome Machine::Step(WalkedFrame& frame, const Registers& /*regis
   if (!frame.generated || host().arch() != Arch::kX86_64) return Outcome::kNotMine;
   for (uint64_t slot = frame.cursor.sp; slot <= frame.cursor.sp + kMostSavedBytes; slot += 8) {
     if (!dump.HasWord(slot)) return Outcome::kDumpEnded;
-    if (!IsAfterCallOfJit(dump.WordAt(slot))) continue;
+    if (!code().all.Contains(dump.WordAt(slot)) || !calls_.OneReturnsTo(dump.WordAt(slot))) continue;
     // With --yjit-perf it does keep one.
     const uint64_t fp = frame.cursor.fp;
     caller = {dump.WordAt(slot), slot + 8, fp + 8 == slot ? dump.Word(fp).value_or(0) : fp};
     return Outcome::kStepped;
   }
   return Outcome::kNotMine;
+}
+
+// A thread or a fiber has Ruby's own stack at the root of its C stack, and no dump reaches past that.
+bool Machine::IsAtStart(const CopiedLists& copied, const WalkedFrame& outermost) const {
+  constexpr uint64_t kLargestFirstFrame = 2048;
+  const std::span<const CopiedNode> context = copied.lists[0].nodes;
+  return !context.empty() && context.front().words[0] - outermost.cursor.sp < kLargestFirstFrame;
 }
 
 std::optional<Function> Machine::ReadFunction(const FunctionKey& key) {
