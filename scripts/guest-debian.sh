@@ -19,7 +19,7 @@ files=$guest/$name/files
 archive=$("$root/packaging/build-archive" "$build" "$arch")
 runtimes=(python3)
 # Debian 11's others are older than ptop reads.
-[ "$1" = 11 ] || runtimes+=(nodejs)
+[ "$1" = 11 ] || runtimes+=(perl php-cli ruby nodejs)
 guest_root "$name" "$suite" "$debian_arch" "$debian_arch" \
   systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl tmux "${runtimes[@]}"
 systemd_files "$name"
@@ -32,6 +32,6 @@ sysroot=$guest/$name/root
 "$arch-linux-gnu-gcc" --sysroot="$sysroot" -B "$sysroot/usr/lib/$arch-linux-gnu" -O2 -g -fno-optimize-sibling-calls \
   "$root/tests/programs/split.c" -o "$files/split"
 empty_root_programs "$files" "$arch"
-cp "$root"/tests/programs/{shares.py,known_shares.js} "$files"
+cp "$root"/tests/programs/{shares.py,shares.php,shares.pl,shares.rb,known_shares.js} "$files"
 systemd_boot "$name" "$arch" 'sh /checks/live.sh && sh /checks/empty_root.sh /usr/local/bin/ptop / &&'\
 ' sh /checks/systemd.sh /usr/local && sh /checks/languages.sh'

@@ -22,6 +22,9 @@ constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTa
     {"blocked_thread", MakeBlockedThreadTarget},
     {"cpython", MakeCPythonTarget},
     {"hotspot", MakeHotSpotTarget},
+    {"perl", MakePerlTarget},
+    {"php", MakePhpTarget},
+    {"ruby", MakeRubyTarget},
     {"v8", MakeV8Target}};
 
 }  // namespace

@@ -40,6 +40,9 @@ std::unique_ptr<FuzzTarget> MakeUnwinderTarget();
 std::unique_ptr<FuzzTarget> MakeBlockedThreadTarget();
 std::unique_ptr<FuzzTarget> MakeCPythonTarget();
 std::unique_ptr<FuzzTarget> MakeHotSpotTarget();
+std::unique_ptr<FuzzTarget> MakePerlTarget();
+std::unique_ptr<FuzzTarget> MakePhpTarget();
+std::unique_ptr<FuzzTarget> MakeRubyTarget();
 std::unique_ptr<FuzzTarget> MakeV8Target();
 
 // Aborts unless it holds.

@@ -26,4 +26,7 @@ systemctl restart ptop.service
 
 language ';<module>;main;serve;parse ' python3 /shares.py 3600
 language ';run;descend;lap;.*;total;forward;half ' node /known_shares.js 0
+language ';[{]main[}];main;serve;Page->render ' php /shares.php 3600
+language ';<main>;.*serve;.*parse ' ruby /shares.rb 3600
+language ';main::main;main::serve;Page::render ' perl /shares.pl 3600
 finish

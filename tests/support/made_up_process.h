@@ -34,13 +34,14 @@ class MadeUpProcess final : public RuntimeHost,
   }
 
   ProcessMemory& memory() override { return *this; }
-  Arch arch() const override { return Arch::kX86_64; }
+  Arch arch() const override { return architecture; }
   bool CopyAtEachSample(const CopyPlan& plan) override {
     plan_ = plan;
     return true;
   }
   bool copies_at_each_sample() const override { return true; }
   int inner_tid() override { return 1; }
+  std::optional<uint64_t> PthreadAnchor(bool /*of_first_thread*/) override { return pthread_anchor; }
   const CopiedLists* CopyNow(const CopyPlan& /*plan*/, uint64_t /*thread_pointer*/) override {
     return nullptr;
   }
@@ -58,6 +59,7 @@ class MadeUpProcess final : public RuntimeHost,
   std::string BytesAt(uint64_t address, size_t size) override {
     return Text(address, size, SIZE_MAX).value_or("");
   }
+  ProcessRange FunctionAround(uint64_t address) override { return {address & ~uint64_t{0xff}, 0x100}; }
   ProcessRange code() const override { return {0x1000, 0x1000}; }
   std::string_view path() const override { return "/made/up"; }
 
@@ -82,6 +84,8 @@ class MadeUpProcess final : public RuntimeHost,
   void MarkCut() override { placed.emplace_back("[truncated]"); }
 
   std::string bytes;
+  Arch architecture = Arch::kX86_64;
+  uint64_t pthread_anchor = 0;
   std::map<std::string, ProcessRange, std::less<>> symbols;
   std::vector<WalkedFrame> walked;
   StackDump stack_dump;

@@ -82,7 +82,7 @@ std::span<const ListedFrame> FrameListRuntime::MatchEntries(RuntimeStack& stack,
   if (entries == loops_.size() + 1)
     return {std::find_if(frames_.begin(), frames_.end(), IsEntry) + 1, frames_.end()};
   if (entries < 2 || loops_.empty()) {
-    places_.resize(std::min<size_t>(loops_.size(), 1));
+    if (!loops_.empty()) places_ = {loops_.back()};
     return frames_;
   }
   // There is no telling which native frames lie between which of the program's.

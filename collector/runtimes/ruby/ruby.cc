@@ -23,7 +23,7 @@ constexpr uint32_t kInternalTypeMask = 0xf01f, kMethodType = 0x601a, kHolderType
 constexpr uint32_t kMostCodeTypes = 16;
 
 // What is kept of each frame. The first list has only the start of Ruby's stack.
-enum Word { kInstruction, kFlagsAndMethodType, kMethodIfHeld, kMethodId, kOwner, kBody, kLabel };
+enum Word { kInstruction, kFlagsAndMethodType, kMethodIfHeld, kMethodIdAndPath, kOwner, kBody, kLabel };
 
 CopyPlan PlanFor(const Layout& layout, const ThreadSlot& slot) {
   const auto place = [](int offset) { return static_cast<unsigned short>(offset); };
@@ -43,11 +43,11 @@ CopyPlan PlanFor(const Layout& layout, const ThreadSlot& slot) {
   const auto environment = node.Follow(frame[layout.frame_environment], kEnvironmentMethod, 0);
   const auto method = node.Follow(environment[kEnvironmentMethod], 0, layout.method_owner);
   const auto code = node.Follow(frame[layout.frame_code], layout.code_body, layout.code_body);
-  const auto body = node.Follow(code[layout.code_body], layout.body_label, layout.body_label);
+  const auto body = node.Follow(code[layout.code_body], layout.body_path, layout.body_label);
   node.Keep(kInstruction, frame[layout.frame_instruction]);
   node.KeepHalves(kFlagsAndMethodType, environment[0], method[0]);
   node.Keep(kMethodIfHeld, method[kHeldMethod]);
-  node.Keep(kMethodId, method[layout.method_id]);
+  node.KeepHalves(kMethodIdAndPath, method[layout.method_id], body[layout.body_path]);
   node.Keep(kOwner, method[layout.method_owner]);
   node.Keep(kBody, code[layout.code_body]);
   node.Keep(kLabel, body[layout.body_label]);
@@ -58,7 +58,7 @@ struct Function {
   size_t bytes() const { return function.bytes() + body.size(); }
 
   LanguageFunction function;
-  std::string body;                // Empty for a C function.
+  std::string body;                // Empty for a C function, and for code that has gone.
   std::optional<LineTable> lines;  // Read when first needed.
 };
 
@@ -151,7 +151,7 @@ bool Machine::IsAtStart(const CopiedLists& copied, const WalkedFrame& outermost)
 }
 
 std::optional<Function> Machine::ReadFunction(const FunctionKey& key) {
-  const auto [body_address, label, id, copied_owner, held_method, unused] = key;
+  const auto [body_address, label, id, copied_owner, held_method, path_bits] = key;
   const uint64_t owner =
       held_method != 0 ? memory().Get(held_method + layout_.method_owner).value_or(0) : copied_owner;
   const std::optional<std::string> name = body_address != 0 ? objects_.String(label) : objects_.NameOf(id);
@@ -161,10 +161,14 @@ std::optional<Function> Machine::ReadFunction(const FunctionKey& key) {
 
   // A body starts with its type, which freeing it overwrites.
   std::string body = memory().Text(body_address, layout_.body_line_index + 8, SIZE_MAX).value_or("");
-  if (ValueAt(body, layout_.body_label) != label || ValueAt<uint32_t>(body, 0) >= kMostCodeTypes)
-    return std::nullopt;
-  // The path as it was given, or an array of that and the real one.
   const uint64_t path = ValueAt(body, layout_.body_path);
+  if (ValueAt(body, layout_.body_label) != label || LowerHalf(path) != path_bits ||
+      ValueAt<uint32_t>(body, 0) >= kMostCodeTypes) {
+    // A file's own code is freed once it has been loaded, but all such code shares one name.
+    if (*name != "<top (required)>") return std::nullopt;
+    return Function{LanguageFunction(*name, "", 0)};
+  }
+  // The path as it was given, or an array of that and the real one.
   std::optional<std::string> file = objects_.String(objects_.Element(path, 0).value_or(path));
   if (!file) return std::nullopt;
   const int32_t line =
@@ -187,10 +191,12 @@ void Machine::NameFrames(const CopiedLists& copied, const RuntimeStack& stack,
     // Ruby's own stack traces leave these out too.
     if (kind == kDummyKind || (!has_code && kind != kCFunctionKind)) continue;
     const bool is_method = kind == kMethodKind || kind == kCFunctionKind;
-    const FunctionKey key = {has_code ? words[kBody] : 0, has_code ? words[kLabel] : 0,
-                             !has_code && method_type == kMethodType ? words[kMethodId] : 0,
+    const FunctionKey key = {has_code ? words[kBody] : 0,
+                             has_code ? words[kLabel] : 0,
+                             !has_code && method_type == kMethodType ? LowerHalf(words[kMethodIdAndPath]) : 0,
                              is_method && method_type == kMethodType ? words[kOwner] : 0,
-                             is_method && method_type == kHolderType ? words[kMethodIfHeld] : 0};
+                             is_method && method_type == kHolderType ? words[kMethodIfHeld] : 0,
+                             has_code ? UpperHalf(words[kMethodIdAndPath]) : 0};
     Function* const function = functions_.Find(key, stack.batch(), [&] { return ReadFunction(key); });
     const bool wants_line = function != nullptr && has_code && (frames.empty() || stack.wants_all_lines());
     frames.push_back({.function = function != nullptr ? &function->function : nullptr,
