@@ -158,7 +158,7 @@ TEST_F(Languages, TheWorkersOfPhpFpmShareRows) {
       kill $ptop; wait $ptop; kill $pool; wait)sh",
                                          SourcePath("tests/programs/php-fpm.conf")));
   EXPECT_THAT(run.out, ContainsRegex("[1-9][0-9]\\.[0-9]+% +php +\\[\\.\\] parse")) << run.err;
-  EXPECT_EQ(run.out.find("parse\n"), run.out.rfind("parse\n"));
+  EXPECT_EQ(run.out.find("] parse"), run.out.rfind("] parse"));
 }
 
 TEST_F(Languages, TheDaemonKeepsThemInHistory) {
@@ -166,7 +166,7 @@ TEST_F(Languages, TheDaemonKeepsThemInHistory) {
   const Outcome run = Script(R"(
       sh -c 'php shares.php 100 & ruby shares.rb 100 & perl shares.pl 100' >/dev/null &
       ./ptop daemon --config ptop.conf --socket $PWD/socket --state-dir $PWD/state -p $! &
-      await '[ $(./ptop attach --socket socket --since 10m --stdio -g none -s language,sym 2>&1 |
+      await '[ $(./ptop attach --socket socket --since 10m --stdio -s language,sym 2>&1 |
                  grep -cE " (php|ruby|perl) .*parse") = 3 ]')");
   EXPECT_EQ(run.status, 0) << run.err;
 }
