@@ -175,7 +175,7 @@ TEST_F(Languages, OneViewOfACgroupNamesAllSix) {
   for (const char* const tool : {"/usr/bin/python3", "node", "javac"}) SKIP_WITHOUT_TOOL(tool);
   const Outcome run = Script(std::string(kMakeCgroup) + R"(
       javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d . Shares.java
-      ./ptop -g -s language,sym -e cpu-clock --stdio -G $group >out & ptop=$!; sampling $ptop
+      ./ptop -g -s language,sym -e cpu-clock --stdio -d 1000 -E 0 -G $group >out & ptop=$!; sampling $ptop
       for command in 'php shares.php 100' 'ruby shares.rb 100' 'perl shares.pl 100' '/usr/bin/python3 shares.py 100' \
                      'node known_shares.js 100' 'java -cp . com.example.Shares shares 100'; do
         sh -c "echo \$\$ >$group/inner/cgroup.procs; exec $command" >/dev/null & all="$all $!"
