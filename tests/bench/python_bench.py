@@ -39,7 +39,8 @@ def shares_error(ptop: Command, command: Command) -> float:
     """The largest difference from the known shares, in points."""
     with ready(command) as target:
         rows = json.loads(profile(ptop, target.pid, 3, "--format", "json", "-s", "sym"))["events"][0]["rows"]
-    found = {row["symbol"].split(".")[-1]: float(row["overhead_children"]) for row in rows}
+    # The last word of a name is the function's own. Of two that share it, the larger comes first and stays.
+    found = {re.split(r"\W", row["symbol"])[-1]: float(row["overhead_children"]) for row in reversed(rows)}
     return max(abs(found.get(name, 0) - share) for name, share in SHARES.items())
 
 
