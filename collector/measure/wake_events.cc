@@ -74,26 +74,39 @@ std::string WakeFilter(std::vector<int> wanted, std::vector<int> unwanted, std::
   return fmt::format("{}", fmt::join(terms, "||"));
 }
 
+int WakeEvents::Replace(const std::set<int>& cpus, const std::string& filter) {
+  std::vector<Event> events;
+  for (const int cpu : cpus) {
+    Event& event = events.emplace_back(Event{UniqueFd(open_event_({.attr = attr_, .cpu = cpu}))});
+    const int fd = event.fd.get();
+    if (fd < 0) return -fd;
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_.OwnerOf(cpu, kind_)) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &event.id) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter.c_str()) != 0)
+      return errno;
+  }
+  replaced_ = std::exchange(events_, std::move(events));
+  filter_ = filter;
+  return 0;
+}
+
 int WakeEvents::Open(const std::set<int>& cpus, const std::string& filter, int allowance) {
+  samples_ = 0;
   if (filter.empty()) {
     Close();
     return 0;
   }
-  std::vector<UniqueFd> events;
-  std::vector<uint64_t> ids;
-  for (const int cpu : cpus) {
-    const int fd = events.emplace_back(open_event_({.attr = attr_, .cpu = cpu})).get();
-    if (fd < 0) return -fd;
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings_.OwnerOf(cpu, kind_)) != 0 ||
-        ioctl(fd, PERF_EVENT_IOC_ID, &ids.emplace_back()) != 0 ||
-        ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter.c_str()) != 0 ||
-        ioctl(fd, allowance != 0 ? PERF_EVENT_IOC_REFRESH : PERF_EVENT_IOC_ENABLE, allowance) != 0)
-      return errno;
+  if (filter != filter_ || events_.size() != cpus.size()) {
+    if (const int error = Replace(cpus, filter); error != 0) return error;
   }
-  events_ = std::move(events);
-  earlier_ids_ = std::exchange(ids_, std::move(ids));
-  filter_ = filter;
-  samples_ = 0;
+  for (Event& event : events_) {
+    if (allowance == 0) ioctl(event.fd.get(), PERF_EVENT_IOC_ENABLE, 0);
+    if (event.allowance >= allowance) continue;
+    ioctl(event.fd.get(), PERF_EVENT_IOC_REFRESH, allowance - event.allowance);
+    event.allowance = allowance;
+  }
+  // Only now, so that no wake-up falls between the two.
+  for (Event& event : replaced_) event.fd = UniqueFd();
   return 0;
 }
 
@@ -103,9 +116,12 @@ void WakeEvents::Close() {
 }
 
 bool WakeEvents::Claim(uint64_t id) {
-  const bool is_present = std::ranges::binary_search(ids_, id);
-  samples_ += is_present;
-  return is_present || std::ranges::binary_search(earlier_ids_, id);
+  const auto event = std::ranges::lower_bound(events_, id, {}, &Event::id);
+  if (event == events_.end() || event->id != id)
+    return std::ranges::binary_search(replaced_, id, {}, &Event::id);
+  event->allowance = std::max(event->allowance - 1, 0);
+  ++samples_;
+  return true;
 }
 
 }  // namespace ptop

@@ -39,22 +39,31 @@ class WakeEvents {
       : attr_(attr), kind_(kind), rings_(rings), open_event_(open_event) {}
 
   // In place of those before. Unless `allowance` is zero, the kernel stops each after so many samples, so a
-  // thread that turns busy costs no more than that. Gives errno, or zero.
+  // thread that turns busy costs no more than that. With the same filter, it only renews that allowance:
+  // opening a tracepoint is slow. Gives errno, or zero.
   int Open(const std::set<int>& cpus, const std::string& filter, int allowance);
   void Close();
   // Whether a sample is one of its own, which it then counts.
   bool Claim(uint64_t id);
 
   const std::string& filter() const { return filter_; }
-  uint64_t samples() const { return samples_; }  // Since they were opened.
+  uint64_t samples() const { return samples_; }  // Since the last Open.
 
  private:
+  struct Event {
+    UniqueFd fd;
+    uint64_t id = 0;
+    int allowance = 0;  // What is left of it.
+  };
+
+  int Replace(const std::set<int>& cpus, const std::string& filter);
+
   const perf_event_attr attr_;
   const RingKind kind_;
   const RingSet& rings_;
   const EventOpener& open_event_;
-  std::vector<UniqueFd> events_;
-  std::vector<uint64_t> ids_, earlier_ids_;  // Ascending. The earlier ones may have samples in the rings yet.
+  std::vector<Event> events_;    // By id.
+  std::vector<Event> replaced_;  // Closed, but they may have samples in the rings yet.
   std::string filter_;
   uint64_t samples_ = 0;
 };

@@ -18,6 +18,7 @@ constexpr int kSpareWakers = 512;
 constexpr uint32_t kWakerStackBytes = 12 << 10;
 constexpr uint64_t kYoungestAwaitedNanos = 500'000;
 constexpr uint64_t kOldAwaitedNanos = 4 * kNanosPerMilli;
+constexpr size_t kMostAwaitedSets = 4;
 constexpr uint64_t kMostStrangers = 64;
 constexpr uint64_t kStarvationMemoryNanos = kNanosPerSecond;
 
@@ -51,8 +52,9 @@ WakeWatch::WakeWatch(WakeTracepoint tracepoint, const perf_event_attr& stack_att
       decoder_({{.attr = stack_attr_}}),
       anchor_(open_event({.attr = stack_attr_, .cpu = *cpus.begin()})),
       calm_(stack_attr_, RingKind::kSamples, rings, open_event),
-      awaited_(stack_attr_, RingKind::kSamples, rings, open_event),
       times_(WakeAttr(tracepoint, stack_attr, false), RingKind::kSwitches, rings, open_event),
+      rings_(rings),
+      open_event_(open_event),
       next_newest_(NewestThreadOfMachine()) {}
 
 void WakeWatch::Review(const ThreadTracker& threads, bool starved, uint64_t now) {
@@ -79,6 +81,7 @@ void WakeWatch::Review(const ThreadTracker& threads, bool starved, uint64_t now)
   }
   const std::string calm_filter = WakeFilter(calm, busy, newest_);
   if (calm_filter != calm_.filter() || 2 * calm_.samples() >= static_cast<uint64_t>(calm_allowance_)) {
+    if (std::exchange(calm_is_in_doubt_, false)) calm_.Close();
     // They may all be woken at once.
     calm_allowance_ = kSpareWakers + static_cast<int>(calm.size());
     error_ = calm_.Open(cpus_, calm_filter, calm_allowance_);
@@ -103,14 +106,29 @@ void WakeWatch::Await(const ThreadTracker& threads, uint64_t now) {
       earliest_new + kOldAwaitedNanos <= now ? old_wait_allowance_ : young_wait_allowance_;
   if (earliest_new == now || allowance.LeftAt(now) <= 0) return;
   const uint64_t work_before = NowNanos(CLOCK_THREAD_CPUTIME_ID);
+  const std::string filter = WakeFilter(waiting, others, std::nullopt);
+  auto events = std::ranges::find(awaited_, filter, &WakeEvents::filter);
+  if (events == awaited_.end() && awaited_.size() < kMostAwaitedSets)
+    awaited_.emplace_back(stack_attr_, RingKind::kSamples, rings_, open_event_);
+  if (events == awaited_.end()) --events;
+  awaited_.splice(awaited_.begin(), awaited_, events);
   // The first to be woken may use up more than its share.
-  awaited_.Open(cpus_, WakeFilter(waiting, others, std::nullopt), static_cast<int>(4 * waiting.size() - 3));
+  awaited_.front().Open(cpus_, filter, static_cast<int>(4 * waiting.size() - 3));
   awaited_since_ = latest;
   allowance.Spend(static_cast<double>(NowNanos(CLOCK_THREAD_CPUTIME_ID) - work_before));
 }
 
 void WakeWatch::Stop() {
-  for (WakeEvents* const events : {&calm_, &awaited_, &times_}) events->Close();
+  calm_.Close();
+  times_.Close();
+  awaited_.clear();
+}
+
+void WakeWatch::OnLost() {
+  calm_allowance_ = 0;
+  calm_is_in_doubt_ = true;
+  awaited_.clear();
+  awaited_since_ = 0;
 }
 
 int WakeWatch::WokenBy(const RingRecord& record) const {
@@ -120,8 +138,9 @@ int WakeWatch::WokenBy(const RingRecord& record) const {
 }
 
 std::optional<int> WakeWatch::Claim(const RingRecord& record) {
+  const auto claims = [&](WakeEvents& events) { return events.Claim(record.id); };
   RawSample sample;
-  if (!(calm_.Claim(record.id) || awaited_.Claim(record.id)) ||
+  if (!(claims(calm_) || std::ranges::any_of(awaited_, claims)) ||
       !ParseSample(record.bytes, stack_attr_, sample))
     return std::nullopt;
   return tracepoint_.WokenIn(sample.raw);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,6 +39,8 @@ class WakeWatch {
   void Decode(const RingRecord& record, RecordSink& sink) {
     decoder_.Decode(record.bytes, sink).IgnoreError();
   }
+  // Samples were lost, so nobody knows what is left of the allowances.
+  void OnLost();
   void CountStranger() { ++strangers_; }
   // Why the events could not be opened, or zero.
   int error() const { return error_; }
@@ -49,8 +53,13 @@ class WakeWatch {
   RecordDecoder decoder_;
   // The kernel takes long to remove a tracepoint's last event, so one that is never enabled stays open.
   UniqueFd anchor_;
-  WakeEvents calm_, awaited_, times_;
+  WakeEvents calm_, times_;
+  // The same few threads wait again and again, so their events are kept. The latest are first.
+  std::list<WakeEvents> awaited_;
+  const RingSet& rings_;
+  const EventOpener& open_event_;
   int calm_allowance_ = 0;
+  bool calm_is_in_doubt_ = false;
   std::vector<int> busy_;
   uint64_t awaited_since_ = 0;  // The latest start of the waits that `awaited_` is for.
   // In nanoseconds of the reader's time.

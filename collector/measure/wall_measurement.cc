@@ -111,6 +111,8 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
 
   std::optional<uint64_t> AfterRead() override {
     if (is_resting_) return std::nullopt;
+    const uint64_t lost = reading_->reader.lost_records(RingKind::kSamples);
+    if (std::exchange(lost_samples_, lost) != lost && wakes_) wakes_->OnLost();
     if (const uint64_t now = SampleClockNanos(); now >= next_closing_)
       Close(now, ThreadTracker::Closing::kRoutine);
     const uint64_t now = SampleClockNanos();
@@ -328,6 +330,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
   std::minstd_rand random_{std::random_device{}()};
   bool is_resting_ = true;
   bool switches_often_ = false;
+  uint64_t lost_samples_ = 0;
   uint64_t closed_at_ = 0;
   uint64_t next_closing_ = 0;
 

@@ -11,6 +11,7 @@
 #include "base/safe_text.h"
 #include "base/text.h"
 #include "hists/names/identity.h"
+#include "hists/names/idle_threads.h"
 #include "hists/names/overloads.h"
 
 namespace ptop {
@@ -73,11 +74,13 @@ Names::Names() : writer_(std::make_unique<Writer>()), overloads_(std::make_uniqu
   Intern(Context());
   Intern(Frame{
       .function = Intern(Function{.module = Intern(Module{.name = "[unknown]"}), .level = Level::kUnknown})});
-  for (const char* const name : {"[truncated]", "[pruned]"}) {
+  for (const char* const name : {"[truncated]", "[pruned]", "[idle threads]"}) {
     const Function function{
         .module = Intern(Module{.name = name}), .symbol = Intern(name), .level = Level::kUnknown};
     Intern(Frame{.function = Intern(function)});
   }
+  const StringId idle = FunctionOf(kIdleThreadsFrame).symbol;
+  Intern(Context{.comm = idle, .process = idle, .cgroup = idle, .wait = {.state = ThreadState::kBlocked}});
 }
 
 Names::~Names() = default;

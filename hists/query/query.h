@@ -119,6 +119,7 @@ struct Filter {
   bool hide_unresolved = false;
   bool exclude_other = false;  // Samples with no caller that matches Query::parent_pattern.
   std::vector<Zoom> zooms;
+  std::vector<int> idle_tids;  // Ascending. All their stacks read as one frame, `[idle threads]`.
 
   bool operator==(const Filter&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/search.h"
+#include "hists/names/idle_threads.h"
 #include "hists/query/blocking_call.h"
 
 namespace ptop {
@@ -104,6 +105,8 @@ FilteredStack StackFilter::Read(ContextId context, std::span<const FrameId> fram
     if (parent != filtered.frames.end()) filtered.subject.parent = *parent;
   }
   filtered.verdict = Judge(filtered.subject);
+  if (std::ranges::binary_search(rules_.filter.idle_tids, names_[context].tid))
+    return {filtered.verdict, {&kIdleThreadsFrame, 1}, 0, {kIdleThreadsContext, kIdleThreadsFrame}};
   return filtered;
 }
 

@@ -83,7 +83,7 @@ void RowSet::Count(ContextId context, std::span<const FrameId> frames, const Amo
     counter.stamp = stamp;
     counter.callers = callers;
     counter.caller = std::exchange(caller, *frame);
-    counter.context = context;
+    counter.context = filtered.subject.context;
     counter.children += added;
     if (counts_waits) waits_[row].children.Add(names_[context].wait, amount);
     counted = true;

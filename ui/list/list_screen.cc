@@ -1,7 +1,11 @@
 #include "ui/list/list_screen.h"
 
 #include <algorithm>
+#include <memory>
 
+#include "hists/names/idle_threads.h"
+#include "ui/list/threads_screen.h"
+#include "ui/list/wakers.h"
 #include "ui/list/zoom.h"
 #include "ui/view/query_keys.h"
 
@@ -73,8 +77,11 @@ void ListScreen::Click(int /*x*/, int y) {
   SetCursor(places[y - first_line_]);
 }
 
+bool ListScreen::IsOnIdleThreads() { return outline_.RowAt(cursor_.row).context == kIdleThreadsContext; }
+
 void ListScreen::Fold(Opening opening) {
   if (!Load()) return;
+  if (opening != Opening::kClose && IsOnIdleThreads()) return model_.ToggleIdleThreads();
   const TreeLine* line = outline_.TreeLineAt(cursor_);
   const bool folds = line != nullptr ? line->folds : outline_.Opens(cursor_.row);
   const bool open = line != nullptr ? line->open : outline_.IsOpen(cursor_.row);
@@ -97,7 +104,8 @@ void ListScreen::FoldAll(bool open) {
 void ListScreen::Enter() {
   if (!Load()) return;
   const TreeLine* line = outline_.TreeLineAt(cursor_);
-  if (line != nullptr ? line->folds : outline_.Opens(cursor_.row)) return Fold(Opening::kToggle);
+  if (IsOnIdleThreads() || (line != nullptr ? line->folds : outline_.Opens(cursor_.row)))
+    return Fold(Opening::kToggle);
   navigator_.OfferActions();
 }
 
@@ -121,6 +129,18 @@ std::optional<FunctionRef> ListScreen::SelectedFunction() {
   if (line == nullptr) return FunctionOfRow(outline_.table(), outline_.RowAt(cursor_.row));
   const CallTree& tree = outline_.TreeOf(cursor_.row)->tree;
   return FunctionAt(*tree.names, tree.nodes[line->node].frame, model_.query());
+}
+
+Bindings ListScreen::WaitKeys() {
+  const auto wakers = [this] {
+    if (Load()) OpenWakers(model_, navigator_, outline_.RowAt(cursor_.row));
+  };
+  const auto threads = [this] { navigator_.Open(std::make_unique<ThreadsScreen>(model_, navigator_)); };
+  return {{{'W'}, "Wakers: who ended the row's waits, with their stacks", wakers, "Wakers", 2, true},
+          {{'A'}, "All threads: how long each ran, waited for a CPU and was blocked", threads, "Threads", 2},
+          {{'I'}, "Show the threads that slept all the time, or fold them", [this] {
+             model_.ToggleIdleThreads();
+           }}};
 }
 
 Bindings ListScreen::Keys() {
@@ -147,6 +167,8 @@ Bindings ListScreen::Keys() {
       zoom('u', "Zoom into the cgroup, or out", kCgroup),
       {{'k'}, "Zoom into the kernel, or out", [this] { ToggleKernelZoom(model_); }, "", 0, true},
   };
+  for (Binding& binding : model_.has_thread_states() ? WaitKeys() : Bindings())
+    keys.push_back(std::move(binding));
   for (Binding& binding : RowKeys(model_, navigator_)) keys.push_back(std::move(binding));
   keys.push_back({{'H'}, "Hide or show the column titles", [this] { shows_titles_ = !shows_titles_; }});
   return keys;

@@ -48,6 +48,8 @@ class ListScreen : public Screen {
   void Fold(Opening opening);
   void FoldAll(bool open);
   void Enter();
+  bool IsOnIdleThreads();
+  Bindings WaitKeys();
   void Zoom(SortKey::Kind kind);
   std::vector<Place> VisiblePlaces(int height);
   std::vector<RowText> TextsOf(int first_row, int last_row);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ui/draw/figures.h"
 
 namespace ptop {
@@ -52,23 +54,11 @@ Table ValuesOf(ViewModel& model, const SortKey& key) {
   return model.store().Snapshot(model.event(), query);
 }
 
-// The row's samples, split by one more key.
 Menu ZoomChoices(ViewModel& model, const Row& row, const SortKey& key) {
-  const Table& table = model.table();
-  std::vector<SortKey> shared = table.query.keys;
-  if (table.query.hierarchy) shared.resize(row.depth + 1);
-  std::vector<uint64_t> values(shared.size());
-  for (size_t i = 0; i < shared.size(); ++i) values[i] = table.ValueOf(row, shared[i]);
-  Query query = QueryBy(model, shared);
-  query.keys.push_back(key);
   Menu menu{.title = fmt::format("Zoom into which {}?", ZoomNoun(key.kind))};
-
-  const Table split = model.store().Snapshot(model.event(), query);
+  const Table split = PartsOfRow(model, row, {key});
   for (const Row& part : split.rows) {
-    size_t same = 0;
-    while (same < shared.size() && split.ValueOf(part, shared[same]) == values[same]) ++same;
-    if (same < shared.size()) continue;
-    menu.items.push_back({ShareText(split.MeasureOf(part, query.order.front().measure)),
+    menu.items.push_back({ShareText(split.MeasureOf(part, split.query.order.front().measure)),
                           split.Cell(part, key),
                           [&model, zoom = ZoomOf(split, part, key)] { ZoomIn(model, zoom); }});
     if (menu.items.size() == kMostZoomChoices) break;
@@ -79,6 +69,20 @@ Menu ZoomChoices(ViewModel& model, const Row& row, const SortKey& key) {
 }
 
 }  // namespace
+
+Table PartsOfRow(ViewModel& model, const Row& row, const std::vector<SortKey>& keys) {
+  const Table& table = model.table();
+  std::vector<SortKey> shared = table.query.keys;
+  if (table.query.hierarchy) shared.resize(row.depth + 1);
+  Query query = QueryBy(model, shared);
+  query.keys.insert(query.keys.end(), keys.begin(), keys.end());
+  Table parts = model.store().Snapshot(model.event(), query);
+  std::erase_if(parts.rows, [&](const Row& part) {
+    return std::ranges::any_of(
+        shared, [&](const SortKey& key) { return parts.ValueOf(part, key) != table.ValueOf(row, key); });
+  });
+  return parts;
+}
 
 void ToggleZoom(ViewModel& model, Navigator& navigator, const Row* row, SortKey::Kind kind) {
   if (ZoomOut(model, kind) || row == nullptr) return;

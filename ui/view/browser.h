@@ -26,6 +26,7 @@ class Browser : private Navigator {
 
  private:
   void Open(std::unique_ptr<Screen> screen) override;
+  void ShowList() override { closes_screens_ = true; }
   void ShowRow(const FunctionRef& function) override;
   void Ask(Menu menu) override { menu_.emplace(std::move(menu)); }
   void Ask(Prompt prompt) override { prompt_.emplace(std::move(prompt)); }

@@ -106,8 +106,14 @@ void OfferSortKeys(ViewModel& model, Navigator& navigator) {
                                  {'u', "Cgroup", "cgroup"},
                                  {'C', "CPU", "cpu"},
                                  {'l', "Source line", "symbol,srcline"}};
+  constexpr Choice kWaitChoices[] = {{'r', "State", "state"},
+                                     {'w', "Call and waker", "symbol,waker,waits,longest"},
+                                     {'k', "Lock and waker", "lock,waker,waits,longest"}};
+  std::vector<Choice> choices(std::begin(kChoices), std::end(kChoices));
+  if (model.has_thread_states())
+    choices.insert(choices.end(), std::begin(kWaitChoices), std::end(kWaitChoices));
   Menu menu{.title = "One row for each"};
-  for (const Choice& choice : kChoices) {
+  for (const Choice& choice : choices) {
     menu.items.push_back({std::string(1, choice.key), fmt::format("{:<22}{}", choice.text, choice.keys),
                           [&model, choice] { SortBy(model, choice.keys); }, choice.key});
   }

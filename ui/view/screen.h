@@ -83,6 +83,7 @@ class Navigator {
   virtual ~Navigator() = default;
 
   virtual void Open(std::unique_ptr<Screen> screen) = 0;
+  virtual void ShowList() = 0;
   // Goes back to the list, at the function's row.
   virtual void ShowRow(const FunctionRef& function) = 0;
   virtual void Ask(Menu menu) = 0;

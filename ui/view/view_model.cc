@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "hists/ranked_notes.h"
+#include "hists/thread_times.h"
 
 namespace ptop {
 namespace {
@@ -27,7 +28,26 @@ bool ViewModel::has_stacks() {
   return event_ < events.size() && events[event_].has_stacks;
 }
 
+bool ViewModel::has_thread_states() {
+  return event_ < store().events().size() && HasThreadStates(store().events()[event_]);
+}
+
+// A baseline's threads have other numbers, so a comparison folds none.
+void ViewModel::FoldIdleThreads() {
+  const bool folds = folds_idle_threads_ && !baseline_ && has_thread_states();
+  options_.query.filter.idle_tids = folds ? IdleThreads(store(), event_, query()) : std::vector<int>();
+}
+
+void ViewModel::ToggleIdleThreads() {
+  folds_idle_threads_ = !folds_idle_threads_;
+  Invalidate();
+  if (!folds_idle_threads_)
+    return Say("Threads that slept all the time have their own rows. I folds them again.");
+  if (query().filter.idle_tids.empty()) Say("No thread is folded: none slept all the time, or all did.");
+}
+
 const Table& ViewModel::table(size_t rows) {
+  if (!table_ && revision_ == 1) FoldIdleThreads();
   if (table_ && (table_is_whole_ || table_->rows.size() >= rows)) return *table_;
   Query query = options_.query;
   const bool limited = query.max_rows == 0 && !query.hierarchy && rows != kAllRows;
@@ -48,6 +68,7 @@ void ViewModel::Invalidate() {
   table_.reset();
   if (event_ >= store().events().size()) event_ = 0;
   if (log_timeline_) log_timeline_->set_event(event_);
+  FoldIdleThreads();
 }
 
 void ViewModel::ReadState() {

@@ -35,6 +35,7 @@ class ViewModel {
   const SavePlace& save_place() const { return options_.save; }
   size_t event() const { return event_; }
   bool has_stacks();
+  bool has_thread_states();
   bool paused() const { return paused_; }
   // Whether time has passed in these figures, so that windows and trends mean something.
   bool has_present() const { return (state_.live || !state_.ending.empty()) && !shows_logged_time(); }
@@ -53,6 +54,7 @@ class ViewModel {
   void SetDirection(CallGraphStyle::Direction direction);
   void StepEvent(int step);
   void TogglePause();
+  void ToggleIdleThreads();
   void ToggleBaseline();
   bool SelectTime(std::optional<TimeRange> range);
 
@@ -62,6 +64,7 @@ class ViewModel {
 
  private:
   void Invalidate();
+  void FoldIdleThreads();
   void ReadState();
   void RestoreBaseline();
   void MeasureOwnCpu();
@@ -72,6 +75,7 @@ class ViewModel {
   std::unique_ptr<LogTimeline> log_timeline_;
   size_t event_ = 0;
   bool paused_ = false;
+  bool folds_idle_threads_ = true;
   uint64_t revision_ = 1;
   std::optional<Table> table_;
   bool table_is_whole_ = false;
