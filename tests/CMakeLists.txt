@@ -34,6 +34,7 @@ endfunction()
 
 ptop_test_program(split split.c)
 ptop_test_program(chain chain.c)
+ptop_test_program(quarters quarters.c)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
@@ -74,7 +75,7 @@ ptop_test_folder(daemon ptop_daemon httplib::httplib)
 ptop_test_folder(cli ptop_cli)
 ptop_test_folder(fuzz ptop_daemon)
 # These drive the ptop binary, as a user does.
-ptop_test_folder(system ptop_formats ptop_arch)
+ptop_test_folder(system ptop_formats ptop_symbols)
 if(TARGET system_test)
   add_dependencies(system_test ptop)
 endif()

@@ -26,17 +26,22 @@ struct FoldedLine {
   double count = 0;
 };
 
-bool IsFoldedComment(std::string_view trimmed) { return trimmed.empty() || trimmed.starts_with('#'); }
-
 // The stack may be empty, as py-spy's is for a thread with no Python frame.
 std::optional<FoldedLine> ParseFoldedLine(std::string_view trimmed) {
   const size_t number_at = trimmed.find_last_of(" \t") + 1;
   const std::string_view number = trimmed.substr(number_at);
   FoldedLine line{Trim(trimmed.substr(0, number_at))};
   if (number.empty() || !absl::ascii_isdigit(number[0]) ||
+      number.find_first_not_of("0123456789.eE+-") != number.npos ||
       !absl::SimpleAtod({number.data(), number.size()}, &line.count))
     return std::nullopt;
   return line;
+}
+
+// A stack can start with the mark too, as Ruby's `#<Class:Cart>;total 3` does.
+bool IsFoldedComment(std::string_view trimmed) {
+  if (!trimmed.starts_with('#')) return trimmed.empty();
+  return trimmed.starts_with("# ") || trimmed.find(';') == trimmed.npos || !ParseFoldedLine(trimmed);
 }
 
 class FoldedReader {
@@ -45,9 +50,8 @@ class FoldedReader {
     TextLines lines(text);
     while (const std::optional<std::string_view> line = lines.Next()) {
       const std::string_view trimmed = Trim(*line);
+      if (IsFoldedComment(trimmed)) continue;
       const std::optional<FoldedLine> parsed = ParseFoldedLine(trimmed);
-      // `#<Class:0x55>;run 3` is a stack of Ruby's.
-      if (IsFoldedComment(trimmed) && !(parsed && trimmed.starts_with("#<"))) continue;
       if (!parsed) {
         skipped_.Add(lines.number(), trimmed);
         continue;

@@ -10,6 +10,8 @@ namespace ptop {
 namespace {
 
 constexpr std::string_view kScriptBlanks = " \t";
+// A command's name is 15 bytes at most, so the fields that follow it are near the start.
+constexpr int kMostLeadingWords = 14;
 
 // These take text with no blanks at its ends, and leave it so.
 std::string_view FirstWord(std::string_view text) {
@@ -120,8 +122,6 @@ std::optional<ScriptHeader> ParseScriptHeader(std::string_view line) {
   ScriptHeader header;
   std::optional<std::string_view> from_event;
   std::string_view previous;
-  // A command's name is 15 bytes at most, so the fields that follow it are near the start.
-  constexpr int kMostLeadingWords = 14;
   std::string_view rest = line;
   for (int i = 0; i < kMostLeadingWords && !rest.empty(); ++i, DropFirstWord(rest)) {
     const std::string_view word = FirstWord(rest);
@@ -153,6 +153,22 @@ std::optional<ScriptHeader> ParseBareScriptHeader(std::string_view line) {
   ScriptHeader header;
   ReadScriptTask(Trim(line), header);
   return header.tid >= 0 && !header.command.empty() ? std::optional(header) : std::nullopt;
+}
+
+std::optional<ScriptHeader> ParseBareScriptSample(std::string_view line) {
+  line = Trim(line);
+  std::optional<ScriptHeader> sample;
+  std::string_view rest = line;
+  // The last place that fits, since a command's name and its numbers can read as an address too.
+  for (int i = 0; i < kMostLeadingWords && !rest.empty(); ++i, DropFirstWord(rest)) {
+    const std::optional<ScriptFrame> frame = ParseScriptFrame(rest);
+    if (!frame || frame->symbol.empty() ||
+        !(frame->module.starts_with('/') || frame->module.starts_with('[')))
+      continue;
+    ReadScriptTask(Trim(line.substr(0, line.size() - rest.size())), sample.emplace());
+    sample->rest = rest;
+  }
+  return sample;
 }
 
 }  // namespace ptop

@@ -30,5 +30,7 @@ std::optional<ScriptFrame> ParseScriptFrame(std::string_view line);
 std::optional<ScriptHeader> ParseScriptHeader(std::string_view line);
 // `COMMAND PID/TID [CPU]` alone, which only a callchain after it can show to be a sample.
 std::optional<ScriptHeader> ParseBareScriptHeader(std::string_view line);
+// A frame that has its module, with those fields before it or with none: a sample that has no callchain.
+std::optional<ScriptHeader> ParseBareScriptSample(std::string_view line);
 
 }  // namespace ptop

@@ -72,7 +72,7 @@ class ScriptReader {
 
  private:
   Status ReadLine(std::string_view line, const TextLines& lines) {
-    if (Trim(line).empty()) return OkStatus();
+    if (Trim(line).empty()) return has_headers_ ? OkStatus() : EndSample();
     const bool is_indented = IsIndented(line);
     std::optional<ScriptHeader> header = line.starts_with('\t') ? std::nullopt : ScriptHeaderAt(line, lines);
     // A frame's symbol can look like an event, but not like a time.
@@ -84,7 +84,10 @@ class ScriptReader {
       return OkStatus();
     }
     ++good_lines_;
+    has_headers_ |= header.has_value();
+    if (!has_headers_ && !line.starts_with('\t')) header = ParseBareScriptSample(line);
     if (header) return StartSample(*header);
+    if (!has_headers_ && !sample_ && line.starts_with('\t')) sample_.emplace();
     const std::optional<ScriptFrame> frame = sample_ ? ParseScriptFrame(line) : std::nullopt;
     // Where the indent was lost, only a module tells a frame from other text.
     if (frame && (is_indented || !frame->module.empty() || frame->inlined)) {
@@ -191,6 +194,7 @@ class ScriptReader {
   size_t good_lines_ = 0, frame_count_ = 0;
   uint64_t lost_ = 0;
   bool is_timed_ = false, has_names_ = false;
+  bool has_headers_ = false;  // Without them, blank lines part the callchains.
 };
 
 }  // namespace
@@ -205,7 +209,9 @@ bool IsPerfScript(std::string_view text) {
     const std::optional<ScriptHeader> header = ScriptHeaderAt(*line, lines);
     // Folded stacks can have such words in their names.
     const bool may_be_folded = line->find(';') != std::string_view::npos && !line->ends_with(')');
-    if (header && !may_be_folded && (header->tid >= 0 || !header->event.empty())) return true;
+    if (may_be_folded) continue;
+    if (header ? header->tid >= 0 || !header->event.empty() : ParseBareScriptSample(*line).has_value())
+      return true;
   }
   return false;
 }

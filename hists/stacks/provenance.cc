@@ -44,7 +44,10 @@ std::vector<std::string> FilterWords(const Filter& filter) {
   if (filter.hide_unresolved) words.emplace_back("--hide-unresolved");
   if (filter.hide_kernel) words.emplace_back("no kernel");
   if (filter.hide_user) words.emplace_back("no user code");
-  for (const Zoom& zoom : filter.zooms) words.push_back(zoom.label);
+  for (const Zoom& zoom : filter.zooms) {
+    // These words are saved, and arguments can hold secrets.
+    words.push_back(zoom.key.kind == SortKey::Kind::kCommandLine ? "one command line" : zoom.label);
+  }
   if (!filter.symbol_substring.empty()) words.push_back("/" + filter.symbol_substring);
   return words;
 }

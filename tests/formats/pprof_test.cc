@@ -194,7 +194,7 @@ TEST(Pprof, ReadsAnotherToolsHabits) {
   EXPECT_EQ(profile.events[0].counts.period, 30'000'000);
   EXPECT_EQ(profile.names->FunctionOf(profile.events[0].frames[0]).start.value, 0x1040);
   EXPECT_EQ((*profile.names)[(*profile.names)[profile.events[0].stacks[0].context].comm], "app");
-  EXPECT_THAT(MessageOf(FromPprof(OtherToolsPprof(-30)).status()), HasSubstr("ptop diff"));
+  EXPECT_EQ(FromPprof(OtherToolsPprof(-30)).value().events.back().counts.period, 30'000'000);
 }
 
 TEST(Pprof, AnotherToolsTypesAndUnitsComeOutAsTheyWentIn) {

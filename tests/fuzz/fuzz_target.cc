@@ -12,6 +12,8 @@ constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTa
     {"records", MakeRecordsTarget},
     {"perf_data", MakePerfDataTarget},
     {"pprof", MakePprofTarget},
+    {"folded", MakeFoldedTarget},
+    {"perf_script", MakePerfScriptTarget},
     {"jit", MakeJitTarget},
     {"go_table", MakeGoTableTarget},
     {"arm_index", MakeArmIndexTarget},

@@ -30,6 +30,8 @@ std::unique_ptr<FuzzTarget> MakeFuzzTarget(std::string_view name);
 std::unique_ptr<FuzzTarget> MakeRecordsTarget();
 std::unique_ptr<FuzzTarget> MakePerfDataTarget();
 std::unique_ptr<FuzzTarget> MakePprofTarget();
+std::unique_ptr<FuzzTarget> MakeFoldedTarget();
+std::unique_ptr<FuzzTarget> MakePerfScriptTarget();
 std::unique_ptr<FuzzTarget> MakeJitTarget();
 std::unique_ptr<FuzzTarget> MakeGoTableTarget();
 std::unique_ptr<FuzzTarget> MakeArmIndexTarget();

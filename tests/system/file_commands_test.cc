@@ -149,11 +149,13 @@ TEST_F(FileCommands, FlagsWinOverPerfconfig) {
 }
 
 TEST_F(FileCommands, DiffComparesEitherKindOfFile) {
-  const std::string direct = Shell("$ptop diff perf.data later.data -q -s comm -g none").out;
+  const std::string direct = Shell("$ptop diff perf.data later.data -q -s comm -g none --by shares").out;
   EXPECT_THAT(direct, testing::ContainsRegex("-30\\.00[^\n]*job0"));
   EXPECT_THAT(direct, testing::ContainsRegex("\\+30\\.00[^\n]*job1"));
-  EXPECT_EQ(Shell("$ptop report -o old.pb.gz && $ptop diff old.pb.gz later.data -q -s comm -g none").out,
-            direct);
+  EXPECT_EQ(
+      Shell("$ptop report -o old.pb.gz && $ptop diff old.pb.gz later.data -q -s comm -g none --by shares")
+          .out,
+      direct);
   EXPECT_EQ(Shell("$ptop diff perf.data later.data -o diff.html").status, 0);
 }
 

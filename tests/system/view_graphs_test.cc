@@ -78,15 +78,15 @@ TEST_F(ViewGraphsTest, CallersAndCalleesShareAScreen) {
 TEST_F(ViewGraphsTest, ADiffHasChangeColumnsAndMarksFrames) {
   directory_.Write("new.pb.gz", ToPprof(ShopProfile::Usual().Add(250, "main;serve;render").profile()));
   Start("ptop diff shop.pb.gz new.pb.gz -s symbol", {140, 30});
-  Expect("Change Per second");
-  Expect("20.00% +\\+20.00▲ +\\+250ms/s_*render");
+  Expect("Change Relative");
+  Expect("20.00% +\\+250ms/s▲ +new_*render");
   Press({"g"});
   Expect("▲render");
-  Expect("▼parse");
+  Expect("▏parse");  // Its share fell, but its amount did not.
   Press({"b"});
-  Expect("▏parse");
+  Expect("▏render");
   Press({"b"});
-  Expect("▼parse");
+  Expect("▲render");
 }
 
 }  // namespace

@@ -36,10 +36,10 @@ TEST_F(ViewLiveTest, KeysChangeTheWindowPauseAndTakeABaseline) {
   }
   Press({"f"});
   Expect("PAUSED");
-  const std::string paused = Counts();
   Press({"b"});
-  Expect("Children +Change +Self +Change");
-  EXPECT_EQ(Counts(), paused);
+  Expect("Children +Change +Relative +Self +Change");
+  Expect("total [^\n]*/s, \\+0.0%");
+  const std::string paused = Counts();
   Press({"f"});
   EXPECT_TRUE(Eventually([&] { return Counts() != paused; }));
   Press({"b"});

@@ -138,8 +138,8 @@ TEST_F(BrowserTest, TheBaselineFlagsWhatChangedSince) {
   Feed(ShopProfile().Add(500, "main;one").Add(500, "main;two"));
   Show({'b'});
   Feed(ShopProfile().Add(700, "main;one").Add(300, "main;two"));
-  EXPECT_THAT(Show(), ContainsRegex("70.00% +\\+20.00▲ +70.00% +\\+20.00▲[^\n]*one"));
-  EXPECT_THAT(Show({'/', 't', 'w', kKeyEnter}), HasSubstr("Self -200ms/s"));
+  EXPECT_THAT(Show(), ContainsRegex("70.00% +\\+200ms/s▲ +\\+40% +70.00% +\\+200ms/s▲[^\n]*one"));
+  EXPECT_THAT(Show({'/', 't', 'w', kKeyEnter}), HasSubstr("Self 500 ms/s → 300 ms/s, -40%▼"));
   EXPECT_THAT(Show({kKeyEscape, 'g'}), ContainsRegex("▲one 70.0% +▼two 30.0%"));
   EXPECT_THAT(Show({'b'}), Not(HasSubstr("▲one")));
 }

@@ -123,8 +123,9 @@ TEST_F(TextReportTest, ShowsChangesFromABaseline) {
   samples_.store().SetBaseline(std::make_shared<Profile>(samples_.store().Drain()));
   samples_.Add("main;new", 1000);
   samples_.store().EndInterval(1);
-  EXPECT_THAT(Plain(QueryOf({.sort = "sym"})),
-              testing::HasSubstr("   100.00%  +100.00%*    +1.00ms/s  [.] new\n"));
+  const std::string text = Plain(QueryOf({.sort = "sym"}));
+  EXPECT_THAT(text, testing::StartsWith("# Total cpu-clock: "));
+  EXPECT_THAT(text, testing::ContainsRegex("100.00% +\\+1.00ms[/s]*\\* +new  \\[.\\] new\n"));
 }
 
 TEST_F(TextReportTest, ComesInPiecesUntilOneFails) {
