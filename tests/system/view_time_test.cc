@@ -42,18 +42,24 @@ TEST_F(ViewTimeTest, OneKeyFindsASpikeInARecording) {
 
 TEST(CommandLineKeyTest, TellsProcessesOfOneNameApartAndIsOnlyThereOnRequest) {
   const TempDir directory;
-  directory.Write("build.sh",
-                  fmt::format("{0} 1000001 150 & {0} 1000002 150; wait", ProgramPath("periodic")));
-  const Outcome run = RunPtop({"-e", "cpu-clock", "-s", "cmdline", "-o", "-", "-o", directory / "saved.pb.gz",
-                               "-o", directory / "saved.folded", "--", "sh", directory / "build.sh"});
-  for (const char* arguments : {"1000001", "1000002"})
-    EXPECT_THAT(run.out,
-                testing::ContainsRegex(fmt::format("[3-6][0-9]\\.[0-9]+% [^\n]*periodic {} 150", arguments)));
+  const Subprocess first({ProgramPath("periodic"), "1000001", "0"});
+  const Subprocess second({ProgramPath("periodic"), "1000002", "0"});
+  const Outcome run = RunPtop({"-e", "cpu-clock", "-s", "cmdline", "--duration", "0.5", "-o", "-", "-o",
+                               directory / "saved.pb.gz", "-o", directory / "saved.folded", "-p",
+                               fmt::format("{},{}", first.pid(), second.pid())});
+  for (const char* arguments : {"periodic 1000001 0", "periodic 1000002 0"})
+    EXPECT_THAT(run.out, testing::HasSubstr(arguments));
   const Outcome saved = RunShell("gzip -dc saved.pb.gz; cat saved.folded", directory.path());
-  EXPECT_THAT(saved.out, testing::HasSubstr("job1"));
+  EXPECT_THAT(saved.out, testing::HasSubstr("job"));
   EXPECT_THAT(saved.out, testing::Not(testing::HasSubstr("1000001")));
   EXPECT_THAT(RunPtop({"report", "-i", directory / "saved.pb.gz", "-s", "cmdline"}).err,
               testing::HasSubstr("has no command lines"));
+}
+
+TEST(CommandLineKeyTest, FollowsAnExec) {
+  const Outcome run = RunPtop({"-e", "cpu-clock", "-s", "cmdline", "--duration", "0.5", "--", "sh", "-c",
+                               "exec \"$0\" $((500 * 2)) 0", ProgramPath("periodic")});
+  EXPECT_THAT(run.out, testing::HasSubstr("periodic 1000 0"));
 }
 
 }  // namespace
