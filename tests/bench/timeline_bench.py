@@ -1,5 +1,4 @@
 """The timeline: what its log of samples costs a live view, and how fast its keys answer."""
-import os
 import subprocess
 import time
 
@@ -7,7 +6,7 @@ from harness import QUIET, Bench, cpu_seconds, running, status_megabytes
 from terminal import View, read_until, viewing
 from workloads import deep
 
-SECONDS = int(os.environ.get("PTOP_TIMELINE_SECONDS", "30"))  # Enough to fill the log at the default rate.
+SECONDS = 30
 LIMIT_MEGABYTES = 48
 KEYS = {"select": b"[", "move": b"[", "lanes": b"l", "odd moment": b"o", "peak": b"^"}
 
