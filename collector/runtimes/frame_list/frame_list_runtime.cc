@@ -79,8 +79,7 @@ std::span<const ListedFrame> FrameListRuntime::MatchEntries(RuntimeStack& stack,
     return frames_;
   }
   // The innermost entry is being made or has just returned, so its caller is still the one that runs.
-  if (entries == loops_.size() + 1)
-    return {std::find_if(frames_.begin(), frames_.end(), IsEntry) + 1, frames_.end()};
+  if (entries == loops_.size() + 1 && frames_.front().is_entry) return std::span(frames_).subspan(1);
   if (entries < 2 || loops_.empty()) {
     if (!loops_.empty()) places_ = {loops_.back()};
     return frames_;

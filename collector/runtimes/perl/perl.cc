@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kLoopSymbol = "Perl_runops_standard";
 constexpr uint32_t kKindMask = 15, kSortContext = 0;
+constexpr uint64_t kMostBlocksInSort = 8;
 
 // What is kept of each context. The first list has only the running statement, with the first two.
 enum Word { kKindAndLine, kFile, kStatement, kReturnAndFlags, kBody, kName, kStart };
@@ -127,6 +128,7 @@ void Interpreter::NameFrames(const CopiedLists& copied, const RuntimeStack& stac
                                     contexts = copied.lists[kFrameList].nodes;
   if (running.empty()) return;
   CopiedStatement statement = StatementIn(running.front(), running.front().address);
+  uint64_t inner_context = 0;
   for (const CopiedNode& context : contexts) {
     const uint32_t flags = LowerHalf(context.words[kKindAndLine]) & 0xff, kind = flags & kKindMask;
     ListedFrame frame{.line = statement.line, .is_entry = LowerHalf(context.words[kReturnAndFlags]) == 0};
@@ -143,11 +145,15 @@ void Interpreter::NameFrames(const CopiedLists& copied, const RuntimeStack& stac
       frame.function = FindBareCode(/*is_main=*/true, statement, stack.batch());
       frame.is_entry = true;
     } else {
-      if (kind == kSortContext) frames.push_back({.is_entry = true, .is_hidden = true});
+      // A sub that a sort's block ends with has nowhere to return to, and so has passed for its entry.
+      const bool has_entry = !frames.empty() && frames.back().is_entry &&
+                             inner_context - context.address <= kMostBlocksInSort * layout_.context_size;
+      if (kind == kSortContext && !has_entry) frames.push_back({.is_entry = true, .is_hidden = true});
       continue;
     }
     if (frame.function != nullptr && frame.function->file().empty()) frame.line = 0;
     frames.push_back(frame);
+    inner_context = context.address;
     statement = StatementIn(context, context.words[kStatement]);
   }
 }

@@ -98,6 +98,12 @@ TEST(FrameList, EachEntryGoesToItsOwnLoop) {
               ElementsAre("Page->render a.php:7 at 0", "{main} a.php:3 at 4"));
 }
 
+TEST(FrameList, FramesThatHaveRunAreKeptThoughTheirLoopIsNotFound) {
+  MadeUpRuby ruby(ruby::kLayouts[0]);
+  ruby.process.walked = {{{.pc = 0x5000}}, {{.pc = 0x1800}}};
+  EXPECT_THAT(ruby.Sample(), ElementsAre("+ :0 at 1", "render a.rb:7 at 1", "<main> a.rb:3 at 1"));
+}
+
 TEST(FrameList, ARegularExpressionIsSteppedOutOfByItsPrologue) {
   MadeUpProcess process;
   const uint64_t start = MadeUpProcess::kStart + 0xff8, after_call = MadeUpProcess::kStart + 8;
