@@ -151,7 +151,7 @@ TEST_F(Languages, TheWorkersOfPhpFpmShareRows) {
   SKIP_WITHOUT_TOOL("cgi-fcgi");
   const Outcome run = Script(fmt::format(R"sh(
       PTOP_FPM_LISTEN=$PWD/socket $(ls /usr/sbin/php-fpm* | tail -1) -R -y '{}' & pool=$!; await '[ -S socket ]'
-      ./ptop -e cpu-clock --stdio -s language,sym -p $pool & ptop=$!; await "ls -l /proc/$ptop/fd | grep -q bpf-prog"
+      ./ptop -e cpu-clock --stdio -d 1000 -s language,sym -p $pool & ptop=$!; await "ls -l /proc/$ptop/fd | grep -q bpf-prog"
       for request in $(seq 20); do
         env -i REQUEST_METHOD=GET SCRIPT_FILENAME=$PWD/shares.php cgi-fcgi -bind -connect socket >/dev/null
       done
