@@ -117,8 +117,8 @@ TEST_F(TrueNames, ARecordingTakesNoFileThatReusesTheInode) {
                                       HasSubstr(";really_ran")));
 }
 
-constexpr char kBuildPlugins[] = R"sh(for name in one two; do
-    build reloaded_plugin -DPLUGIN=plugin_$name -shared -fPIC; mv reloaded_plugin $name.so; done; build reloaded_plugin
+constexpr char kBuildPlugins[] = R"sh(for each in one two; do
+    build reloaded_plugin -DPLUGIN=plugin_$each -shared -fPIC; mv reloaded_plugin $each.so; done; build reloaded_plugin
     )sh";
 
 TEST_F(TrueNames, AnOverwrittenPluginKeepsItsNames) {
