@@ -163,6 +163,7 @@ void ProfileStore::Compact(const Renamer& rename) {
   state_->search = {};
   malloc_trim(0);
   auto fewer = std::make_shared<Names>();
+  if (state_->baseline) fewer->CompareWith({state_->baseline->state_->names, state_->names});
   NameCopier copier(*state_->names, *fewer, rename);
   if (too_many_modules) copier.set_most_modules(state_->MaxModules() / 2);
   // What is left free pays for the next compaction.
@@ -179,6 +180,7 @@ void ProfileStore::Compact(const Renamer& rename) {
   share_out(budget, [&](Hists& hists) { hists.TranslateStacks(copier); });
   state_->name_bytes_after_compaction = fewer->bytes();
   state_->names = std::move(fewer);
+  state_->LinkNamesToBaseline();
   state_->frames_looked_up = 0;
 }
 

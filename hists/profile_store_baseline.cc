@@ -29,6 +29,13 @@ void ProfileStore::SetBaseline(
   const auto lock = state_->Lock();
   state_->baseline = std::move(before);
   state_->baseline_events = std::move(counterparts);
+  state_->LinkNamesToBaseline();
+}
+
+void ProfileStore::State::LinkNamesToBaseline() {
+  if (!baseline) return;
+  names->CompareWith({baseline->state_->names});
+  baseline->state_->names->CompareWith({names});
 }
 
 ComparedSide ProfileStore::State::SideOf(size_t event, Window window, const EventCounts& counts,
@@ -57,6 +64,7 @@ Comparison ProfileStore::State::Compare(ComparedSide before, ComparedSide after,
       const std::optional<size_t> event = CounterpartOf(compared, state.events.size(), run->events());
       if (!event) continue;
       const auto run_lock = run->state_->Lock(levels.back().NeedsDebugInfo());
+      run->state_->names->CompareWith({names, baseline->state_->names});
       std::vector<RowList> lists;
       for (const RowRules& rules : levels) lists.push_back(run->state_->List(*event, rules, every_row));
       spreads->AddRun(comparison, side, lists);

@@ -33,6 +33,8 @@ struct ProfileStore::State {
   RowList List(size_t event, const RowRules& rules, const Query& query, size_t heaviest = 0);
   void VisitTrees(size_t event, const Query& query, TreeRequest request, std::span<const RowId> rows,
                   const TreeVisitor& visit);
+  // So that both sides tell the same functions apart by their parameters.
+  void LinkNamesToBaseline();
   // For a baseline, or one run.
   static std::unique_ptr<ProfileStore> StoreOf(const Profile& profile);
   Provenance ProvenanceIn(Window window) const;

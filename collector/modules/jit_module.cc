@@ -148,7 +148,7 @@ Site JitModule::Describe(uint64_t position) {
 
 bool JitModule::AddRule(uint64_t position, Site& site) {
   if (!environment().unwinds || !has_dump_ || !symbols_ || rules_.bytes() > kMaxJitRuleBytes) return false;
-  std::optional<FrameRule> rule = symbols_->RuleAt({position});
+  std::optional<FrameRule> rule = symbols_->RuleAt({position}, commons_.arch);
   if (!rule) return false;
   site.compact = CompactRule::Of(ArchitectureOf(commons_.arch), *rule);
   site.rule = rules_.Intern(*std::move(rule));

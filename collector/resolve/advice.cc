@@ -117,6 +117,17 @@ std::string Advice::JitNamesRemedy(const Process& process, const JitModule& modu
   return fmt::format("have its runtime write /tmp/perf-{}.map or a jitdump", process.pid);
 }
 
+std::string_view Advice::JitStacksRemedy(const Process& process, const JitModule& module) const {
+  // If most stacks get through, frame pointers are on already.
+  if (module.has_runtime() || module.advice_counts().without_rule * 2 < module.advice_counts().leaves)
+    return "some of it keeps no frame pointer";
+  if (CodeGeneratorOf(process) == CodeGenerator::kJava) return "start it with -XX:+PreserveFramePointer";
+  if (module.has_dump() && live_)
+    return "it keeps no frame pointer, and its jitdump had no unwinding record for it in time; a recording "
+           "can use late ones";
+  return "have its runtime keep frame pointers, or put unwinding records in a jitdump";
+}
+
 void Advice::Consider(const Process& process, const JitModule& module) {
   const CodeModule::AdviceCounts& counts = module.advice_counts();
   const auto about = [&](std::string_view trouble, std::string_view remedy) {
@@ -124,15 +135,8 @@ void Advice::Consider(const Process& process, const JitModule& module) {
   };
   Add(counts.nameless,
       [&] { return about("runs generated code with no names", JitNamesRemedy(process, module)); });
-  Add(counts.without_rule, [&] {
-    // If most stacks get through, frame pointers are on already.
-    const bool has_frame_pointers = module.has_runtime() || counts.without_rule * 2 < counts.leaves;
-    return about("has generated code that cuts stacks",
-                 has_frame_pointers ? "some of it keeps no frame pointer"
-                 : CodeGeneratorOf(process) == CodeGenerator::kJava
-                     ? "start it with -XX:+PreserveFramePointer"
-                     : "have its runtime keep frame pointers, or put unwinding records in a jitdump");
-  });
+  Add(counts.without_rule,
+      [&] { return about("has generated code that cuts stacks", JitStacksRemedy(process, module)); });
   Add(live_ || !module.mixes_lifetimes() ? 0 : counts.leaves, [&] {
     return about("replaced generated code, which all has its last name", "record with perf record -k mono");
   });

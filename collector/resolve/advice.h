@@ -35,6 +35,7 @@ class Advice {
   std::string HowToGetDebugFile(const FileModule& module) const;
   std::string WhyNameless(const FileModule& module) const;
   std::string WhyStacksStop(const FileModule& module) const;
+  std::string_view JitStacksRemedy(const Process& process, const JitModule& module) const;
   std::string JitNamesRemedy(const Process& process, const JitModule& module) const;
 
   uint64_t samples_;

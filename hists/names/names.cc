@@ -66,7 +66,7 @@ struct Names::Writer {
   IdentityIndex strings, modules, functions, frames, contexts;
   std::pmr::monotonic_buffer_resource arena;
   std::deque<Module> module_copies;
-  std::weak_ptr<const Names> compared;
+  std::vector<std::weak_ptr<const Names>> compared;
 };
 
 Names::Names() : writer_(std::make_unique<Writer>()), overloads_(std::make_unique<Overloads>(*this)) {
@@ -204,15 +204,18 @@ bool Names::IsComparedByParameters(FunctionId id) const {
   const uint64_t name = Overloads::KeyOf(*this, id);
   if (name == 0) return false;
   std::unique_lock lock(writer_->mutex);
-  const std::shared_ptr<const Names> other = writer_->compared.lock();
+  const std::vector<std::weak_ptr<const Names>> others = writer_->compared;
   lock.unlock();
-  return overloads_->Include(name, Overloads::Among::kOneModule) ||
-         (other && other->overloads_->Include(name, Overloads::Among::kOneModule));
+  const auto has_it = [name](const Names* names) {
+    return names != nullptr && names->overloads_->Include(name, Overloads::Among::kOneModule);
+  };
+  return has_it(this) ||
+         std::ranges::any_of(others, [&](const auto& other) { return has_it(other.lock().get()); });
 }
 
-void Names::CompareWith(std::weak_ptr<const Names> other) const {
+void Names::CompareWith(std::vector<std::weak_ptr<const Names>> others) {
   const std::lock_guard lock(writer_->mutex);
-  writer_->compared = std::move(other);
+  writer_->compared = std::move(others);
 }
 
 std::string FunctionName(const Names& names, FunctionId function, NameStyle style) {

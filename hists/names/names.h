@@ -156,7 +156,7 @@ class Names {
   // The same, within one binary, here or in the Names that this is compared with. Otherwise a comparison
   // goes by the plain name, which outlasts a change of parameters.
   bool IsComparedByParameters(FunctionId id) const;
-  void CompareWith(std::weak_ptr<const Names> other) const;
+  void CompareWith(std::vector<std::weak_ptr<const Names>> others);
 
   // Records what debug info says is at a frame's address: frames with lines, innermost first, of which all
   // but the last are inlined. Empty if it says nothing.

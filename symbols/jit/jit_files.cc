@@ -119,7 +119,7 @@ uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, uint64_t most_byte
   return offset;
 }
 
-std::optional<FrameRule> ReadJitRule(const TargetFile& file, uint64_t offset, uint64_t into_code) {
+std::optional<FrameRule> ReadJitRule(const TargetFile& file, uint64_t offset, uint64_t into_code, Arch arch) {
   constexpr uint64_t kMostFrameBytes = 64 << 10;
   std::array<uint32_t, 4> header{};  // Magic, version, size and machine.
   std::array<uint64_t, 5> record{};  // Type and size, time, size of the data, of its index, and in memory.
@@ -130,10 +130,14 @@ std::optional<FrameRule> ReadJitRule(const TargetFile& file, uint64_t offset, ui
   // The data is an .eh_frame and then its index.
   std::vector<std::byte> frames(record[2] - record[3]);
   if (!file.ReadGrowing(offset + sizeof record, frames).ok()) return std::nullopt;
-  const auto machine = static_cast<uint16_t>(header[3]);
+  uint16_t machine = header[3];
+  // CPython leaves it out.
+  for (const uint16_t known : {EM_X86_64, EM_AARCH64, EM_386, EM_ARM}) {
+    if (machine == EM_NONE && ArchOfElfMachine(known) == arch) machine = known;
+  }
+  if (ArchOfElfMachine(machine) != arch) return std::nullopt;
   const std::shared_ptr<const ElfFile> elf =
-      AssembleElf(machine, ArchitectureOf(ArchOfElfMachine(machine)).word_size,
-                  {{".eh_frame", frames, {uint64_t{1} << 30}}});
+      AssembleElf(machine, ArchitectureOf(arch).word_size, {{".eh_frame", frames, {uint64_t{1} << 30}}});
   const std::unique_ptr<CallFrameInfo> info = elf ? CallFrameInfo::FromEhFrame(elf) : nullptr;
   if (!info || info->Ranges().empty()) return std::nullopt;
   // JITs differ in where they take the data to lie, but its first entry begins with the code.

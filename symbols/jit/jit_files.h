@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "arch/architecture.h"
 #include "arch/frame_rule.h"
 #include "base/addresses.h"
 #include "symbols/files/target_file.h"
@@ -38,7 +39,8 @@ class JitEventSink {
 uint64_t ReadPerfMap(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink);
 uint64_t ReadJitDump(const TargetFile& file, uint64_t offset, uint64_t most_bytes, JitEventSink& sink);
 
-// From the unwinding record at `offset` in a dump, for the place `into_code` bytes into its code.
-std::optional<FrameRule> ReadJitRule(const TargetFile& file, uint64_t offset, uint64_t into_code);
+// From the unwinding record at `offset` in a dump, for the place `into_code` bytes into its code. Nothing if
+// the dump is of another architecture.
+std::optional<FrameRule> ReadJitRule(const TargetFile& file, uint64_t offset, uint64_t into_code, Arch arch);
 
 }  // namespace ptop

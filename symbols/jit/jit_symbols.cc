@@ -141,12 +141,12 @@ class JitSymbols::State : public JitEventSink {
     return Symbol{name, found->first - range.length - range.lead, range.function_size};
   }
 
-  std::optional<FrameRule> RuleAt(RuntimeAddress address) {
+  std::optional<FrameRule> RuleAt(RuntimeAddress address, Arch arch) {
     const auto found = Holding(address);
     if (found == by_end_.end() || found->second.since_unwinding == 0) return std::nullopt;
     const JitRange& range = found->second;
     return ReadJitRule(*sources_[range.source].file, range.name_offset - range.since_unwinding,
-                       address - (found->first - range.length - range.lead));
+                       address - (found->first - range.length - range.lead), arch);
   }
 
   void OnHeader(uint64_t time) override { sources_[reading_].header_time = time; }
@@ -365,7 +365,9 @@ void JitSymbols::IgnoreTimes() {
 }
 bool JitSymbols::mixes_lifetimes() const { return state_->mixes_lifetimes(); }
 bool JitSymbols::can_read_on() const { return state_->can_read_on(); }
-std::optional<FrameRule> JitSymbols::RuleAt(RuntimeAddress address) const { return state_->RuleAt(address); }
+std::optional<FrameRule> JitSymbols::RuleAt(RuntimeAddress address, Arch arch) const {
+  return state_->RuleAt(address, arch);
+}
 bool JitSymbols::Update(uint64_t affordable_bytes) { return state_->Update(affordable_bytes); }
 bool JitSymbols::behind() const { return state_->behind(); }
 void JitSymbols::Forget() { state_->StartOver(); }

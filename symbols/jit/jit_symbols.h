@@ -68,7 +68,7 @@ class JitSymbols {
   void Forget();
   // Where entries overlap the newest wins. An address that has had no code yet gets its first.
   std::optional<Symbol> Find(RuntimeAddress address) const;
-  std::optional<FrameRule> RuleAt(RuntimeAddress address) const;
+  std::optional<FrameRule> RuleAt(RuntimeAddress address, Arch arch) const;
   bool has_file() const;
   // Why a file that is there was not taken, or empty.
   const std::string& refusal() const;

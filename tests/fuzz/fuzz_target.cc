@@ -18,6 +18,8 @@ constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTa
     {"go_table", MakeGoTableTarget},
     {"arm_index", MakeArmIndexTarget},
     {"elf", MakeElfTarget},
+    {"demangle", MakeDemangleTarget},
+    {"split_dwarf", MakeSplitDwarfTarget},
     {"socket", MakeSocketTarget},
     {"http", MakeHttpTarget},
     {"unwinder", MakeUnwinderTarget},

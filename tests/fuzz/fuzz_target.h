@@ -36,6 +36,8 @@ std::unique_ptr<FuzzTarget> MakeJitTarget();
 std::unique_ptr<FuzzTarget> MakeGoTableTarget();
 std::unique_ptr<FuzzTarget> MakeArmIndexTarget();
 std::unique_ptr<FuzzTarget> MakeElfTarget();
+std::unique_ptr<FuzzTarget> MakeDemangleTarget();
+std::unique_ptr<FuzzTarget> MakeSplitDwarfTarget();
 std::unique_ptr<FuzzTarget> MakeSocketTarget();
 std::unique_ptr<FuzzTarget> MakeHttpTarget();
 std::unique_ptr<FuzzTarget> MakeUnwinderTarget();

@@ -74,7 +74,7 @@ class JitTarget : public FuzzTarget {
       Require(!symbol || address - symbol->start < symbol->size, "a symbol holds its address");
       Require(list.moved || (symbol ? symbol->name : "") == list.NameAt(address), "the newest entry wins");
       named |= symbol.has_value();
-      symbols.RuleAt(address);
+      symbols.RuleAt(address, Arch::kX86_64);
     }
     unlink(path.c_str());
     return named;

@@ -29,17 +29,45 @@ TEST(Likeness, TwoBuildsOfAFunctionAreOneRowAndOneBranch) {
   EXPECT_EQ(RowOrder(saved.Ask()), RowOrder(table));
 }
 
-TEST(Likeness, OverloadsAreOneRowUntilTheirParametersShow) {
-  MadeUpSamples samples({});
-  samples.Add("_Z3addi", 2);
-  samples.Add("_Z3addi;_Z3addd", 1);
-  const Table table = samples.Ask(QueryOf({.sort = "sym", .children = true}));
-  ASSERT_THAT(RowOrder(table), ElementsAre("add"));
-  EXPECT_EQ(table.FiguresOf(table.rows[0]).children_samples, 3);
+TEST(Likeness, OverloadsShowTheirParameters) {
+  MadeUpSamples samples({.query = QueryOf({.sort = "sym"})});
+  samples.Add("_Z3addi", 5);
+  samples.Add("_ZN3BoxC1Ev", 2);
+  samples.Add("_ZN3BoxC2Ev", 2);
+  EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("add", "Box::Box"));
+  samples.Add("_Z3addd", 1);
+  EXPECT_THAT(RowOrder(samples.Ask()), ElementsAre("add(int)", "Box::Box", "add(double)"));
   EXPECT_THAT(RowOrder(samples.Ask(QueryOf({.sort = "sym"}, {.name_style = NameStyle::kFull}))),
-              ElementsAre("add(int)", "add(double)"));
-  EXPECT_THAT(RowOrder(samples.Ask(QueryOf({.sort = "sym"}, {.split_namesakes = true}))),
-              ElementsAre("add", "add"));
+              ElementsAre("add(int)", "Box::Box()", "add(double)"));
+}
+
+TEST(Likeness, AComparisonTellsOverloadsApartButOutlastsNewParameters) {
+  const Query query = QueryOf({.sort = "sym"});
+  MadeUpSamples before({}), after({});
+  before.Add("_Z3addi", 5);
+  before.Add("_Z3addd", 5);
+  before.Add("old!_Z4sendi", 5);
+  before.Ask();
+  after.Add("_Z3addi", 5);
+  after.Add("new!_Z4sendii", 5);
+  after.store().SetBaseline(std::make_shared<Profile>(before.store().Export(query)));
+  EXPECT_THAT(RowOrder(after.Ask(query)),
+              testing::UnorderedElementsAre("add(int)", "add(double)", testing::StartsWith("send")));
+}
+
+TEST(Likeness, AFilterTakesAnySpellingOfAFunction) {
+  MadeUpSamples samples({});
+  samples.Add("_Z3addi", 3);
+  samples.Add("_Z3addd", 2);
+  samples.Add("_Z3hotv|_Z4warmv", 1);
+  const auto rows = [&](const std::string& name) {
+    Query query = QueryOf({.sort = "sym"});
+    query.filter.symbols = {name};
+    return RowOrder(samples.Ask(query));
+  };
+  EXPECT_THAT(rows("add"), ElementsAre("add(int)", "add(double)"));
+  EXPECT_THAT(rows("add(double)"), ElementsAre("add(double)"));
+  EXPECT_THAT(rows("warm"), ElementsAre("hot|warm"));
 }
 
 TEST(Likeness, OnlyWhatIsShownTellsRowsApart) {

@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
   snprintf(path, sizeof path, map ? "/tmp/perf-%d.map" : "jit-%d.dump", getpid());
   FILE* const file = fopen(dump || map ? path : "/dev/null", "w+");
   if (dump) {
-    put_words(file, 5, (uint64_t[]){0x14a695444, 62ull << 32 | 40, pid << 32, now(CLOCK_MONOTONIC), 0});
+    // With no machine, as CPython writes it.
+    put_words(file, 5, (uint64_t[]){0x14a695444, 40, pid << 32, now(CLOCK_MONOTONIC), 0});
     mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
   }
   char* const page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

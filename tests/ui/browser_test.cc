@@ -277,12 +277,13 @@ TEST_F(BrowserTest, CallersFoldThoughOneOfThemIsSharedWithAnotherProgram) {
 }
 
 TEST_F(BrowserTest, NamesakesShareARowAndAnnotateAsksWhich) {
-  Feed(ShopProfile().Add(3, "_Z3addi").Add(1, "_Z3addd"));
+  // Two instances of a generic Rust function.
+  Feed(ShopProfile().Add(3, "_ZN3add17h0123456789abcdefE").Add(1, "_ZN3add17hfedcba9876543210E"));
   EXPECT_THAT(Selected(), ContainsRegex("100.00% +100.00% .* add$"));
-  EXPECT_THAT(Show({'v'}), ContainsRegex("add\\(int\\).*75.00%.*add\\(double\\).*25.00%"));
-  EXPECT_THAT(Show({'q', 'a'}), ContainsRegex("75.00% +add\\(int\\).*25.00% +add\\(double\\)"));
-  EXPECT_THAT(Show({kKeyDown, kKeyEnter}), ContainsRegex("\\[annotate\\].*add\\(double\\)"));
-  EXPECT_THAT(Show({'q', 'V'}), ContainsRegex("75.00%[^\n]*add\\(int\\)\n[^\n]*25.00%[^\n]*add\\(double\\)"));
+  EXPECT_THAT(Show({'v'}), ContainsRegex("add::h0123.*75.00%.*add::hfedc.*25.00%"));
+  EXPECT_THAT(Show({'q', 'a'}), ContainsRegex("75.00% +add::h0123.*25.00% +add::hfedc"));
+  EXPECT_THAT(Show({kKeyDown, kKeyEnter}), ContainsRegex("\\[annotate\\].*add::hfedc"));
+  EXPECT_THAT(Show({'q', 'V'}), ContainsRegex("75.00%[^\n]*add::h0123[^\n]*\n[^\n]*25.00%[^\n]*add::hfedc"));
 }
 
 TEST_F(BrowserTest, AnEmptyViewSuggestsTheNextStep) {

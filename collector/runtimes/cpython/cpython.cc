@@ -113,25 +113,27 @@ class Interpreter final : public Runtime {
   int64_t slot_ = 0;
   CopyPlan late_plan_{};
   bool knows_thread_pointer_ = false;
-  bool has_bare_trampolines_ = false;
+  std::optional<bool> has_bare_trampolines_;
   // For one sample.
   std::vector<size_t> loops_, places_;
   std::vector<Entry> entries_;
   std::vector<uint64_t> anchors_;
 };
 
-// The only generated code is the trampoline that `python -X perf` gives each function. In 3.12 on x86-64 it
-// keeps no frame pointer: it is `sub $8,%rsp; call *%rcx; add $8,%rsp; ret`.
+// The only generated code is the trampoline that `python -X perf` gives each function. Up to some 3.13, on
+// x86-64 it keeps no frame pointer: it is `sub $8,%rsp; call *%rcx; add $8,%rsp; ret`.
 FrameStepper::Outcome Interpreter::Step(WalkedFrame& frame, const Registers& /*registers*/,
                                         const StackDump& dump, FrameCursor& caller) {
-  if (!frame.generated || layout_.minor != 12 || host_.arch() != Arch::kX86_64) return Outcome::kNotMine;
+  if (!frame.generated || layout_.minor < 12 || host_.arch() != Arch::kX86_64) return Outcome::kNotMine;
   constexpr uint64_t kAlignment = 16, kReturn = 10;
   const uint64_t offset = frame.cursor.pc % kAlignment;
   constexpr std::string_view kTrampoline("\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3");
-  if (!has_bare_trampolines_)
-    has_bare_trampolines_ =
-        host_.memory().Text(frame.cursor.pc - offset, kTrampoline.size(), SIZE_MAX) == kTrampoline;
-  if (!has_bare_trampolines_) return Outcome::kNotMine;
+  if (!has_bare_trampolines_) {
+    const std::optional<std::string> code =
+        host_.memory().Text(frame.cursor.pc - offset, kTrampoline.size(), SIZE_MAX);
+    if (code && !code->empty()) has_bare_trampolines_ = code == kTrampoline;
+  }
+  if (!has_bare_trampolines_.value_or(false)) return Outcome::kNotMine;
   const uint64_t slot = frame.cursor.sp + (offset == 0 || offset == kReturn ? 0 : 8);
   if (!dump.HasWord(slot)) return Outcome::kDumpEnded;
   caller = {dump.WordAt(slot), slot + 8, frame.cursor.fp};
