@@ -218,8 +218,10 @@ class RunningLiveSource : public LiveSource {
     }
     measurement->Describe(descriptions);
     store_.emplace(std::move(descriptions), options.store);
-    resolver_.emplace(std::move(events), std::move(measurement), options.resolve, *store_,
-                      sizer.QueueCapacity(), options.copier);
+    ResolveOptions resolve = options.resolve;
+    resolve.copies_more_stack = options.sampling.stack_dump_bytes == 0;
+    resolver_.emplace(std::move(events), std::move(measurement), resolve, *store_, sizer.QueueCapacity(),
+                      options.copier);
 
     ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
                                     plan.attr(0).sample_freq < options.sampling.default_frequency};

@@ -53,6 +53,8 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       tick_nanos_(kFirstTickNanos) {
   const SamplingPlan& plan = target_events_->plan();
+  // Stacks are cut until the resolver has seen one that is, and has asked for more.
+  if (plan.attr(0).sample_stack_user != 0) tick_nanos_ = kRuntimeStartNanos;
   if (plan.default_rate && settings.starts_lowered)
     notes_[Topic::kRate] = LoweredRateNote(plan.attr(0).sample_freq);
   target_events_->rings().Watch(wake_.get());
@@ -177,7 +179,7 @@ void ReaderThread::ReadEverything() {
 void ReaderThread::Tick(uint64_t now) {
   next_tick_ = now + tick_nanos_;
   // What a runtime's sample points to must be read before it is freed or moved.
-  const uint64_t steady = resolver_.runtime_link().has_runtimes()
+  const uint64_t steady = resolver_.runtime_link().wants_samples_soon()
                               ? std::clamp(50 * target_events_->plan().NanosPerSample(), 50 * kNanosPerMilli,
                                            250 * kNanosPerMilli)
                               : kSteadyTickNanos;

@@ -44,6 +44,13 @@ void TargetEvents::ServeRuntimes() {
     copy_outputs_.emplace(CopyOutputEvent(access_), RingKind::kSamples, rings_, open_event_).SetEnabled(true);
     for (const int cpu : cpus_) status.Update(OpenCopyOutput(cpu));
   }
+  if (wanted.stack_ring_fd >= 0 && !reader_.stack_pieces().is_open()) {
+    if (reader_.stack_pieces().Open(wanted.stack_ring_fd)) {
+      rings_.Watch(wanted.stack_ring_fd);
+    } else {
+      status.Update(Failure("the ring of stacks cannot be mapped: {}", ErrnoText(errno)));
+    }
+  }
   SamplingPlan plan = plan_;
   for (EventSpec& event : plan.events) {
     event.program_fd = wanted.program_fd;

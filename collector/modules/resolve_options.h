@@ -26,7 +26,8 @@ struct ResolveOptions {
   Needs needs;
   UnwinderChoice unwinder = UnwinderChoice::kRuleCache;
   RuntimeFrames runtimes = RuntimeFrames::kMerged;
-  size_t max_stack = 0;  // Zero keeps every frame.
+  size_t max_stack = 0;           // Zero keeps every frame.
+  bool copies_more_stack = true;  // Not if the user has chosen how much of a stack is copied.
   bool keep_idle = false;
   // For a daemon: sooner lose the names of a process that is costly to follow than be a burden.
   bool frugal = false;

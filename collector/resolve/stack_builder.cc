@@ -217,6 +217,7 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
                   .bytes = sample.user_stack,
                   .word_size = architecture.word_size,
                   .foreign_byte_order = origin_.foreign_byte_order};
+    if (sample.more_stack) runtimes_.stack_planner().Join(*sample.more_stack, state.dump);
     if (LevelOf(sample.cpu_mode) == Level::kUser && HasSkid(sample, chain))
       register_moment_.Align(code, state);
     if (runtime_ != nullptr) {
@@ -236,7 +237,9 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
         end > *walk.entry_sp() + kKeptAboveEntry) {
       origin_.stack_tops->Note(sample.pid, end, end - *walk.entry_sp() - kKeptAboveEntry);
     }
-    return cut;
+    if (!StackPlanner::Concerns(sample, cut)) return cut;
+    return runtimes_.stack_planner().Learn(sample,
+                                           {state.dump.start, walk.outermost_sp(), walk.stack_switch(), cut});
   }
   if (sample.branches_are_callers && !sample.branches.empty()) {
     branch_callers_.assign(1, chain.empty() ? sample.branches.front().to : chain.front());

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/prefetch.h"
+#include "collector/records/copied_stack.h"
 
 namespace ptop {
 namespace {
@@ -24,11 +25,13 @@ class AmendingSink : public ForwardingSink {
       amended.user_registers = {};
     }
     amended.copied = copied;
+    amended.more_stack = more_stack;
     ForwardingSink::OnSample(amended);
   }
 
   bool leaf_only = false;
   std::vector<std::byte> copied;
+  std::shared_ptr<const CopiedStack> more_stack;
 };
 
 }  // namespace
@@ -45,6 +48,11 @@ void RecordQueue::AppendCopied(std::span<const uint64_t> words) {
   std::byte* room = blocks_.Append(sizeof entry + words.size_bytes());
   std::memcpy(room, &entry, sizeof entry);
   std::memcpy(room + sizeof entry, words.data(), words.size_bytes());
+}
+
+void RecordQueue::AppendMoreStack(std::shared_ptr<const CopiedStack> stack) {
+  unpublished_stack_bytes_ += stack->bytes.size();
+  Post([this, stack = std::move(stack)] { next_stack_ = stack; });
 }
 
 void RecordQueue::Post(std::function<void()> call, size_t held_bytes) {
@@ -83,9 +91,12 @@ void RecordQueue::Consume(RecordDecoder& decoder, RecordSink& sink) {
       continue;
     }
     amending.leaf_only = entry.portion == StackPortion::kLeafOnly;
-    RecordSink& taker = amending.leaf_only || !amending.copied.empty() ? amending : sink;
+    if (next_stack_) amending.more_stack = std::move(next_stack_);
+    RecordSink& taker =
+        amending.leaf_only || !amending.copied.empty() || amending.more_stack ? amending : sink;
     const Status status = decoder.Decode(record, taker, entry.portion != StackPortion::kWhole);
     amending.copied.clear();
+    amending.more_stack.reset();
     if (!status.ok()) Log(LogLevel::kDebug, "skipped a record: {}", MessageOf(status));
   }
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -30,11 +31,15 @@ class RecordQueue {
   std::byte* Append(size_t size, StackPortion portion = StackPortion::kWhole);
   // What the BPF program copied for the sample that is appended next.
   void AppendCopied(std::span<const uint64_t> words);
+  void AppendMoreStack(std::shared_ptr<const CopiedStack> stack);
   // What it holds counts towards the capacity until it has run.
   void Post(std::function<void()> call, size_t held_bytes = 0);
-  void Publish() { blocks_.Publish(); }
+  void Publish() {
+    unpublished_stack_bytes_ = 0;
+    blocks_.Publish();
+  }
   void Close() { blocks_.Close(); }
-  size_t unpublished() const { return blocks_.unpublished(); }
+  size_t unpublished() const { return blocks_.unpublished() + unpublished_stack_bytes_; }
   bool FullerThan(size_t percent) const {
     return blocks_.backlog() + posted_bytes_.load(std::memory_order_relaxed) > capacity_ / 100 * percent;
   }
@@ -60,6 +65,8 @@ class RecordQueue {
   BlockQueue blocks_;
   StackTops stack_tops_;
   PinnedFiles pinned_files_;
+  std::shared_ptr<const CopiedStack> next_stack_;  // Resolver thread.
+  size_t unpublished_stack_bytes_ = 0;
   std::mutex calls_mutex_;
   std::deque<std::pair<std::function<void()>, size_t>> calls_;
   std::atomic<size_t> posted_bytes_ = 0;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "arch/architecture.h"
+#include "base/clock.h"
 #include "collector/records/raw_record.h"
 
 namespace ptop {
@@ -33,6 +34,7 @@ bool IsAboutATask(uint32_t type) {
 
 RecordReader::Pass RecordReader::Read() {
   Pass pass;
+  if (stack_pieces_.is_open()) stack_pieces_.Read(NowNanos());
   pass.complete = merger_.Drain([&](const RingRecord& record) {
     if (record.kind == RingKind::kSwitches && watcher_ != nullptr) {
       if (record.header.type == PERF_RECORD_LOST) OnLost(record);
@@ -87,7 +89,18 @@ void RecordReader::KeepCopy(const RingRecord& record) {
   if (raw.empty()) return;
   if (record.ring >= copies_.size()) copies_.resize(record.ring + 1);
   WaitingCopy& copy = copies_[record.ring];
-  copy.tid = record.tid;
+  // The receipt for a stack comes first.
+  const bool is_receipt = raw.size() == sizeof(StackReceipt);
+  if (std::exchange(copy.tid, record.tid) != record.tid || is_receipt) {
+    copy.words.clear();
+    copy.stack.reset();
+  }
+  if (is_receipt) {
+    StackReceipt receipt;
+    std::memcpy(&receipt, raw.data(), sizeof receipt);
+    copy.stack = stack_pieces_.Take(receipt);
+    return;
+  }
   copy.words.resize(raw.size() / sizeof(uint64_t));
   std::memcpy(copy.words.data(), raw.data(), raw.size());
 }
@@ -103,7 +116,7 @@ void RecordReader::QueueSample(const RingRecord& record, size_t event, bool has_
     ++tallies_[event].dropped;
     return;
   }
-  if (has_copy) queue_.AppendCopied(copies_[record.ring].words);
+  if (has_copy && !copies_[record.ring].words.empty()) queue_.AppendCopied(copies_[record.ring].words);
   if (!has_dump) return QueueWhole(record.bytes, portion);
   const uint64_t unused =
       queue_.stack_tops().UnusedBytes(record.pid, StackPointerOf(sample, attr) + sample.stack.size());
@@ -112,6 +125,8 @@ void RecordReader::QueueSample(const RingRecord& record, size_t event, bool has_
     portion = StackPortion::kTrimmed;
     stack_limit = kTrimmedStackBytes;
   }
+  if (has_copy && copies_[record.ring].stack && portion == StackPortion::kWhole)
+    queue_.AppendMoreStack(std::move(copies_[record.ring].stack));
   std::byte* room = queue_.Append(CompactSize(record.bytes, sample, stack_limit), portion);
   CopyCompact(record.bytes, sample, room, stack_limit);
 }

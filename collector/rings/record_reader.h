@@ -13,6 +13,7 @@
 #include "collector/rings/record_queue.h"
 #include "collector/rings/record_watcher.h"
 #include "collector/rings/ring_merger.h"
+#include "collector/rings/stack_piece_reader.h"
 
 namespace ptop {
 
@@ -51,6 +52,7 @@ class RecordReader {
   void RemoveId(uint64_t id) { event_by_id_.erase(id); }
   // Of an event through which the BPF program writes, with kLiveSampleType and raw data.
   void AddCopyId(uint64_t id) { copy_ids_.insert(id); }
+  StackPieceReader& stack_pieces() { return stack_pieces_; }
   void SetFilter(std::function<bool(const RingRecord&)> admits) { admits_ = std::move(admits); }
   void SetWatcher(RecordWatcher* watcher) { watcher_ = watcher; }
   void ExpectTwins() { expect_twins_ = true; }
@@ -93,11 +95,13 @@ class RecordReader {
   RingMerger merger_;
   absl::flat_hash_map<uint64_t, Origin> event_by_id_;
   std::function<bool(const RingRecord&)> admits_;
-  // The program's record comes just before its sample, in the same ring, and waits here for it.
+  // The program's records come just before their sample, in the same ring, and wait here for it.
   struct WaitingCopy {
     int32_t tid = -1;
     std::vector<uint64_t> words;
+    std::shared_ptr<const CopiedStack> stack;
   };
+  StackPieceReader stack_pieces_;
   absl::flat_hash_set<uint64_t> copy_ids_;
   std::vector<WaitingCopy> copies_;  // By ring.
   RecordWatcher* watcher_ = nullptr;

@@ -3,33 +3,64 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace ptop {
 
 RuntimeLink::RuntimeLink(CopierPort port)
     : port_(std::move(port)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
-RuntimeLink::PlanHold RuntimeLink::SetPlan(const AddressSpaceKey& key, const CopyPlan& plan) {
-  // Loading takes a while, so the reader must not wait for it. Until it is done, nobody else uses the port.
-  if (!program_.valid() && copier_error_ == 0) {
-    const int result = port_({.kind = CopierRequest::Kind::kLoad});
-    const std::lock_guard lock(mutex_);
-    program_.Reset(std::max(result, -1));
-    copier_error_ = -std::min(result, 0);
-  }
+int RuntimeLink::Ask(const CopierRequest& request) {
+  const std::lock_guard lock(port_mutex_);
+  return port_(request);
+}
+
+int RuntimeLink::Load(CopierRequest::Kind kind) {
+  const int result = Ask({.kind = kind});
+  if (result < 0) return -result;
   const std::lock_guard lock(mutex_);
-  if (copier_error_ != 0 || port_({.kind = CopierRequest::Kind::kSetPlan, .key = key, .plan = plan}) != 0)
+  programs_.emplace_back(result);
+  return 0;
+}
+
+RuntimeLink::PlanHold RuntimeLink::SetPlan(const AddressSpaceKey& key, const CopyPlan& plan) {
+  if (!std::exchange(copies_lists_, true) && copier_error_ == 0)
+    copier_error_ = Load(CopierRequest::Kind::kLoad);
+  const std::lock_guard lock(mutex_);
+  if (copier_error_ != 0 || Ask({.kind = CopierRequest::Kind::kSetPlan, .key = key, .plan = plan}) != 0)
     return nullptr;
   const std::tuple<uint64_t, uint64_t, uint64_t> place(key.start_stack, key.start_code, key.end_code);
   if (PlanHold known = holds_[place].lock()) return known;
   PlanHold hold(this, [this, key, place](void* /*link*/) {
     const std::lock_guard erasing(mutex_);
-    port_({.kind = CopierRequest::Kind::kErasePlan, .key = key});
+    Ask({.kind = CopierRequest::Kind::kErasePlan, .key = key});
     holds_.erase(place);
   });
   holds_[place] = hold;
   Hurry();
   return hold;
+}
+
+void RuntimeLink::SetStackPlan(uint64_t region, const StackPlan& plan) {
+  if (!stack_ring_.valid() && stack_copy_error_ == 0) {
+    const int error = Load(CopierRequest::Kind::kLoadForStacks);
+    const int ring = error != 0 ? -error : Ask({.kind = CopierRequest::Kind::kOpenStackRing});
+    const std::lock_guard lock(mutex_);
+    stack_ring_.Reset(std::max(ring, -1));
+    stack_copy_error_ = -std::min(ring, 0);
+  }
+  if (stack_copy_error_ != 0 ||
+      Ask({.kind = CopierRequest::Kind::kSetStackPlan, .stack_region = region, .stack_plan = plan}) != 0)
+    return;
+  has_stack_plans_ = true;
+  // The next samples tell how much of the plan is needed.
+  if (stack_regions_.insert(region).second) Hurry();
+}
+
+void RuntimeLink::EraseStackPlan(uint64_t region) {
+  if (stack_regions_.erase(region) != 0)
+    Ask({.kind = CopierRequest::Kind::kEraseStackPlan, .stack_region = region});
+  has_stack_plans_ = !stack_regions_.empty();
 }
 
 void RuntimeLink::SetWakeAtEachSample(bool wake) {
@@ -45,12 +76,13 @@ bool RuntimeLink::TakeWake() const {
 
 RuntimeLink::Demands RuntimeLink::demands() const {
   const std::lock_guard lock(mutex_);
-  return {holds_.empty() || copier_error_ != 0 ? -1 : program_.get(), wake_at_each_sample_};
+  const bool has_plans =
+      (!holds_.empty() && copier_error_ == 0) || (has_stack_plans_ && stack_copy_error_ == 0);
+  return {has_plans ? programs_.back().get() : -1, stack_ring_.get(), wake_at_each_sample_};
 }
 
 int RuntimeLink::SetOutput(int cpu, int event_fd) {
-  const std::lock_guard lock(mutex_);
-  return -port_({.kind = CopierRequest::Kind::kSetOutput, .cpu = cpu, .event_fd = event_fd});
+  return -Ask({.kind = CopierRequest::Kind::kSetOutput, .cpu = cpu, .event_fd = event_fd});
 }
 
 }  // namespace ptop

@@ -108,6 +108,7 @@ std::vector<Note> Runtimes::KeepHouse(uint64_t samples) {
   std::vector<Note> notes;
   for (const auto& [text, concerned] : samples_by_note)
     notes.emplace_back(SafeText(text), PercentOf(concerned, samples));
+  if (std::optional<Note> note = stack_planner_.KeepHouse(now, samples)) notes.push_back(*std::move(note));
   return notes;
 }
 

@@ -6,6 +6,7 @@
 #include "base/note.h"
 #include "collector/runtimes/merged_stack.h"
 #include "collector/runtimes/process_runtime.h"
+#include "collector/runtimes/stack_planner.h"
 
 namespace ptop {
 
@@ -15,7 +16,10 @@ class Runtimes {
  public:
   // Without a link, as for a recording, it finds none.
   Runtimes(ProfileStore& store, const ResolveOptions& options, RuntimeLink* link, ModuleCatalog& catalog)
-      : link_(link), catalog_(catalog), stack_(store, options) {}
+      : link_(link),
+        catalog_(catalog),
+        stack_(store, options),
+        stack_planner_(options.copies_more_stack && sizeof(void*) == 8 ? link : nullptr) {}
 
   static bool IsTelltale(std::string_view symbol);
 
@@ -26,6 +30,8 @@ class Runtimes {
     return process.runtime ? Running(process, time) : nullptr;
   }
   MergedStack& stack() { return stack_; }
+  // It shares the BPF program with them.
+  StackPlanner& stack_planner() { return stack_planner_; }
 
   // After each batch of samples: starts those that are ready.
   void EndBatch();
@@ -44,6 +50,7 @@ class Runtimes {
   RuntimeLink* const link_;
   ModuleCatalog& catalog_;
   MergedStack stack_;
+  StackPlanner stack_planner_;
   std::vector<std::weak_ptr<ProcessRuntime>> known_;
   std::vector<Starting> starting_;
 };

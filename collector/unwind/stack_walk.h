@@ -60,7 +60,9 @@ struct UserState {
 struct StackSwitch {
   enum class Kind : uint8_t { kSignal, kGoCallsC, kCCallsGo };
   Kind kind;
-  uint64_t sp;
+  // In the frame. If the walk did not get across, it is where the frame keeps the old stack pointer or
+  // goroutine.
+  uint64_t address;
 };
 
 // Walks one user stack, frame by frame: by the code's unwind rule where it has one, else by a rule derived
@@ -122,6 +124,8 @@ class StackWalk {
 
   // In stack_walk_switches.cc.
   void NoteSignalFrame(uint64_t sp);
+  uint64_t SavedGoroutineSlot();
+  bool StepToOwnerOfFrameRecord(const StackDump& dump);
   Outcome StepAcrossGoSwitch(const Site& site);
 
   WalkedCode& code_;

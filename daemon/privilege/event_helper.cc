@@ -38,7 +38,7 @@ int AskCopierForDaemon(CopierProgram& copier, CopierRequest request,
 
 struct EventHelper::Request {
   // The answer to these is a descriptor.
-  bool gives_descriptor() const { return is_for_copier == 0 || copier.kind == CopierRequest::Kind::kLoad; }
+  bool gives_descriptor() const { return is_for_copier == 0 || copier.gives_descriptor(); }
 
   uint64_t is_for_copier = 0;
   OpenRequest open;

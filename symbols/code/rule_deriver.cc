@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "arch/code_shapes.h"
+#include "symbols/code/instruction_flow.h"
 #include "symbols/code/traced_frame.h"
 
 namespace ptop {
@@ -18,8 +19,10 @@ namespace {
 using CodeFlow = InstructionEffects::Flow;
 
 // Instructions followed for one search. Unrolled numeric kernels are this long.
-constexpr int64_t kMostSearchSteps = 30'000;
-constexpr int64_t kMostCalleeSteps = 600;
+constexpr int64_t kMostSearchSteps = 60'000;
+constexpr int64_t kMostCalleeSteps = 1000;
+// A function that ends the program often does so through another.
+constexpr int kDeepestCallee = 2;
 constexpr size_t kMostWaitingPaths = 2048;
 // How far back a function's start is looked for, where no symbol gives it.
 constexpr uint64_t kLongestSweep = 16 << 10;
@@ -35,24 +38,28 @@ bool IsKnownNeverToReturn(std::string_view symbol) {
        "__longjmp_chk", "__stack_chk_fail", "__assert_fail", "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume",
        "_ZSt9terminatev", "__libc_start_main"});
   symbol = symbol.substr(0, symbol.find('@'));
-  return std::ranges::find(kNames, symbol) != kNames.end() ||
+  return std::find(kNames.begin(), kNames.end(), symbol) != kNames.end() ||
          (symbol.starts_with("_ZSt") && symbol.find("__throw_") != symbol.npos);
+}
+
+bool IsConstantData(const ElfFile& elf, std::optional<ElfAddress> address) {
+  const ElfSection* const section = elf.Section(".rodata");
+  return address && section != nullptr && section->range.Contains(*address);
 }
 
 }  // namespace
 
 // Looks for a path to a return. A call may not come back, and what follows it is then other code with another
-// frame. So paths with fewer calls go first.
+// frame. So paths with fewer calls go first, above all those with fewer calls that are in doubt.
 class RuleDeriver::ReturnSearch {
  public:
   struct Result {
     std::optional<FrameRule> rule;
     bool may_return = false;
-    bool crossed_call = false;
   };
 
-  // A search of a callee does not look into further callees.
-  ReturnSearch(RuleDeriver& code, bool is_of_callee) : code_(code), is_of_callee_(is_of_callee) {}
+  // `depth` is one for a search of a callee, and so on.
+  ReturnSearch(RuleDeriver& code, int depth) : code_(code), depth_(depth) {}
 
   Result From(ElfAddress start, std::optional<RuleDeriver::Callee> returning_from) {
     Path first{TracedFrame(code_.architecture_, roots_)};
@@ -62,7 +69,8 @@ class RuleDeriver::ReturnSearch {
         first.frame.Apply({.effects = {{RegisterEffect::Kind::kClobber, link}}});
     }
     Postpone(std::move(first), start);
-    const int64_t floor = is_of_callee_ ? std::max<int64_t>(code_.steps_left_ - kMostCalleeSteps, 0) : 0;
+    const int64_t floor =
+        depth_ != 0 ? std::max<int64_t>(code_.steps_left_ - kMostCalleeSteps / depth_, 0) : 0;
     while (!waiting_.empty() && !result_.rule) {
       const auto [fewer_calls, address, index] = waiting_.top();
       waiting_.pop();
@@ -74,7 +82,7 @@ class RuleDeriver::ReturnSearch {
  private:
   struct Path {
     TracedFrame frame;
-    int calls = 0;
+    int calls = 0;  // Each that is in doubt counts as many.
     // The stack pointer's highest rise at a call that may not come back.
     std::optional<int64_t> rise_at_call;
   };
@@ -89,8 +97,9 @@ class RuleDeriver::ReturnSearch {
 
   bool CrossCall(Path& path, Callee callee, ElfAddress next) {
     if (callee == Callee::kNeverReturns || code_.StartsFunction(next)) return false;
-    ++path.calls;
-    if (callee != Callee::kLeaf) path.rise_at_call = std::max(path.rise_at_call, path.frame.StackRise());
+    constexpr int kDoubtfulCall = 64;
+    path.calls += callee == Callee::kReturns ? 1 : kDoubtfulCall;
+    if (callee != Callee::kReturns) path.rise_at_call = std::max(path.rise_at_call, path.frame.StackRise());
     return true;
   }
 
@@ -116,8 +125,7 @@ class RuleDeriver::ReturnSearch {
           address = *instruction.target;
           continue;
         case CodeFlow::kCall:
-          if (CrossCall(path, is_of_callee_ ? Callee::kOther : code_.CalleeAt(instruction.target), address))
-            Postpone(path, address);
+          if (CrossCall(path, code_.CalleeAt(instruction.target, depth_), address)) Postpone(path, address);
           return;
         case CodeFlow::kReturn:
           return Return(path);
@@ -131,17 +139,18 @@ class RuleDeriver::ReturnSearch {
   }
 
   void Return(const Path& path) {
-    // Compiled code never calls with no frame, so such a path ran on past a call into the next function.
     const std::optional<int64_t> rise = path.frame.StackRise();
-    const bool has_link = code_.architecture_.link_register != kNoRegister;
-    const bool ran_on = has_link ? path.calls != 0 && !path.frame.knows_return_address()
-                                 : rise && path.rise_at_call >= *rise - 8;
-    if (ran_on) return;
-    result_ = {path.frame.RuleAtStart(), /*may_return=*/true, path.calls != 0};
+    const int64_t popped = code_.architecture_.link_register == kNoRegister ? 8 : 0;
+    // Such paths ran on past a call into another function. A callee must leave the stack as it found it, and
+    // compiled code calls with no frame only what it knows well.
+    if (path.calls != 0 && (!path.frame.knows_return_address() || (depth_ != 0 && rise && *rise != popped) ||
+                            (depth_ == 0 && popped != 0 && rise && path.rise_at_call >= *rise - popped)))
+      return;
+    result_ = {path.frame.RuleAtStart(), /*may_return=*/true};
   }
 
   RuleDeriver& code_;
-  const bool is_of_callee_;
+  const int depth_;
   TracedFrame::LaterRoots roots_;
   std::deque<Path> paths_;
   std::priority_queue<std::tuple<int, ElfAddress, size_t>> waiting_;
@@ -239,21 +248,29 @@ const InstructionEffects& RuleDeriver::At(ElfAddress address) {
                                ? page->second.substr(offset, kLongestInstruction)
                                : binary_.CodeAt(address, kLongestInstruction);
   if (code.empty()) return known->second = {.flow = CodeFlow::kUndecoded, .size = 1};
-  return known->second =
-             EffectsOf(architecture_.arch, decoder_->Decode(address, AsBytes(code), CodeKind::kWide));
+  const Instruction instruction = decoder_->Decode(address, AsBytes(code), CodeKind::kWide);
+  InstructionEffects effects = EffectsOf(architecture_.arch, instruction);
+  // A switch whose index is known may jump through its table in the same way.
+  if (effects.is_jump_to_import &&
+      IsConstantData(*binary_.files()->binary(), SlotOfIndirectBranch(instruction)))
+    effects = {.flow = CodeFlow::kJump, .size = effects.size};
+  return known->second = std::move(effects);
 }
 
-RuleDeriver::Callee RuleDeriver::CalleeAt(std::optional<ElfAddress> entry) {
+RuleDeriver::Callee RuleDeriver::CalleeAt(std::optional<ElfAddress> entry, int depth) {
   if (!entry) return Callee::kOther;
   if (const auto known = callees_.find(*entry); known != callees_.end()) return known->second;
   const FunctionRange function = binary_.FunctionAt(*entry);
   if (function.start == *entry && IsKnownNeverToReturn(function.symbol))
     return callees_[*entry] = Callee::kNeverReturns;
-  const ReturnSearch::Result found = ReturnSearch(*this, /*is_of_callee=*/true).From(*entry, std::nullopt);
-  const bool is_leaf = found.rule && !found.crossed_call && !function.symbol.ends_with("@plt");
-  return callees_[*entry] = !found.may_return ? Callee::kNeverReturns
-                            : is_leaf         ? Callee::kLeaf
-                                              : Callee::kOther;
+  if (depth == kDeepestCallee || function.symbol.ends_with("@plt")) return Callee::kOther;
+  const ReturnSearch::Result found = ReturnSearch(*this, depth + 1).From(*entry, std::nullopt);
+  const Callee callee = !found.may_return ? Callee::kNeverReturns
+                        : found.rule      ? Callee::kReturns
+                                          : Callee::kOther;
+  // A search from nearer the top has more steps, and sees further.
+  if (depth == 0 || callee == Callee::kNeverReturns) callees_[*entry] = callee;
+  return callee;
 }
 
 RuleDeriver::Finding RuleDeriver::Derive(ElfAddress pc, bool interrupted) {
@@ -263,7 +280,7 @@ RuleDeriver::Finding RuleDeriver::Derive(ElfAddress pc, bool interrupted) {
     const CallShape call = CallEnding(architecture_.arch, binary_.CodeAt(pc - kCallBytes, kCallBytes));
     returning_from = CalleeAt(call.target ? std::optional(pc + *call.target) : std::nullopt);
   }
-  ReturnSearch::Result found = ReturnSearch(*this, /*is_of_callee=*/false).From(pc, returning_from);
+  ReturnSearch::Result found = ReturnSearch(*this, /*depth=*/0).From(pc, returning_from);
   if (found.rule) return {.rule = std::move(found.rule), .is_sure = true};
 
   steps_left_ = kMostSearchSteps;
@@ -310,7 +327,7 @@ bool RuleDeriver::CouldReach(ElfAddress entry, ElfAddress address) {
 bool RuleDeriver::LooksPlanted(ElfAddress return_address) {
   LimitCaches();
   return StartsFunction(return_address) ||
-         !ReturnSearch(*this, /*is_of_callee=*/false).From(return_address, std::nullopt).may_return;
+         !ReturnSearch(*this, /*depth=*/0).From(return_address, std::nullopt).may_return;
 }
 
 void RuleDeriver::LimitCaches() {

@@ -46,7 +46,7 @@ class RuleDeriver {
  private:
   class ReturnSearch;
   class EntrySweep;
-  enum class Callee : uint8_t { kNeverReturns, kLeaf, kOther };
+  enum class Callee : uint8_t { kNeverReturns, kReturns, kOther };
   struct Reach {
     bool is_open = false;  // It may go anywhere.
     std::vector<AddressRange> blocks;
@@ -55,7 +55,7 @@ class RuleDeriver {
   // Valid until the next public call.
   const InstructionEffects& At(ElfAddress address);
   bool StartsFunction(ElfAddress address) { return binary_.FunctionAt(address).start == address; }
-  Callee CalleeAt(std::optional<ElfAddress> entry);
+  Callee CalleeAt(std::optional<ElfAddress> entry, int depth = 0);
   Reach ReachOf(ElfAddress entry);
   void LimitCaches();
 
