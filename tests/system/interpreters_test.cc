@@ -115,13 +115,8 @@ TEST_P(OneInterpreter, CallsThroughNativeCodeHaveWholeStacks) {
   for (const auto& [mode, stack] : GetParam().modes)
     commands += fmt::format("{} {} {} & ", Command(), mode == "forks" ? 0.1 : 0.35, mode);
   const Outcome run = Script(fmt::format("$folded -- sh -c '{} wait'", commands));
-  for (const auto& [mode, stack] : GetParam().modes) EXPECT_THAT(run.out, ContainsRegex(stack)) << mode;
-}
-
-TEST_P(OneInterpreter, BlockedTimeHasItsFunctions) {
-  folder_.Write("nap", GetParam().nap);
-  EXPECT_THAT(Script(fmt::format("./ptop --off-cpu -g --format folded -- {} nap", GetParam().language)).out,
-              ContainsRegex("nap;[^\n]*schedule"));
+  for (const auto& [mode, stack] : GetParam().modes)
+    EXPECT_THAT("\n" + run.out, ContainsRegex(stack)) << mode;
 }
 
 TEST_P(OneInterpreter, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
@@ -134,6 +129,17 @@ TEST_P(OneInterpreter, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
 
 INSTANTIATE_TEST_SUITE_P(Debian, OneInterpreter, testing::ValuesIn(InterpreterCases()),
                          testing::PrintToStringParamName());
+
+TEST_F(Languages, BlockedTimeHasItsFunctions) {
+  std::string commands;
+  for (const InterpreterCase& each : InterpreterCases()) {
+    folder_.Write("nap." + each.language, each.nap);
+    commands += fmt::format("{0} nap.{0} & ", each.language);
+  }
+  const Outcome run = Script(fmt::format("./ptop --off-cpu -g --format folded -- sh -c '{} wait'", commands));
+  for (const InterpreterCase& each : InterpreterCases())
+    EXPECT_THAT("\n" + run.out, ContainsRegex(fmt::format("\n{};[^\n]*nap;[^\n]*schedule", each.language)));
+}
 
 TEST_F(Languages, GeneratedCodeKeepsStacksWhole) {
   folder_.Write("scan.php", R"(<?php function scan($text) { preg_match_all('/\w+@\w+\.com/', $text); }
