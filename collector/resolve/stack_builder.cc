@@ -89,6 +89,7 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
     stack.cut = CutReason::kNotCut;
   }
   if (nameless_leaf_in_ != nullptr) ++std::exchange(nameless_leaf_in_, nullptr)->advice_counts().nameless;
+  if (ruleless_root_in_ != nullptr) ++std::exchange(ruleless_root_in_, nullptr)->advice_counts().without_rule;
   stack.frames = {frames_};
   return stack;
 }
@@ -120,6 +121,10 @@ void StackBuilder::AddRuntimeFrames(const SampleRecord& sample, const Process& p
   frames_.resize(leaf_is_user ? 0 : frames_.size() - native.size());
   frames_.insert(frames_.end(), merged.frames.begin(), merged.frames.end());
   stack.unverified = merged.has_unknown;
+  if (merged.is_whole && stack.cut != CutReason::kSkid) {
+    stack.cut = CutReason::kNotCut;
+    ruleless_root_in_ = nullptr;
+  }
   if (merged.is_cut) stack.cut = CutReason::kMaxStack;
 }
 
@@ -230,7 +235,7 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
     const CutReason cut = walk.Run();
     libunwind_steps_ += walk.libunwind_steps();
     if (cut == CutReason::kNoUnwindData && code.SiteAt(walk.LookupAddress()))
-      ++code.module().advice_counts().without_rule;
+      ruleless_root_in_ = &code.module();
     const uint64_t end = state.dump.start + state.dump.bytes.size();
     // Only a dump that ran into the end of the stack ends at the same place next time.
     if (origin_.stack_tops != nullptr && walk.entry_sp() && end % kSmallestPage == 0 &&

@@ -66,7 +66,8 @@ class StackBuilder {
   StackDump dump_;
   Registers registers_;
   CodeModule* nameless_leaf_in_ = nullptr;  // Unless a language's function takes the leaf's place.
-  std::deque<UnknownCode> unknown_;         // By level.
+  CodeModule* ruleless_root_in_ = nullptr;
+  std::deque<UnknownCode> unknown_;  // By level.
   uint64_t libunwind_steps_ = 0;
   std::vector<FrameId> frames_;
   std::vector<const FrameRule*> skipped_rules_;
