@@ -16,6 +16,7 @@ constexpr int kLoneWaitBits = 27;
 constexpr uint64_t kShortPreemptionNanos = 128'000;
 // A thread that only passes messages on waits in other places than one that has worked.
 constexpr uint64_t kShortRunNanos = 16'000;
+constexpr uint64_t kFindableWaitNanos = 100'000;
 constexpr uint64_t kLongRunnableNanos = 500'000;
 
 // How far the kernel's idea of a switch, and of a wake-up, may lie from the time of its record.
@@ -100,6 +101,7 @@ void ThreadLedger::Add(Absence&& absence) {
     ended_runnable_ += absence.earlier_runnable + absence.runnable;
     activity_.sleeps += !absence.preempted;
   }
+  if (!absence.stack && absence.blocked >= kFindableWaitNanos) activity_.findable_nanos += absence.blocked;
   if (absence.runnable >= kLongRunnableNanos) activity_.long_runnable_nanos += absence.runnable;
   if (absence.stack || lone_.size() != lone_before) stratum.witnesses.push_back(std::move(absence));
 }

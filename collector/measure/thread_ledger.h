@@ -38,6 +38,7 @@ class ThreadLedger {
   // Since the last Close.
   struct Activity {
     uint64_t sleeps = 0;
+    uint64_t findable_nanos = 0;  // In waits that had no stack, but were long enough to be read from /proc.
     uint64_t long_runnable_nanos = 0;  // In waits for a CPU of half a millisecond or more.
   };
   struct Closing {

@@ -75,7 +75,7 @@ bool ThreadTracker::OnSwitch(const SwitchRecord& change, uint32_t cpu) {
   // Unless it was running, this is the same switch again, or the record before it was lost.
   if (thread.state == State::kRunning || was_assumed) {
     thread.ledger.AddRunning(time - thread.entered);
-    thread.run_before = time - thread.since;
+    if (!thread.stack) thread.run_before = time - thread.since;
     thread.since = thread.entered = time;
   }
   thread.state = change.preempted ? State::kPreempted : State::kBlocked;
@@ -157,7 +157,11 @@ void ThreadTracker::OnLost() {
 
 void ThreadTracker::OnSwitchStack(TaskId task, uint64_t time, std::shared_ptr<HeldStack> stack) {
   Follow(task, time, /*on_cpu=*/true);
-  if (Thread& thread = *Find(task.tid); thread.state == State::kRunning) thread.stack = std::move(stack);
+  Thread& thread = *Find(task.tid);
+  if (thread.state != State::kRunning) return;
+  thread.stack = std::move(stack);
+  // Taking the stack must not count, or the waits that have one would seem unlike the rest.
+  thread.run_before = time - std::min(time, thread.since);
 }
 
 void ThreadTracker::OnTick(TaskId task, uint64_t time, std::shared_ptr<HeldStack> stack) {
@@ -305,6 +309,7 @@ void ThreadTracker::CloseLedger(Thread& thread, ThreadLedger::Closing closing, S
   // It falls slowly, so that a thread that works in bursts keeps its place.
   thread.sleeps_per_second = std::max(rate, thread.sleeps_per_second / 2);
   survey.sleeps += activity.sleeps;
+  survey.findable_nanos += activity.findable_nanos;
   survey.starved |= activity.long_runnable_nanos * 100 > kStarvedPercent * length ||
                     (outcome.wake_delay_nanos * 100 > kStarvedPercent * length &&
                      outcome.wake_delay_nanos > kStarvedWakeNanos * activity.sleeps);

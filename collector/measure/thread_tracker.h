@@ -43,7 +43,8 @@ class ThreadTracker {
   // Of the time between two closings.
   struct Survey {
     uint64_t sleeps = 0;
-    bool starved = false;  // Some thread waited for CPUs much longer than a switch takes.
+    uint64_t findable_nanos = 0;  // As in ThreadLedger::Activity.
+    bool starved = false;         // Some thread waited for CPUs much longer than a switch takes.
   };
 
   // `tick_nanos` is the period of the clock whose samples it gets.

@@ -31,6 +31,8 @@ constexpr uint64_t kClosingRestPerWork = 200;
 // While waits begin without stacks, ptop looks for blocked threads this often, at random moments. So a wait's
 // chance of being found follows its length, and one of twice this is sure to be.
 constexpr uint64_t kLookNanos = 5 * kNanosPerMilli;
+// Or this often, as far as it can afford, while a hundredth of the time goes to waits that it misses.
+constexpr uint64_t kKeenLookNanos = kNanosPerMilli;
 constexpr uint64_t kIdleLookNanos = 25 * kNanosPerMilli;
 constexpr uint64_t kLookingNanos = 300 * kNanosPerMilli;
 // A shorter wait would be over before its stack had been read.
@@ -270,9 +272,10 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
     // A language's frames must be read while the wait lasts.
     if (took_any || has_more) reading_->queue.Publish();
     if (has_more) return kNanosPerMilli / 2;
-    if (threads_->last_stackless() + kLookingNanos > now)
-      return std::uniform_int_distribution(kLookNanos / 4, kLookNanos * 7 / 4)(random_);
-    return kIdleLookNanos;
+    if (threads_->last_stackless() + kLookingNanos <= now) return kIdleLookNanos;
+    const bool is_keen = now < keen_until_ && young_wait_allowance_.LeftAt(now) > kKeenLookNanos;
+    const uint64_t pause = is_keen ? kKeenLookNanos : kLookNanos;
+    return std::uniform_int_distribution(pause / 4, pause * 7 / 4)(random_);
   }
 
   void Close(uint64_t now, ThreadTracker::Closing closing) {
@@ -287,6 +290,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
     if (wakes_ && closing != ThreadTracker::Closing::kFinal) wakes_->Review(*threads_, survey.starved, now);
     const uint64_t length = std::max(now - std::min(now, closed_at_), kShortestClosingNanos / 4);
     switches_often_ |= survey.sleeps * kNanosPerSecond / length > kManySleepsPerSecond;
+    if (survey.findable_nanos * 100 > length) keen_until_ = now + kLookingNanos;
     closed_at_ = now;
     const uint64_t work = NowNanos(CLOCK_THREAD_CPUTIME_ID) - work_before;
     next_closing_ = now + std::clamp(work * kClosingRestPerWork, kShortestClosingNanos, kLongestClosingNanos);
@@ -326,11 +330,12 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
   std::optional<CpuQuotas> quotas_;
   BlockedStacks blocked_stacks_;
   // In nanoseconds of its time. Thousands of threads may block at once.
-  TokenBucket young_wait_allowance_{20e6, 5e6}, old_wait_allowance_{1e9, 50e6};
+  TokenBucket young_wait_allowance_{20e6, 8e6}, old_wait_allowance_{1e9, 50e6};
   std::minstd_rand random_{std::random_device{}()};
   bool is_resting_ = true;
   bool switches_often_ = false;
   uint64_t lost_samples_ = 0;
+  uint64_t keen_until_ = 0;
   uint64_t closed_at_ = 0;
   uint64_t next_closing_ = 0;
 

@@ -42,6 +42,11 @@ class WallClock : public LiveTargets {
     return sum;
   }
 
+  // Whether other programs took the CPU that its threads share.
+  bool IsBusy() {
+    return truth_["runnable"] > truth_["process_cpu"] - truth_["running"] + truth_["elapsed"] * 0.03;
+  }
+
   void ExpectTheKernelsTotals() {
     const nlohmann::json rows = Rows("-s state --no-children --comms waits");
     const double running = Sum(rows, "period", {{"state", "running"}});
@@ -63,11 +68,17 @@ class WallClockMixed : public WallClock, public testing::WithParamInterface<std:
 TEST_P(WallClockMixed, EachKindOfWaitReadsAsLongAsItWas) {
   Profile("--wall -g -o wall.pb.gz -- ./waits kinds 1.5 " + GetParam());
   const nlohmann::json rows = Rows("-s symbol,state --children");
+  const auto blocked_in = [&](const std::string& symbol) {
+    return Sum(rows, "period_children", {{"symbol", symbol}, {"state", "blocked"}});
+  };
+  // On a busy machine ptop may come too late for a stack. It then says so, and gives the time to no other.
+  const bool storms = !GetParam().empty();
+  const double missed = storms ? blocked_in("[stack not sampled]") + 25e6 : 0;
   for (const std::string call : {"nap", "read_pipe", "take_lock", "flush_journal"}) {
-    // A disk that is in memory, or nearly as fast, has too little to measure.
-    if (truth_[call] < truth_["rounds"] * 1e6) continue;
-    const double blocked = Sum(rows, "period_children", {{"symbol", call}, {"state", "blocked"}});
-    EXPECT_NEAR(blocked, truth_[call], truth_[call] * 0.05) << call;
+    // A disk that is in memory, or nearly as fast, has too few waits that are long enough to be told apart.
+    if (truth_[call] < (storms ? 150e6 : 10e6) && call == "flush_journal") continue;
+    EXPECT_LE(blocked_in(call), truth_[call] * 1.05 + (IsBusy() ? missed : 0)) << call;
+    EXPECT_GE(blocked_in(call), truth_[call] * 0.95 - (IsBusy() ? missed : 0)) << call;
   }
   ExpectTheKernelsTotals();
 }

@@ -287,7 +287,7 @@ TEST_F(BrowserTest, NamesakesShareARowAndAnnotateAsksWhich) {
 }
 
 TEST_F(BrowserTest, AnEmptyViewSuggestsTheNextStep) {
-  EXPECT_THAT(Show(), HasSubstr("--off-cpu"));
+  EXPECT_THAT(Show(), HasSubstr("--wall"));
   Feed(ShopProfile().Add(1, "main"));
   EXPECT_THAT(Show({'U'}), HasSubstr("U shows it again"));
   Query query = Options().query;

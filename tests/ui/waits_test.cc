@@ -66,7 +66,8 @@ TEST_F(WaitViews, SelfIsTheCallThatBlockedAndHidingTheKernelLosesNoTime) {
   AddWorker();
   EXPECT_EQ(RowShares(source_.Ask(QueryOf({.sort = "symbol"})), Measure::kOverhead),
             (SharesByRow{{"pthread_mutex_lock", 60}, {"[waiting for a CPU]", 30}, {"copy", 10}}));
-  EXPECT_EQ(RowShares(source_.Ask(QueryOf({.sort = "symbol"}, {.filter = {.hide_kernel = true}})), Measure::kOverhead),
+  EXPECT_EQ(RowShares(source_.Ask(QueryOf({.sort = "symbol"}, {.filter = {.hide_kernel = true}})),
+                      Measure::kOverhead),
             (SharesByRow{{"pthread_mutex_lock", 60}, {"[waiting for a CPU]", 30}, {"write", 10}}));
 }
 
@@ -85,7 +86,8 @@ TEST_F(WaitViews, IdleThreadsFoldIntoOneRowThatOpens) {
   AddWorker();
   AddSleepers();
   EXPECT_THAT(Show(), AllOf(ContainsRegex("66.67%[^\n]*\\[idle threads\\]"), Not(HasSubstr("] pause"))));
-  EXPECT_THAT(Show({kKeyEnter}), AllOf(ContainsRegex("66.67%[^\n]*\\] pause"), Not(HasSubstr("[idle threads]"))));
+  EXPECT_THAT(Show({kKeyEnter}),
+              AllOf(ContainsRegex("66.67%[^\n]*\\] pause"), Not(HasSubstr("[idle threads]"))));
   EXPECT_THAT(Show({'I'}), HasSubstr("[idle threads]"));
 }
 
@@ -96,8 +98,9 @@ TEST_F(WaitViews, NothingFoldsIfAllThreadsSlept) {
 
 TEST_F(WaitViews, OneKeyOpensAWaitsWakers) {
   AddWorker();
-  EXPECT_THAT(Show({'W'}), ContainsRegex("66.67% +400ms +commit in thread writer\n +pthread_mutex_unlock\n +commit\n"
-                                         " +main\n+ +33.33% +200ms +\\[timer\\]"));
+  EXPECT_THAT(Show({'W'}),
+              ContainsRegex("66.67% +400ms +commit in thread writer\n +pthread_mutex_unlock\n +commit\n"
+                            " +main\n+ +33.33% +200ms +\\[timer\\]"));
 }
 
 TEST_F(WaitViews, EachThreadHasABarOfItsStatesAndCanBeZoomedInto) {

@@ -28,8 +28,8 @@ std::string_view WhyNoSamples(ViewModel& model) {
                : "There are no samples. ptop list names other events to try with -e.";
   }
   return model.state().live
-             ? "Waiting for samples. A program that only sleeps has none: --off-cpu shows where it waits."
-             : "There are no samples. For a short run, raise the rate with -F; if it only waited, --off-cpu "
+             ? "Waiting for samples. A program that only sleeps has none: --wall shows where it waits."
+             : "There are no samples. For a short run, raise the rate with -F; if it only waited, --wall "
                "shows where.";
 }
 

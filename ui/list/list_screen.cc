@@ -135,7 +135,12 @@ Bindings ListScreen::WaitKeys() {
   const auto wakers = [this] {
     if (Load()) OpenWakers(model_, navigator_, outline_.RowAt(cursor_.row));
   };
-  const auto threads = [this] { navigator_.Open(std::make_unique<ThreadsScreen>(model_, navigator_)); };
+  const auto threads = [this] {
+    Query by_thread{.keys = {{.kind = SortKey::Kind::kTid}}};
+    if (const Status served = model_.source().Serve(by_thread); !served.ok())
+      return model_.Say(MessageOf(served));
+    navigator_.Open(std::make_unique<ThreadsScreen>(model_, navigator_));
+  };
   return {{{'W'}, "Wakers: who ended the row's waits, with their stacks", wakers, "Wakers", 2, true},
           {{'A'}, "All threads: how long each ran, waited for a CPU and was blocked", threads, "Threads", 2},
           {{'I'}, "Show the threads that slept all the time, or fold them", [this] {
