@@ -7,10 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <thread>
 
 #include "base/clock.h"
+#include "collector/live/live_thread.h"
+#include "collector/live/polled_source.h"
 #include "collector/live/reader_thread.h"
 #include "collector/measure/stall_measurement.h"
 #include "collector/plan/planner.h"
@@ -24,18 +25,6 @@ namespace {
 constexpr std::chrono::milliseconds kRefreshPatience(2000);
 // From this delay on, the reader's ticks come soon enough, and no record need wake it.
 constexpr uint64_t kLazyMappingDelayNanos = 400 * kNanosPerMilli;
-
-// It takes no signals but its own faults.
-std::thread StartLiveThread(const char* name, std::function<void()> work) {
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGSYS}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  std::thread thread(std::move(work));
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  pthread_setname_np(thread.native_handle(), name);
-  return thread;
-}
 
 void RaiseSoftLimits() {
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
@@ -299,6 +288,8 @@ class RunningLiveSource : public LiveSource {
 StatusOr<std::unique_ptr<LiveSource>> LiveSource::Start(LiveOptions options) {
   std::string& branches = options.sampling.branch_filter;
   if (options.resolve.needs.mode == Mode::kBranch && branches.empty()) branches = "any";
+  if (const std::optional<std::string> why = WhyWaitsMustBePolled(options))
+    return StartPolledSource(std::move(options), *why);
   auto source = std::make_unique<RunningLiveSource>();
   RETURN_IF_ERROR(source->Launch(options));
   return std::unique_ptr<LiveSource>(std::move(source));

@@ -5,7 +5,9 @@
 
 #include "arch/architecture.h"
 #include "base/files.h"
+#include "base/privilege_advice.h"
 #include "base/text.h"
+#include "collector/proc/kernel_files.h"
 #include "collector/proc/remote_memory.h"
 
 namespace ptop {
@@ -20,6 +22,23 @@ uint64_t PerfBitOf(const Architecture& architecture, uint8_t dwarf_number) {
 }
 
 }  // namespace
+
+std::shared_ptr<HeldStack> HoldStack(ElapsedTimeSink& sink, SampleRecord sample, const SampledWait& wait,
+                                     uint64_t now) {
+  auto held = std::make_shared<HeldStack>();
+  sample.time = now;
+  sample.wait = &wait;
+  sink.Hold(sample, *held);
+  return held;
+}
+
+Note ForbiddenStacksNote(double percent) {
+  const int64_t scope = ReadKernelNumber("/proc/sys/kernel/yama/ptrace_scope").value_or(0);
+  std::string why = HowToGetPrivilege("CAP_SYS_PTRACE");
+  if (scope == 1) why = "kernel.yama.ptrace_scope is 1, so start the program under ptop, or " + why;
+  if (scope == 3) why = "kernel.yama.ptrace_scope is 3, which forbids that even to root";
+  return {"the stacks of some blocked threads may not be read: " + why, percent, "forbidden stacks"};
+}
 
 std::optional<BlockedStack> BlockedStacks::Take(TaskId task) {
   const std::optional<SchedTimes> before = ReadSchedTimes(task.tid);

@@ -4,13 +4,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/note.h"
 #include "collector/proc/proc_tasks.h"
 #include "collector/proc/thread_wait.h"
+#include "collector/records/elapsed_time.h"
 #include "collector/records/owned_sample.h"
 #include "symbols/kernel/kernel_symbols.h"
 
@@ -23,9 +26,15 @@ inline SampleRecord LabelledSample(TaskId task, std::string_view label) {
   return {.cpu_mode = PERF_RECORD_MISC_USER, .pid = task.pid, .tid = task.tid, .root_label = label};
 }
 
+// Has the sample named now, for the time that will be credited to it.
+std::shared_ptr<HeldStack> HoldStack(ElapsedTimeSink& sink, SampleRecord sample, const SampledWait& wait,
+                                     uint64_t now);
+
+// Why this share of the profile is of threads that ptop may not inspect, and the remedy.
+Note ForbiddenStacksNote(double percent);
+
 struct BlockedStack {
-  // For the resolver, once it has been given its time and period. A language's frames are read when it first
-  // gets there, and kept for later, so pass it on while the wait lasts.
+  // A language's frames are read when the resolver gets it, so pass it on while the wait lasts.
   OwnedSample sample;
   BlockingCall call;
 };

@@ -29,14 +29,8 @@ constexpr uint64_t kLongestRestNanosKept = 60 * kNanosPerSecond;
 constexpr uint32_t kLooksForEachStateRead = 4;
 constexpr size_t kStallsForEachCpu = 16;
 constexpr size_t kLeastStallLimit = 64;
-constexpr size_t kSavedBytesForEachCpu = size_t{128} << 10;
-constexpr size_t kLeastSavedBytesLimit = size_t{2} << 20;
 
 }  // namespace
-
-bool StallWatch::HasRoom(size_t bytes) const {
-  return bytes < std::max(kLeastSavedBytesLimit, kSavedBytesForEachCpu * settings_.cpus);
-}
 
 void StallWatch::OnSample(const SampleRecord& sample) {
   if (sample.event != 0 || sample.tid <= 0) return ForwardingSink::OnSample(sample);
@@ -54,11 +48,8 @@ void StallWatch::OnSample(const SampleRecord& sample) {
     End(thread, LengthAt(*thread.stall, sample.time), sample.time);
   }
   // /proc has no stack of a runnable thread. One sample between two looks is cheap to keep.
-  if (thread.wants_sample && thread.recent_cpu_nanos >= kBusyCpuNanos &&
-      (thread.sample || HasRoom(sample_bytes_))) {
-    thread.wants_sample = false;
-    sample_bytes_ += thread.sample.emplace(sample).bytes();
-  }
+  if (thread.recent_cpu_nanos >= kBusyCpuNanos && std::exchange(thread.wants_sample, false))
+    thread.sample = Hold(thread, sample, {.state = ThreadState::kRunnable}, sample.time);
   ForwardingSink::OnSample(sample);
 }
 
@@ -83,12 +74,7 @@ void StallWatch::Forget(int tid, uint64_t now) {
 void StallWatch::Look(uint64_t now) {
   if (now < looked_at_ + kLeastLookPauseNanos) return;
   looked_at_ = now;
-  stalls_ = stack_bytes_ = sample_bytes_ = 0;
-  for (const auto& [tid, thread] : threads_) {
-    stalls_ += thread.stall.has_value();
-    stack_bytes_ += thread.stall && thread.stall->stack ? thread.stall->stack->bytes() : 0;
-    sample_bytes_ += thread.sample ? thread.sample->bytes() : 0;
-  }
+  stalls_ = std::ranges::count_if(threads_, [](const auto& entry) { return entry.second.stall.has_value(); });
   const size_t unwatched_before = std::exchange(unwatched_, 0);
   absl::erase_if(threads_, [&](auto& entry) { return !LookAt(entry.second, now); });
   unwatched_ = std::max(unwatched_, unwatched_before);
@@ -174,8 +160,7 @@ bool StallWatch::GoesOn(const Thread& thread, Stall& stall, const SchedTimes& ti
 }
 
 bool StallWatch::TakeStack(Thread& thread, Stall& stall, uint64_t now) {
-  if (stall.state != ThreadState::kBlocked || stall.stack || LengthAt(stall, now) < kWorthAStackNanos ||
-      !HasRoom(stack_bytes_))
+  if (stall.state != ThreadState::kBlocked || stall.stack || LengthAt(stall, now) < kWorthAStackNanos)
     return true;
   std::optional<BlockedStack> taken = probe_.Stack(thread.task);
   if (!taken) {
@@ -186,18 +171,18 @@ bool StallWatch::TakeStack(Thread& thread, Stall& stall, uint64_t now) {
     return has_woken;
   }
   if (taken->sample.record().blocked_turn != stall.latest.turns) return true;
-  stall.lock = {taken->call.FutexAddress().value_or(0)};
   stall.may_deadlock = MayWaitForMutex(taken->call);
   stall.is_never_rest |= stall.may_deadlock;
-  const OwnedSample& stack = stall.stack.emplace(std::move(taken->sample));
-  stack_bytes_ += stack.bytes();
-  // With no period it is not counted, but a language's frames are read while they stand still.
-  SampleRecord preview = stack.record();
-  preview.event = settings_.stall_event;
-  preview.time = now;
-  preview.period = 0;
-  ForwardingSink::OnSample(preview);
+  stall.stack = Hold(thread, taken->sample.record(),
+                     {.state = ThreadState::kBlocked, .lock = {taken->call.FutexAddress().value_or(0)}}, now);
   return true;
+}
+
+std::shared_ptr<HeldStack> StallWatch::Hold(const Thread& thread, SampleRecord sample,
+                                            const SampledWait& wait, uint64_t now) {
+  sample.event = settings_.stall_event;
+  sample.cgroup_id = thread.cgroup_id;
+  return HoldStack(sink_, std::move(sample), wait, now);
 }
 
 uint64_t StallWatch::LengthAt(const Stall& stall, uint64_t time) {
@@ -206,17 +191,17 @@ uint64_t StallWatch::LengthAt(const Stall& stall, uint64_t time) {
 
 void StallWatch::Credit(const Thread& thread, Stall& stall, uint64_t length, uint64_t now) {
   if (length < kShortestStallNanos || length <= stall.credited_nanos) return;
-  const std::optional<OwnedSample>& stack =
-      stall.state == ThreadState::kBlocked ? stall.stack : thread.sample;
-  SampleRecord sample = stack ? stack->record() : LabelledSample(thread.task, kStackNotRead);
   const SampledWait wait{
-      .state = stall.state, .count = stall.credited_nanos == 0, .nanos = length, .lock = stall.lock};
-  sample.event = settings_.stall_event;
-  sample.time = now;
-  sample.period = length - std::exchange(stall.credited_nanos, length);
-  sample.cgroup_id = thread.cgroup_id;
-  sample.wait = &wait;
-  ForwardingSink::OnSample(sample);
+      .state = stall.state, .count = stall.credited_nanos == 0, .nanos = length, .waker = kWakerNotSampled};
+  std::shared_ptr<HeldStack> stack = stall.state == ThreadState::kBlocked ? stall.stack : thread.sample;
+  if (!stack) stack = Hold(thread, LabelledSample(thread.task, kStackNotRead), wait, now);
+  sink_.Credit({.pid = thread.task.pid,
+                .tid = thread.task.tid,
+                .end = now,
+                .nanos = length - std::exchange(stall.credited_nanos, length),
+                .wait = wait,
+                .stack = std::move(stack),
+                .event = settings_.stall_event});
 }
 
 void StallWatch::End(Thread& thread, uint64_t length, uint64_t now) {

@@ -4,13 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/note.h"
 #include "collector/measure/thread_probe.h"
-#include "collector/records/owned_sample.h"
-#include "collector/records/records.h"
+#include "collector/records/elapsed_time.h"
 
 namespace ptop {
 
@@ -22,11 +22,11 @@ class StallWatch : public ForwardingSink {
   struct Settings {
     size_t stall_event = 0;
     bool periods_are_time = true;  // Those of event 0, whose samples tell who is busy.
-    size_t cpus = 1;               // The limits on threads and bytes grow with them.
+    size_t cpus = 1;               // The limit on threads grows with them.
   };
 
-  StallWatch(RecordSink& next, ThreadProbe& probe, Settings settings)
-      : ForwardingSink(next), probe_(probe), settings_(settings) {}
+  StallWatch(ElapsedTimeSink& next, ThreadProbe& probe, Settings settings)
+      : ForwardingSink(next), sink_(next), probe_(probe), settings_(settings) {}
 
   void OnSample(const SampleRecord& sample) override;
   void OnComm(const CommRecord& comm) override;
@@ -47,8 +47,7 @@ class StallWatch : public ForwardingSink {
     SchedTimes first, latest;
     uint64_t credited_nanos = 0;
     uint32_t looks = 0;
-    std::optional<OwnedSample> stack;  // A blocked thread's. A runnable one has its latest sample.
-    RuntimeAddress lock;
+    std::shared_ptr<HeldStack> stack;  // A blocked thread's. A runnable one has its latest sample.
     bool may_deadlock = false;
     bool is_never_rest = false;  // No thread waits like this for work.
   };
@@ -60,7 +59,7 @@ class StallWatch : public ForwardingSink {
     uint64_t looked_at = 0;
     double recent_cpu_nanos = 0;  // As of its latest sample.
     bool wants_sample = true;
-    std::optional<OwnedSample> sample;
+    std::shared_ptr<HeldStack> sample;
     std::optional<Stall> stall;
   };
 
@@ -72,17 +71,18 @@ class StallWatch : public ForwardingSink {
   void Begin(Thread& thread, const SchedTimes& times, uint64_t now);
   bool GoesOn(const Thread& thread, Stall& stall, const SchedTimes& times, uint64_t now);
   static uint64_t LengthAt(const Stall& stall, uint64_t time);
+  std::shared_ptr<HeldStack> Hold(const Thread& thread, SampleRecord sample, const SampledWait& wait,
+                                  uint64_t now);
   void Credit(const Thread& thread, Stall& stall, uint64_t length, uint64_t now);
   void End(Thread& thread, uint64_t length, uint64_t now);
   void Forget(int tid, uint64_t now);
-  bool HasRoom(size_t bytes) const;
 
+  ElapsedTimeSink& sink_;
   ThreadProbe& probe_;
   const Settings settings_;
   absl::node_hash_map<int, Thread> threads_;
   uint64_t looked_at_ = 0;
-  // Counted afresh at each look.
-  size_t stalls_ = 0, stack_bytes_ = 0, sample_bytes_ = 0;
+  size_t stalls_ = 0;     // Counted afresh at each look.
   size_t unwatched_ = 0;  // The most at one look since the last Settle.
 };
 

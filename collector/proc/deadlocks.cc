@@ -68,6 +68,8 @@ struct MutexWaiter {
 };
 
 std::optional<MutexWaiter> ReadMutexWaiter(TaskId task) {
+  // Most threads are passed over with this one read.
+  if (!MayWaitForMutex(ReadBlockingCall(task.tid).value_or(BlockingCall()))) return std::nullopt;
   const std::optional<SchedTimes> times = ReadSchedTimes(task.tid);
   const std::optional<BlockingCall> call = ReadBlockingCall(task.tid);
   if (!times || !call || !MayWaitForMutex(*call)) return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -39,6 +40,7 @@ struct TimeCredit {
   SampledWait wait;
   std::shared_ptr<HeldStack> stack;  // Null where none was taken.
   std::shared_ptr<HeldWaker> waker;  // If there is one, it takes the place of `wait.waker`.
+  size_t event = 0;
 };
 
 class ElapsedTimeSink : public RecordSink {

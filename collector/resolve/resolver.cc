@@ -150,14 +150,7 @@ void Resolver::State::Resolve(const SampleRecord& record) {
     idle_samples.fetch_add(1, std::memory_order_relaxed);
     return;
   }
-  if (record.wait == nullptr && record.blocked_turn == 0) return Count(SampleOf(record, ThreadOf(record)));
-  // One with no period is only there so that a language's frames are read in time.
-  const SampledWait blocked{.state = ThreadState::kBlocked};
-  SampleRecord waiting = record;
-  if (waiting.wait == nullptr) waiting.wait = &blocked;
-  HeldStack held;
-  Hold(waiting, held);
-  if (record.period != 0) Credit(waiting, held, nullptr);
+  Count(SampleOf(record, ThreadOf(record)));
 }
 
 void Resolver::State::Hold(const SampleRecord& record, HeldStack& held) {
@@ -359,7 +352,8 @@ void Resolver::Hold(const SampleRecord& sample, HeldStack& stack) { state_->Hold
 void Resolver::HoldWaker(const SampleRecord& sample, HeldWaker& waker) { state_->HoldWaker(sample, waker); }
 
 void Resolver::Credit(const TimeCredit& credit) {
-  const SampleRecord record{.cpu_mode = PERF_RECORD_MISC_USER,
+  const SampleRecord record{.event = credit.event,
+                            .cpu_mode = PERF_RECORD_MISC_USER,
                             .pid = credit.pid,
                             .tid = credit.tid,
                             .time = credit.end,

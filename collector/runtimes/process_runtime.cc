@@ -9,6 +9,7 @@
 #include "base/privilege_advice.h"
 #include "collector/proc/sample_clock.h"
 #include "collector/proc/task_status.h"
+#include "collector/proc/thread_wait.h"
 #include "collector/runtimes/copy/list_reader.h"
 #include "collector/runtimes/source_inspector.h"
 
@@ -166,8 +167,12 @@ std::optional<uint64_t> ProcessRuntime::PthreadAnchor(bool of_first_thread) {
 }
 
 const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread_pointer) {
-  if (sample_blocked_turn_ != 0)
-    return blocked_copies_.Of(sample_tid_, sample_blocked_turn_, memory_, plan, thread_pointer);
+  if (sample_blocked_turn_ != 0) {
+    // A blocked thread's frames stand still, so they are exact for as long as it has not run.
+    late_lists_ = ReadLists(memory_, plan, thread_pointer, late_nodes_);
+    return ReadSchedTimes(sample_tid_).value_or(SchedTimes()).turns == sample_blocked_turn_ ? &late_lists_
+                                                                                            : nullptr;
+  }
   if (note_.empty()) {
     const int error = link_.copier_error();
     note_ = fmt::format(

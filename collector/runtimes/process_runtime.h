@@ -10,7 +10,6 @@
 #include "collector/modules/module_catalog.h"
 #include "collector/modules/processes.h"
 #include "collector/records/records.h"
-#include "collector/runtimes/blocked_copies.h"
 #include "collector/runtimes/language_names.h"
 #include "collector/runtimes/proc_memory.h"
 #include "collector/runtimes/runtime.h"
@@ -90,7 +89,6 @@ class ProcessRuntime final : private RuntimeHost {
   uint64_t sample_time_ = 0;
   bool sample_is_instant_ = false;
   uint64_t sample_blocked_turn_ = 0;
-  BlockedCopies blocked_copies_;
   uint64_t copied_late_at_ = 0;
   std::vector<CopiedNode> late_nodes_;
   CopiedLists late_lists_;

@@ -105,17 +105,17 @@ TEST_F(BlockedNow, PythonThreadsHaveTheirFunctions) {
   EXPECT_THAT(stacks, Contains(Pair(HasSubstr(";<module>;first_wait;"), 1)));
 }
 
-TEST_F(BlockedNow, AWaitThatHasEndedKeepsItsOwnPythonFunctions) {
+TEST_F(BlockedNow, AWaitThatHasEndedNeverGetsTheNextOnesPythonFunctions) {
   SKIP_WITHOUT_TOOL("python3");
   const StuckProcess process({"python3", "-c", kWaitingPython});
   const std::optional<BlockedStack> first = blocked_.Take({process.pid(), process.pid()});
   if (!first) GTEST_FAIL() << "no stack";
-  Resolve(*first);
   kill(process.pid(), SIGUSR1);
   ASSERT_TRUE(
       Eventually([&] { return ReadBlockingCall(process.pid()).value_or(first->call).pc != first->call.pc; }));
   Resolve(*first);
-  EXPECT_THAT(rig_.Stacks(), testing::ElementsAre(Pair(HasSubstr(";first_wait;"), 2)));
+  EXPECT_THAT(rig_.Stacks(), testing::ElementsAre(
+                                 Key(testing::AllOf(HasSubstr("[unknown]"), Not(HasSubstr("second_wait"))))));
 }
 
 // These runtimes have threads that wake now and then, so the test looks until it has seen all places.

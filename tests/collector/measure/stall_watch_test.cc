@@ -15,7 +15,7 @@ constexpr uint64_t kStallSamplePeriod = 20 * kNanosPerMilli;
 constexpr uint64_t kBusyPlace = 0x1000;
 
 // Threads that all do as the test says, a millisecond at a time, under a daemon's samples and looks.
-class StalledThreads : public testing::Test, ThreadProbe, RecordSink {
+class StalledThreads : public testing::Test, ThreadProbe, ElapsedTimeSink {
  protected:
   void Run(int millis) { Pass('R', /*runs=*/true, millis); }
   void Starve(int millis) { Pass('R', /*runs=*/false, millis); }
@@ -67,10 +67,12 @@ class StalledThreads : public testing::Test, ThreadProbe, RecordSink {
     sample.blocked_turn = times_.turns;
     return BlockedStack{OwnedSample(sample), {}};
   }
-  void OnSample(const SampleRecord& sample) override {
-    if (sample.event == 0 || sample.period == 0) return;
-    nanos_[{sample.wait->state, sample.ip.value}] += sample.period;
-    waits_ += sample.wait->count;
+  void Hold(const SampleRecord& sample, HeldStack& stack) override { stack.instruction = {sample.ip.value}; }
+  void HoldWaker(const SampleRecord& /*sample*/, HeldWaker& /*waker*/) override {}
+  void Credit(const TimeCredit& credit) override {
+    EXPECT_EQ(credit.event, 1u);
+    nanos_[{credit.wait.state, credit.stack->instruction.value}] += credit.nanos;
+    waits_ += credit.wait.count;
   }
 
   StallWatch watch_{*this, *this, {.stall_event = 1}};
