@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "base/files.h"
+#include "base/privilege_advice.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "collector/proc/kernel_files.h"
@@ -23,7 +24,7 @@ StatusOr<std::string> TracepointDirectory(const EventDirectories& directories) {
     if (access(events.c_str(), R_OK | X_OK) == 0) return events;
     forbidden |= errno == EACCES;
   }
-  if (forbidden) return Failure("only root may read the list of tracepoints; run ptop with sudo");
+  if (forbidden) return Failure("the list of tracepoints may not be read; {}", HowToGetPrivilege("CAP_DAC_READ_SEARCH"));
   return Failure(
       "tracepoints need tracefs, which is not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing");
 }

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/files.h"
+#include "base/privilege_advice.h"
 #include "collector/target/cgroups.h"
 
 namespace ptop {
@@ -228,8 +229,8 @@ Status TargetEvents::Explain(const OpenFailure& failure, int tid) const {
   const bool refused = failure.error == EACCES || failure.error == EPERM;
   if (const std::optional<uid_t> owner = refused && tid > 0 ? ProcessOwner(tid) : std::nullopt) {
     if (*owner == geteuid())
-      return Failure("pid {} has changed its privileges or forbids inspection; run ptop with sudo", tid);
-    return Failure("pid {} belongs to {}, and you may sample only your own processes; run ptop with sudo",
+      return Failure("pid {} has changed its privileges or forbids inspection; {}", tid, remedy);
+    return Failure("pid {} belongs to {}, and you may sample only your own processes; {}",
                    tid, UserName(*owner));
   }
   const auto grouped = [&](const EventSpec& event) {

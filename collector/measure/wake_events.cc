@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/privilege_advice.h"
 #include "collector/events/tracepoints.h"
 #include "collector/proc/kernel_files.h"
 
@@ -29,7 +30,7 @@ bool IsInFirstPidNamespace() {
 
 StatusOr<WakeTracepoint> WakeTracepoint::Find(const EventDirectories& directories,
                                               const KernelAccess& access) {
-  if (!access.whole_machine) return Failure("run ptop with sudo");
+  if (!access.whole_machine) return Failure("{}", HowToGetPrivilege("CAP_PERFMON"));
   if (!IsInFirstPidNamespace()) return Failure("run ptop outside the container");
   ASSIGN_OR_RETURN(const std::string format, TracepointFormat(directories, "sched/sched_waking"));
   const auto number_after = [&format](std::string_view before) {
