@@ -9,7 +9,7 @@ namespace ptop {
 
 std::string HowToGetPrivilege(std::string_view capability) {
   if (geteuid() != 0) return "run ptop with sudo";
-  return fmt::format("give ptop {}, which its container or service withholds", capability);
+  return fmt::format("give ptop's container or service {}", capability);
 }
 
 std::string HowToSeeKernelAddresses() {

@@ -136,7 +136,8 @@ StatusOr<std::vector<EventSpec>> EventCatalog::FindInTracefs(std::string_view pa
   std::vector<EventSpec> events;
   for (const Tracepoint& tracepoint : tracepoints) {
     const std::optional<int64_t> id = ReadKernelNumber(tracepoint.id_path);
-    if (!id) return Failure("cannot read {}; {}", tracepoint.id_path, HowToGetPrivilege("CAP_DAC_READ_SEARCH"));
+    if (!id)
+      return Failure("cannot read {}; {}", tracepoint.id_path, HowToGetPrivilege("CAP_DAC_READ_SEARCH"));
     events.push_back({.name = tracepoint.name == pattern ? "" : tracepoint.name,
                       .encodings = {EncodingOf(PERF_TYPE_TRACEPOINT, *id)}});
   }

@@ -24,7 +24,8 @@ StatusOr<std::string> TracepointDirectory(const EventDirectories& directories) {
     if (access(events.c_str(), R_OK | X_OK) == 0) return events;
     forbidden |= errno == EACCES;
   }
-  if (forbidden) return Failure("the list of tracepoints may not be read; {}", HowToGetPrivilege("CAP_DAC_READ_SEARCH"));
+  if (forbidden)
+    return Failure("the list of tracepoints may not be read; {}", HowToGetPrivilege("CAP_DAC_READ_SEARCH"));
   return Failure(
       "tracepoints need tracefs, which is not mounted; run: sudo mount -t tracefs nodev /sys/kernel/tracing");
 }

@@ -228,10 +228,11 @@ Status TargetEvents::OpenTask(TaskId task, const std::set<int>& cpus) {
 Status TargetEvents::Explain(const OpenFailure& failure, int tid) const {
   const bool refused = failure.error == EACCES || failure.error == EPERM;
   if (const std::optional<uid_t> owner = refused && tid > 0 ? ProcessOwner(tid) : std::nullopt) {
+    const std::string remedy = HowToGetPrivilege("CAP_SYS_PTRACE");
     if (*owner == geteuid())
       return Failure("pid {} has changed its privileges or forbids inspection; {}", tid, remedy);
-    return Failure("pid {} belongs to {}, and you may sample only your own processes; {}",
-                   tid, UserName(*owner));
+    return Failure("pid {} belongs to {}, and you may sample only your own processes; {}", tid,
+                   UserName(*owner), remedy);
   }
   const auto grouped = [&](const EventSpec& event) {
     return event.name == failure.event && event.group >= 0;

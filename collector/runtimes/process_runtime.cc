@@ -178,7 +178,7 @@ const CopiedLists* ProcessRuntime::CopyNow(const CopyPlan& plan, uint64_t thread
     note_ = fmt::format(
         "{} frames are read just after each sample, so short functions' shares are approximate: {}",
         kind_.language,
-        error == EPERM ? "for exact ones, " + HowToGetPrivilege("CAP_BPF")
+        error == EPERM ? HowToGetPrivilege("CAP_BPF") + " for exact ones"
                        : "BPF cannot be used here: " + ErrnoText(error));
   }
   if (!sample_is_instant_) return nullptr;

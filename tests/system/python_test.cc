@@ -153,7 +153,7 @@ TEST_F(Python, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
     GTEST_SKIP() << "needs paranoid 2";
   const Outcome run = Script("$stranger $ptop -g --format folded -- $python 1.5");
   EXPECT_GT(PythonShare(run.out, ";<module>;main;serve;parse"), 0.3) << run.out << run.err;
-  EXPECT_THAT(run.err, HasSubstr("approximate: for exact ones, run ptop with sudo"));
+  EXPECT_THAT(run.err, HasSubstr("approximate: run ptop with sudo"));
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-// The notes and stacks of samples in `app`, which `make` makes from `full`. `meanwhile` runs once it is mapped.
+// The notes and stacks of samples in `app`, which `make` makes from `full`. `meanwhile` runs once it is
+// mapped.
 std::string AdviceAbout(const std::string& make, const std::string& meanwhile = "true") {
   const TempDir folder;
   const std::string prepare = "cp " + ProgramPath("chain") + " full; " + make + "; touch -d 2001-01-01 app";
@@ -37,15 +38,17 @@ std::string AdviceAbout(const std::string& make, const std::string& meanwhile = 
 }
 
 TEST(Advice, AnOverwrittenFileIsNotCalledStrippedAndRenamingCuresIt) {
-  EXPECT_THAT(AdviceAbout("cp full app", "cat full > app"),
-              testing::AllOf(HasSubstr("app was overwritten in place"), HasSubstr("mv"), Not(HasSubstr("stripped"))));
+  EXPECT_THAT(
+      AdviceAbout("cp full app", "cat full > app"),
+      testing::AllOf(HasSubstr("app was overwritten in place"), HasSubstr("mv"), Not(HasSubstr("stripped"))));
   EXPECT_THAT(AdviceAbout("cp full app", "cp full new; mv new app"), testing::EndsWith(";spin"));
 }
 
 TEST(Advice, AsksForDebugFilesOnlyWhereTheyCouldCome) {
   SKIP_WITHOUT_TOOL("strip");
   unsetenv("DEBUGINFOD_URLS");
-  EXPECT_THAT(AdviceAbout("strip full -o app"), testing::AllOf(HasSubstr("is stripped"), HasSubstr("DEBUGINFOD_URLS")));
+  EXPECT_THAT(AdviceAbout("strip full -o app"),
+              testing::AllOf(HasSubstr("is stripped"), HasSubstr("DEBUGINFOD_URLS")));
   EXPECT_THAT(AdviceAbout("strip -R .note.gnu.build-id full -o app"), Not(HasSubstr("DEBUGINFOD_URLS")));
   EXPECT_THAT(AdviceAbout("strip -g -N spin full -o app"), HasSubstr("app lacks some of its symbols"));
 }
