@@ -120,7 +120,7 @@ std::string WithoutDParameters(std::string name) {
 std::optional<std::string> DemangleD(const std::string& symbol, NameStyle style) {
   std::optional<std::string> name;
   const auto demangle = [&] { return (name = TakeDemangled(dlang_demangle(symbol.c_str(), 0))).has_value(); };
-  if (!DSymbolStaysSmall(symbol) || !RunDemangler(symbol, demangle)) return std::nullopt;
+  if (!DSymbolStaysSmall(symbol) || !RunDemangler(symbol, demangle) || !name) return std::nullopt;
   name->resize(std::min(name->size(), kMaxDemangledBytes));
   return style == NameStyle::kPlain ? WithoutDParameters(*std::move(name)) : name;
 }
