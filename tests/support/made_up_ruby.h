@@ -85,7 +85,7 @@ inline MadeUpRuby::MadeUpRuby(const ruby::Layout& layout, Arch arch)
   };
   const uint64_t top = Body("<main>", 3);
   body = Body("render", 7);
-  push(0x79990021, top);
+  push(0x799900a1, 0);  // As in a fiber.
   push(0x77770021, top);
   push(0x11110001, body);
   push(0x55550081, 0);

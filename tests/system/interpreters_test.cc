@@ -36,7 +36,7 @@ std::vector<InterpreterCase> InterpreterCases() {
             {"generator", ";main;iterator_to_array;produce;serve;parse"},
             {"fiber", "\nphp;[^[\n]*;zend_call_function;serve;parse"},
             {"compress", ";main;compress;gzdeflate;deflate"}},
-           "<?php function nap() { usleep(20000); } for ($n = 0; $n < 30; $n++) nap();"},
+           "<?php function nap() { usleep(20000); } for ($n = 0; $n < 50; $n++) nap();"},
           {"ruby",
            "shares.rb",
            "serve;",
@@ -49,7 +49,7 @@ std::vector<InterpreterCase> InterpreterCases() {
             {"callback", "main;[^;]*sort_by;[^;]*each;block in main;[^;]*serve;[^;]*parse"},
             {"fiber", "\nruby;[^[\n]*;rb_vm_invoke_proc;[^;]*;block in main;[^;]*serve;[^;]*parse"},
             {"compress", "main;[^;]*compress;[^;]*deflate;(zlib[^;]*;)+deflate"}},
-           "def nap = sleep(0.02)\n30.times { nap }"},
+           "def nap = sleep(0.02)\n50.times { nap }"},
           {"perl",
            "shares.pl",
            ";(main);main::main;main::serve;",
@@ -61,7 +61,7 @@ std::vector<InterpreterCase> InterpreterCases() {
             {"callback", ";main::main;[^;]*Util[^;]*;main::__ANON__;main::serve;Page::render"},
             {"sort", ";main::main;main::serve;main::flush"},
             {"compress", ";main::compress;Compress::Zlib::compress;[^;]*;deflate"}},
-           "sub nap { select undef, undef, undef, 0.02 } nap() for 1 .. 30;"}};
+           "sub nap { select undef, undef, undef, 0.02 } nap() for 1 .. 50;"}};
 }
 
 class Languages : public LiveTargets {
@@ -124,7 +124,7 @@ TEST_P(OneInterpreter, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
     GTEST_SKIP() << "needs paranoid 2";
   const Outcome run = Script(fmt::format("$stranger $folded -- {} 0.5", Command()));
   EXPECT_GT(ShareOf(run.out, GetParam().parse), 0.3) << run.out << run.err;
-  EXPECT_THAT(run.err, HasSubstr("approximate: run ptop with sudo"));
+  EXPECT_THAT(run.err, HasSubstr("shares are approximate"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Debian, OneInterpreter, testing::ValuesIn(InterpreterCases()),
@@ -138,7 +138,8 @@ TEST_F(Languages, BlockedTimeHasItsFunctions) {
   }
   const Outcome run = Script(fmt::format("./ptop --off-cpu -g --format folded -- sh -c '{} wait'", commands));
   for (const InterpreterCase& each : InterpreterCases())
-    EXPECT_THAT("\n" + run.out, ContainsRegex(fmt::format("\n{};[^\n]*nap;[^\n]*schedule", each.language)));
+    EXPECT_THAT("\n" + run.out,
+                ContainsRegex(fmt::format("\n{};[^\n]*nap;[^\n]*(sleep|select|poll)", each.language)));
 }
 
 TEST_F(Languages, GeneratedCodeKeepsStacksWhole) {

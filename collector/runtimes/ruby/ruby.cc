@@ -106,13 +106,18 @@ std::optional<uint64_t> Machine::OutermostFrame(uint64_t context) {
   return end - layout_.frame_size;
 }
 
-// The loop has no exported name, but an instruction is the address of its part of the loop. The outermost
-// frame has code from early on.
+// The loop has no exported name, but an instruction is the address of its part of the loop. A fiber's
+// outermost frames have no code. Zero if none is found.
 uint64_t Machine::AddressInLoop(uint64_t context) {
-  uint64_t address = OutermostFrame(context).value_or(0);
-  for (const int offset : {layout_.frame_code, layout_.code_body, layout_.body_instructions, 0})
-    address = memory().Get(address + offset).value_or(0);
-  return address;
+  constexpr int kMostFrames = 16;
+  const uint64_t outermost = OutermostFrame(context).value_or(0);
+  for (int frame = 0; frame < kMostFrames; ++frame) {
+    uint64_t address = outermost - frame * layout_.frame_size;
+    for (const int offset : {layout_.frame_code, layout_.code_body, layout_.body_instructions, 0})
+      address = memory().Get(address + offset).value_or(0);
+    if (code().all.Contains(address)) return address;
+  }
+  return 0;
 }
 
 StatusOr<bool> Machine::Start() {
@@ -121,7 +126,7 @@ StatusOr<bool> Machine::Start() {
   const std::optional<ThreadSlot>& found = slot();
   if (!found) return false;
   address_in_loop_ = AddressInLoop(found->first_state);
-  if (!code().all.Contains(address_in_loop_)) return false;
+  if (address_in_loop_ == 0) return false;
   Follow(PlanFor(layout_, *found));
   return true;
 }
