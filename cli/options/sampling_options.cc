@@ -140,21 +140,21 @@ OptionGroup ResolverOptions(ResolveOptions& resolve) {
     return ParseWord<UnwinderChoice>(
         text, {{"cache", UnwinderChoice::kRuleCache}, {"libunwind", UnwinderChoice::kLibunwind}});
   };
-  return {
-      "Unwinding and names",
-      {Valued(0, "max-stack", "N", "Keep only the innermost N frames", Store(resolve.max_stack, ParseCount)),
-       Valued(0, "unwinder", "cache|libunwind", "Unwind with cached rules, or wholly with libunwind",
-              Store(resolve.unwinder, parse_unwinder)),
-       Valued(0, "runtimes", "merged|full|off",
-              "Languages' functions in place of their runtime's frames, beside them, or not at all",
-              Store(resolve.runtimes, parse_runtimes)),
-       Valued('k', "vmlinux", "FILE", "The kernel's image", StoreReadablePath(resolve.vmlinux)),
-       Valued(0, "kallsyms", "FILE", "The kernel's symbols", StoreReadablePath(resolve.kallsyms)),
-       Valued(0, "symfs", "DIR", "Look for programs and libraries under DIR",
-              StoreReadablePath(resolve.symfs)),
-       Switch(0, "ignore-vmlinux", {}, [&resolve](bool on) {
-         if (on) resolve.vmlinux.clear();
-       })}};
+  return {"Unwinding and names",
+          {Valued(0, "max-stack", "N", "Keep only the innermost N frames (default 4096)",
+                  Store(resolve.max_stack, ParseCount)),
+           Valued(0, "unwinder", "cache|libunwind", "Unwind with cached rules, or wholly with libunwind",
+                  Store(resolve.unwinder, parse_unwinder)),
+           Valued(0, "runtimes", "merged|full|off",
+                  "Languages' functions in place of their runtime's frames, beside them, or not at all",
+                  Store(resolve.runtimes, parse_runtimes)),
+           Valued('k', "vmlinux", "FILE", "The kernel's image", StoreReadablePath(resolve.vmlinux)),
+           Valued(0, "kallsyms", "FILE", "The kernel's symbols", StoreReadablePath(resolve.kallsyms)),
+           Valued(0, "symfs", "DIR", "Look for programs and libraries under DIR",
+                  StoreReadablePath(resolve.symfs)),
+           Switch(0, "ignore-vmlinux", {}, [&resolve](bool on) {
+             if (on) resolve.vmlinux.clear();
+           })}};
 }
 
 }  // namespace ptop

@@ -11,6 +11,8 @@ namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
 constexpr uint64_t kKeptAboveEntry = 64;
+// Each frame of a new stack takes memory in the store, and runaway recursion makes a new one at every sample.
+constexpr size_t kDefaultMaxStack = 4096;
 
 // The addresses between a context marker and the next.
 std::span<const uint64_t> ChainPart(std::span<const uint64_t> chain, uint64_t marker) {
@@ -76,8 +78,9 @@ StackBuilder::Stack StackBuilder::Build(const SampleRecord& sample, Process& pro
     } else if (level == Level::kUser) {
       JoinLeafToUserStack();
     }
-    if (options_.max_stack != 0 && frames_.size() > options_.max_stack) {
-      frames_.resize(options_.max_stack);
+    const size_t most_frames = options_.max_stack != 0 ? options_.max_stack : kDefaultMaxStack;
+    if (frames_.size() > most_frames) {
+      frames_.resize(most_frames);
       stack.cut = CutReason::kMaxStack;
     }
     if (stack.cut != CutReason::kNotCut) frames_.push_back(kTruncatedFrame);

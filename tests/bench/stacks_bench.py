@@ -1,5 +1,6 @@
 """The share of samples whose stack reaches its thread's root, on programs as they are shipped."""
 import json
+import os
 import random
 import re
 import shutil
@@ -25,6 +26,8 @@ while True:
     sorted(json.loads(text), key=lambda row: re.sub(r"\\d", "x", row["k"]))"""
 NODE = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 for (;;) { fib(25); JSON.parse(JSON.stringify(Array.from({length: 5000}, (_, i) => ({k: 'x' + i})))).sort(); }"""
+RUBY = "fibers = Array.new(50) { Fiber.new { loop { (1..2000).map(&:to_s); Fiber.yield } } }; loop { fibers.each(&:resume) }"
+ZLIB_EXAMPLE = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
 
 
 def ptop_share(bench: Bench, pid: int, seconds: int) -> float:
@@ -72,6 +75,34 @@ def postgres() -> Iterator[int]:
                                cwd=home, check=True, capture_output=True)
 
 
+def hard_programs(bench: Bench) -> dict[str, Command]:
+    """Those that are heavy in assembly, switch stacks, or run on musl."""
+    scratch = bench.scratch
+    library_work = PROGRAMS / "library_work.c"
+    builds: list[Command] = [
+        ["cc", "-O2", "-pthread", "-DWITH_GMP", library_work, "-lgmp", "-o", "gmp"],
+        ["cc", "-O2", PROGRAMS / "matrix_work.c", "-lopenblas", "-o", "blas"],
+        ["musl-gcc", "-O2", library_work, "-o", "on_musl"],
+        ["musl-gcc", "-O2", "-static", "-s", "-fno-asynchronous-unwind-tables", ZLIB_EXAMPLE, "-o", "enough"],
+        ["go", "build", "-o", "cgo", PROGRAMS / "cgo_calls.go"],
+    ]
+    for build in builds:
+        subprocess.run(build, cwd=scratch, env={**os.environ, "CGO_ENABLED": "1"}, check=True)
+    return {
+        "GMP": [scratch / "gmp", "600"],
+        "OpenBLAS": [scratch / "blas"],
+        "OpenSSL's RSA": ["openssl", "speed", "-seconds", "600", "rsa2048"],
+        "OpenSSL's ChaCha20-Poly1305": ["openssl", "speed", "-seconds", "600", "-evp", "chacha20-poly1305"],
+        "libgcrypt in gpg": ["gpg", "--homedir", scratch, "--print-mds", "/dev/zero"],
+        "x264": ["x264", "--threads", "1", "--input-res", "640x360", "--demuxer", "raw", "-o", "/dev/null", "/dev/urandom"],
+        "libvpx": ["vpxenc", "--codec=vp9", "--passes=1", "-t", "1", "-w", "640", "-h", "360", "-o", "/dev/null", "/dev/urandom"],
+        "musl's stdio, malloc and qsort": [scratch / "on_musl", "600"],
+        "zlib's enough, static on musl, stripped, no unwind data": [scratch / "enough", "330", "9", "15"],
+        "Go and C calling each other": [scratch / "cgo", "600000"],
+        "Ruby's fibers": ["ruby", "-e", RUBY],
+    }
+
+
 def run(bench: Bench) -> None:
     scratch = bench.scratch
     words = random.Random(1)
@@ -89,11 +120,12 @@ def run(bench: Bench) -> None:
         "Go": started([scratch / "busy_go"]),
         "Java with frame pointers": started(["java", "-XX:+PreserveFramePointer", "-cp", scratch, "Busy"]),
         "cc1plus": started(workloads.cc1plus(bench, 2 * COMPILER_SECONDS)),
+        **{name: started(command) for name, command in hard_programs(bench).items()},
     }
     for name, target in targets.items():
         with target as pid:
             time.sleep(0.5)
             ours = ptop_share(bench, pid, COMPILER_SECONDS if name == "cc1plus" else SECONDS)
             peers = f"perf -g {perf_share(bench, pid, 'fp'):.0f}%, dwarf {perf_share(bench, pid, 'dwarf'):.0f}%"
-        least = 95 if name == "cc1plus" else 97
+        least = 99.5 if name == "cc1plus" else 97
         bench.report(f"whole stacks: {name}", f"{ours:.1f}%", peers, f"{least}%", ours >= least)

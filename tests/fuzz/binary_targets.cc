@@ -1,11 +1,14 @@
-// What ptop reads of a binary by itself: Go's table, ARM's exception index, and whole ELF files.
+// What ptop reads of a binary by itself: Go's table, ARM's exception index, machine code, and whole ELF
+// files.
 #include <algorithm>
 
 #include "arch/unwind_step.h"
 #include "base/files.h"
 #include "symbols/binary.h"
+#include "symbols/code/rule_deriver.h"
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/fuzz/seed_binaries.h"
+#include "tests/support/elf_builder.h"
 #include "tests/support/paths.h"
 
 namespace ptop {
@@ -69,6 +72,36 @@ class ArmIndexTarget : public FuzzTarget {
   bool Run(std::string_view input) override { return QuestionBinary(ArmBinaryAround(input)); }
 };
 
+class DerivedRulesTarget : public FuzzTarget {
+ public:
+  // Each saves a register, calls itself, and returns.
+  std::vector<std::string> Seeds() override {
+    return {WithSwitches(0, "\x53\xe8\xfa\xff\xff\xff\x5b\xc3"),
+            WithSwitches(1, "\xfd\x7b\xbf\xa9\xff\xff\xff\x97\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6")};
+  }
+
+  bool Run(std::string_view input) override {
+    const Arch arch = kFuzzedArchs[TakeSwitches(input) % 2];
+    const std::shared_ptr<Binary> binary =
+        Binary::FromImage(
+            BuildElf(arch, {{".text", std::string(input), SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR}}), {})
+            .value_or(nullptr);
+    const std::unique_ptr<RuleDeriver> deriver = binary ? RuleDeriver::For(*binary) : nullptr;
+    if (!deriver) return false;
+    const ElfAddress start{kFirstFakeSection};
+    bool has_rule = false;
+    for (uint64_t step = 0; step < 8; ++step) {
+      const ElfAddress address = start + input.size() * step / 8;
+      const std::optional<FrameRule> rule = deriver->Derive(address, /*interrupted=*/step % 2 == 0).rule;
+      if (rule) CompactRule::Of(ArchitectureOf(arch), *rule);
+      has_rule |= rule.has_value();
+      deriver->CouldReach(start, address);
+      deriver->LooksPlanted(address);
+    }
+    return has_rule;
+  }
+};
+
 class ElfTarget : public FuzzTarget {
  public:
   std::vector<std::string> Seeds() override {
@@ -84,6 +117,7 @@ class ElfTarget : public FuzzTarget {
 
 std::unique_ptr<FuzzTarget> MakeGoTableTarget() { return std::make_unique<GoTableTarget>(); }
 std::unique_ptr<FuzzTarget> MakeArmIndexTarget() { return std::make_unique<ArmIndexTarget>(); }
+std::unique_ptr<FuzzTarget> MakeDerivedRulesTarget() { return std::make_unique<DerivedRulesTarget>(); }
 std::unique_ptr<FuzzTarget> MakeElfTarget() { return std::make_unique<ElfTarget>(); }
 
 }  // namespace ptop

@@ -17,6 +17,7 @@ constexpr std::pair<std::string_view, std::unique_ptr<FuzzTarget> (*)()> kFuzzTa
     {"jit", MakeJitTarget},
     {"go_table", MakeGoTableTarget},
     {"arm_index", MakeArmIndexTarget},
+    {"derived_rules", MakeDerivedRulesTarget},
     {"elf", MakeElfTarget},
     {"demangle", MakeDemangleTarget},
     {"split_dwarf", MakeSplitDwarfTarget},

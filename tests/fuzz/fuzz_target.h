@@ -35,6 +35,7 @@ std::unique_ptr<FuzzTarget> MakePerfScriptTarget();
 std::unique_ptr<FuzzTarget> MakeJitTarget();
 std::unique_ptr<FuzzTarget> MakeGoTableTarget();
 std::unique_ptr<FuzzTarget> MakeArmIndexTarget();
+std::unique_ptr<FuzzTarget> MakeDerivedRulesTarget();
 std::unique_ptr<FuzzTarget> MakeElfTarget();
 std::unique_ptr<FuzzTarget> MakeDemangleTarget();
 std::unique_ptr<FuzzTarget> MakeSplitDwarfTarget();

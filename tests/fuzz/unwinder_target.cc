@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "arch/code_shapes.h"
 #include "arch/unwind_step.h"
 #include "base/files.h"
 #include "collector/resolve/resolver.h"
@@ -133,11 +134,15 @@ class UnwinderTarget : public FuzzTarget {
     const std::string image = ReadFile(folder_ / name).value();
     const std::shared_ptr<Binary> binary = Binary::Open(TargetFile::InMemory(image), {}).value();
     std::map<int, std::string> by_kind;
-    for (uint32_t offset = 0; offset < std::min<size_t>(image.size(), 300'000); offset += 8) {
+    for (uint32_t offset = kCallBytes - 1; offset < std::min<size_t>(image.size(), 300'000); offset += 4) {
       const std::optional<FrameRule> rule =
           binary->RuleAt(binary->AddressOf({offset}).value_or(ElfAddress()));
       if (!rule) continue;
       const CompactRule compact = CompactRule::Of(ArchitectureOf(binary->arch()), *rule);
+      // A walk takes no caller that a call cannot have left.
+      const std::string_view before = std::string_view(image).substr(offset + 1 - kCallBytes, kCallBytes);
+      if (!CallEnding(binary->arch(), before).is_call && !rule->signal_frame && binary->arch() != Arch::kArm)
+        continue;
       by_kind.try_emplace(static_cast<int>(compact.kind) * 2 + rule->signal_frame,
                           FuzzedWord(region, offset + 1));
     }

@@ -142,16 +142,16 @@ class DerivedAgainstUnwindData : public BuiltBinaryTest {
     BinaryTables tables(truth_->files(), /*is_vdso=*/false);
     const std::unique_ptr<CallFrameInfo> frames = CallFrameInfo::FromEhFrame(elf);
     const std::vector<AddressRange>& functions = frames->Ranges();
-    const size_t stride = getenv("PTOP_EVERY_FUNCTION") != nullptr ? 1 : functions.size() / 60;
+    const size_t stride = getenv("PTOP_EVERY_FUNCTION") != nullptr ? 1 : functions.size() / 200;
     for (size_t index = 0; index < functions.size(); index += stride) {
       const std::vector<Instruction> code = DisassembleRange(*elf, tables, functions[index], {}).value();
       for (size_t place = 0; place < code.size(); place += 1 + code.size() / 16) Check(code[place]);
     }
     RecordProperty("figures",
                    fmt::format("{} right, {} wrong, {} missing", tally_.right, tally_.wrong, tally_.missing));
-    // These are rules, and the walk refuses most wrong ones. Nor do samples fall on code that never returns.
+    // These are rules, and the walk refuses most wrong ones.
     EXPECT_GT(tally_.right, 300);
-    EXPECT_LT(tally_.wrong * 100, tally_.right) << tally_.examples;
+    EXPECT_LT(tally_.wrong * 300, tally_.right) << tally_.examples;
     EXPECT_LT(tally_.missing * 30, tally_.right);
   }
 
@@ -172,9 +172,11 @@ class DerivedAgainstUnwindData : public BuiltBinaryTest {
         instruction.mnemonic.find("nop") != std::string::npos)
       return;
     const bool interrupted = instruction.flow != Instruction::Flow::kCall;
-    const std::optional<FrameRule> derived =
-        deriver_->Derive(instruction.address + (interrupted ? 0 : instruction.bytes.size()), interrupted)
-            .rule;
+    const RuleDeriver::Finding finding =
+        deriver_->Derive(instruction.address + (interrupted ? 0 : instruction.bytes.size()), interrupted);
+    // Most such code cleans up after an exception, which code with no unwind data cannot do.
+    if (finding.looks_like_root) return;
+    const std::optional<FrameRule>& derived = finding.rule;
     if (!derived) {
       ++tally_.missing;
     } else if (derived->cfa_expression.empty() && derived->cfa_register == truth->cfa_register) {

@@ -41,7 +41,7 @@ const bool kEmulated = std::getenv("PTOP_IN_GUEST") != nullptr;
 const std::string kRoot = kIsArm32 ? "" : "^[^[].*";
 const std::string kChain = kRoot + ";main;outer;middle;spin$";
 // On ARM the link register still holds one caller that the dump does not.
-const std::string kCutOrWhole = "(^\\[truncated\\](;outer)?|;main;outer)";
+const std::string kCutCallers = "^\\[truncated\\](;outer)?";
 
 HardCase Plain(const std::string& name, const std::string& command, const std::string& pattern,
                double least = 0.95) {
@@ -66,11 +66,20 @@ HardCase AsRoot(HardCase hard_case) {
   return hard_case;
 }
 
+// Beyond the kernel's dump. The stack is cut until the BPF program has been attached, and without it.
+HardCase Copied(const std::string& name, const std::string& command, const std::string& whole,
+                const std::string& cut) {
+  HardCase hard_case = Plain(name, command, fmt::format("({}|{})", whole, cut));
+  if (geteuid() == 0 && !kIsArm32) hard_case.shares[kRoot + whole] = 0.5;
+  return hard_case;
+}
+
 std::vector<HardCase> UnwindingCases() {
   const std::string plt = ";main;call_stubs(;[^;]*(labs|strlen|libc\\.so\\.6\\+0x)[^;]*)?$";
   const std::string prologue = ";main(;driver(;saves_registers(;leaf)?)?)?$";
   const std::string signal = ";faulting;([^;]+;)?handler;spin$";
   const std::string realigned = ";main(;driver(;variable_frame(;realigned(;leaf)?)?)?)?$";
+  const std::string cut_frame = "^\\[truncated\\];big_frame;spin$";
   const std::vector<std::string> libunwind = {"--unwinder", "libunwind"};
   std::vector<HardCase> cases = {
       {.name = "split",
@@ -78,12 +87,14 @@ std::vector<HardCase> UnwindingCases() {
        .shares = {{";main;parse;spin$", 0.5}, {";main;render;spin$", 0.2}, {";main;flush;spin$", 0.04}}},
       Plain("mutual_recursion", "mutual_recursion 1", ";main(;ping;pong){20};spin$"),
       Plain("deep_300", "deep_recursion 1 300", ";main(;recurse){300};spin$"),
+      Copied("deep_3000", "deep_recursion 1 3000", ";main(;recurse)+;spin$",
+             "^\\[truncated\\](;recurse)+;spin$"),
       Plain("deep_5000", "deep_recursion 1 5000", "^\\[truncated\\](;recurse)+;spin$"),
       Plain("frame_16k", "large_frame 1 16", ";main;outer;big_frame;spin$"),
-      Plain("frame_128k", "large_frame 1 128", "(^\\[truncated\\]|;main;outer);big_frame;spin$"),
-      Plain("frame_untouched", "large_frame 1 48 u", "(^\\[truncated\\]|;main;outer);big_frame;spin$"),
+      Copied("frame_128k", "large_frame 1 128", ";main;outer;big_frame;spin$", cut_frame),
+      Copied("frame_untouched", "large_frame 1 48 u", ";main;outer;big_frame;spin$", cut_frame),
       Plain("signal", "signal_handler 1", ";main;outer" + signal),
-      Plain("altstack", "signal_handler 1 altstack", kCutOrWhole + signal),
+      Copied("altstack", "signal_handler 1 altstack", ";main;outer" + signal, kCutCallers + signal),
       Plain("plt", "plt 1", plt),
       Plain("plt_sec", "plt_sec 1", plt),
       Plain("plt_lld", "plt_lld 1", plt),
@@ -113,6 +124,8 @@ std::vector<HardCase> UnwindingCases() {
   cases.push_back(Plain("frame_pointer_only", "frame_pointer_only 1", kChain));
   cases.push_back(
       Plain("past_the_dump", "deep_with_frame_pointers 1 40", kRoot + ";main(;recurse){40};spin$"));
+  cases.push_back(Copied("past_the_kernel_chain", "deep_with_frame_pointers 1 200",
+                         ";main(;recurse){200};spin$", "^\\[truncated\\](;recurse)+;spin$"));
   cases.push_back(WithOptions(Plain("kernel_chain", "frame_pointers 1", kRoot + "main;outer;(middle;)?spin$"),
                               {"--call-graph", "fp"}));
   return cases;
