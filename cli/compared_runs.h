@@ -12,7 +12,7 @@ namespace ptop {
 
 using InputOpener = std::function<StatusOr<InputFile>(const std::string& path)>;
 
-// One side of a comparison: a file, or each profile in a folder. Other files there are passed over with a
+// A file, or each profile in a folder. Other files there are passed over with a
 // warning, but a damaged profile is an error.
 StatusOr<std::vector<InputFile>> OpenRuns(const std::string& path, const InputOpener& open);
 

@@ -1,6 +1,10 @@
 #include "cli/report_command.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/log.h"
+#include "cli/compared_runs.h"
 #include "cli/file_command.h"
 #include "cli/output/presenter.h"
 
@@ -30,7 +34,9 @@ class ReportCommand : public FileCommand {
     if (paths_.empty()) paths_.emplace_back();
     std::vector<InputFile> inputs;
     for (const std::string& path : paths_) {
-      ASSIGN_OR_RETURN(inputs.emplace_back(), OpenInput(path));
+      ASSIGN_OR_RETURN(std::vector<InputFile> runs,
+                       OpenRuns(path, [this](const std::string& each) { return OpenInput(each); }));
+      std::move(runs.begin(), runs.end(), std::back_inserter(inputs));
     }
     RETURN_IF_ERROR(header_only_ || stats_ || dump_ ? Describe(inputs) : Show(inputs));
     return 0;

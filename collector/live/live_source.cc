@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,11 @@ namespace {
 constexpr std::chrono::milliseconds kRefreshPatience(2000);
 // From this delay on, the reader's ticks come soon enough, and no record need wake it.
 constexpr uint64_t kLazyMappingDelayNanos = 400 * kNanosPerMilli;
+
+std::string HostName() {
+  utsname system{};
+  return uname(&system) == 0 ? system.nodename : "";
+}
 
 void RaiseSoftLimits() {
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
@@ -95,11 +101,14 @@ class RunningLiveSource : public LiveSource {
     ASSIGN_OR_RETURN(SamplingPlan plan, PlanSampling(options.sampling, options.resolve.needs, context));
     measurement->Adjust(plan);
     Describe(scope, plan);
+    sampled_whole_command_ = scope.kind == Scope::Kind::kCommand;
     provided_ = options.resolve.needs;
     provided_.cgroups = true;
     if (provided_.weights && provided_.mode != Mode::kMemory) return NoWeights();
     plan_ = plan;
     RETURN_IF_ERROR(Attach(options, access, std::move(scope), std::move(plan), std::move(measurement), cpus));
+    store_->SetProvenance({.subject = state_.title, .host = HostName(), .span = Provenance::Span::kWindow});
+    store_->SetStart(NowNanos(CLOCK_REALTIME));
     RETURN_IF_ERROR(StartThreads(options.sampling.realtime_priority));
     return command_ ? command_->Run() : OkStatus();
   }
@@ -129,6 +138,7 @@ class RunningLiveSource : public LiveSource {
       store_->SetFrequency(event, report_.lowered_frequency);
     }
     const bool last = !report_.ending.empty();
+    if (last && sampled_whole_command_) MarkAsRun();
     if (paused_ && !last) return OkStatus();
     CountRunningTime();
     store_->EndInterval(static_cast<double>(std::exchange(interval_nanos_, 0)) / kNanosPerSecond);
@@ -139,6 +149,7 @@ class RunningLiveSource : public LiveSource {
   void SetPaused(bool paused) override {
     CountRunningTime();
     paused_ = paused;
+    sampled_whole_command_ &= !paused;
     reader_->RequestPause(paused);
   }
 
@@ -146,6 +157,7 @@ class RunningLiveSource : public LiveSource {
     if (!reader_thread_.joinable()) return;
     CountRunningTime();
     paused_ = true;
+    sampled_whole_command_ = false;
     JoinThreads();
     resolver_->Finish();
   }
@@ -249,6 +261,12 @@ class RunningLiveSource : public LiveSource {
     resolver_thread_.join();
   }
 
+  void MarkAsRun() {
+    Provenance provenance = store_->provenance();
+    provenance.span = Provenance::Span::kRun;
+    store_->SetProvenance(std::move(provenance));
+  }
+
   void CountRunningTime() {
     const uint64_t now = NowNanos();
     if (!paused_) interval_nanos_ += now - counted_until_;
@@ -276,6 +294,8 @@ class RunningLiveSource : public LiveSource {
   SamplingReport report_;
   uint64_t last_request_ = 0;
   bool paused_ = false;
+  // So far: it is the target, and nothing has paused or stopped sampling.
+  bool sampled_whole_command_ = false;
   uint64_t interval_nanos_ = 0;
   uint64_t counted_until_ = 0;
   std::optional<std::vector<int>> idle_cpus_;

@@ -58,6 +58,7 @@ class FoldedReader {
       }
       RETURN_IF_ERROR(Add(*parsed));
     }
+    if (lines_ == 0) return Failure("it has no stacks");
     if (lines_ > 1 && lines_with_two_counts_ == lines_) {
       return Failure(
           "it has two counts on each line, as difffolded.pl writes; give ptop diff the two files that it was "

@@ -72,10 +72,35 @@ TEST_F(DiffCommandTest, TakesFoldersOfRuns) {
   EXPECT_THAT(same.err, HasSubstr("passing over a file: old/README"));
   EXPECT_THAT(Shell("$ptop diff old slow --fail-above 1").err, HasSubstr("render grew"));
 
+  EXPECT_EQ(EventOf("$ptop report -i old")["total"], 17100);
   EXPECT_THAT(Shell("mkdir none; $ptop diff none same").err, HasSubstr("none has no profiles"));
   folder_.Write("same/9.txt", " a 1 1.0: 5 cycles: 10 f (/a)\n");
   EXPECT_THAT(Shell("$ptop diff old same").err, HasSubstr("sampled alike"));
   EXPECT_EQ(Shell(": > slow/9.folded; $ptop diff old slow --fail-above 50").status, 1);
+}
+
+TEST_F(DiffCommandTest, SavedProfilesSayWhereTheyAreFromAndNeverHoldArguments) {
+  if (geteuid() != 0) GTEST_SKIP() << "sampling may need root";
+  ASSERT_EQ(Shell("$ptop -o a.pb.gz -- $quarters 100 0 --password=hunter2 && "
+                  "$ptop -o b.pb.gz -- $quarters 100 900 && "
+                  "$ptop -o cut.pb.gz --duration 0.2 -- $quarters 1000000 && "
+                  "$ptop report -i b.pb.gz --symbols parse -o kept.pb.gz")
+                .status,
+            0);
+  EXPECT_THAT(*Gunzip(*ReadFile(folder_ / "a.pb.gz"), 1 << 20), testing::Not(HasSubstr("hunter2")));
+  utsname self{};
+  uname(&self);
+  const nlohmann::json runs = EventOf("$ptop diff a.pb.gz b.pb.gz");
+  EXPECT_EQ(runs["comparison"]["basis"], "totals");
+  EXPECT_EQ(runs["baseline"]["command"], "quarters");
+  EXPECT_EQ(runs["baseline"]["host"], self.nodename);
+  EXPECT_THAT(runs["date"].get<std::string>(), testing::MatchesRegex("[0-9-]+T[0-9:]+Z"));
+  EXPECT_EQ(runs["rows"][0]["symbol"], "parse");
+  EXPECT_EQ(runs["rows"][0]["overhead_significant"], true);
+  EXPECT_EQ(EventOf("$ptop diff a.pb.gz cut.pb.gz")["comparison"]["basis"], "rates");
+  EXPECT_THAT(Shell("$ptop report -i kept.pb.gz").out,
+              testing::ContainsRegex("# Recorded: quarters on .*filtered by --symbols parse"));
+  EXPECT_THAT(Shell("$ptop diff a.pb.gz kept.pb.gz").err, HasSubstr("different filters"));
 }
 
 TEST_F(DiffCommandTest, PerfScriptsTextGivesWhatItsRecordingDoes) {
