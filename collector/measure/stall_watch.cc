@@ -41,6 +41,7 @@ void StallWatch::OnSample(const SampleRecord& sample) {
   thread.recent_cpu_nanos =
       thread.recent_cpu_nanos * std::exp(-static_cast<double>(thread.sample_gap) / kBusyFadeNanos) +
       (settings_.periods_are_time ? static_cast<double>(sample.period) : kUntimedSampleNanos);
+  if (thread.recent_cpu_nanos >= kBusyCpuNanos) thread.busy_at = sample.time;
   if (thread.stall && sample.time <= thread.stall->found_at) {
     // The sample was still on its way at the look.
     thread.stall->since = std::max(thread.stall->since, sample.time);
@@ -88,7 +89,8 @@ bool StallWatch::LookAt(Thread& thread, uint64_t now) {
   const uint64_t silence = Growth(thread.sampled_at, now);
   // One wait may lead straight into the next, as when a blocked thread is woken and then starved.
   if (silence >= kRecentlyBusyNanos && !was_followed) return false;
-  if (silence < kSilentNanos || thread.recent_cpu_nanos < kBusyCpuNanos) return true;
+  if (silence < kSilentNanos || (Growth(thread.busy_at, now) >= kRecentlyBusyNanos && !was_followed))
+    return true;
   if (stalls_ >= std::max(kLeastStallLimit, kStallsForEachCpu * settings_.cpus) && !was_followed) {
     ++unwatched_;
     return true;

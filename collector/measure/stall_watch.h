@@ -58,6 +58,7 @@ class StallWatch : public ForwardingSink {
     uint64_t sample_gap = 0;
     uint64_t looked_at = 0;
     double recent_cpu_nanos = 0;  // As of its latest sample.
+    uint64_t busy_at = 0;         // Its latest sample at which that was much.
     bool wants_sample = true;
     std::shared_ptr<HeldStack> sample;
     std::optional<Stall> stall;

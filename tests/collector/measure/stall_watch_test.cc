@@ -107,6 +107,16 @@ TEST_F(StalledThreads, ShorterWaitsAreNoneEvenBackToBack) {
   EXPECT_TRUE(SawNone());
 }
 
+TEST_F(StalledThreads, ALittleWorkAfterABurstIsStillRecentlyBusy) {
+  Run(140);
+  for (int wait = 0; wait < 3; ++wait) {
+    Block(800, 1);
+    Run(20);
+  }
+  Block(3000, 2);
+  EXPECT_NEAR(Millis(ThreadState::kBlocked, 2), 3000, 260);
+}
+
 TEST_F(StalledThreads, BusyAndIdleThreadsCostNoReads) {
   for (int wait = 0; wait < 10; ++wait) {
     Run(20);
