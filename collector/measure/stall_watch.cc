@@ -111,7 +111,8 @@ void StallWatch::Begin(Thread& thread, const SchedTimes& times, uint64_t now) {
   if (state == 'Z' || state == 'X' || (state == 'R' && times.running_nanos == 0)) return;
   // It began after the last sign of life: the next sample would have come, or the next look.
   const uint64_t alive_at = std::max(looked_at, thread.sampled_at);
-  const uint64_t doubt = looked_at > thread.sampled_at ? now - looked_at : thread.sample_gap;
+  const uint64_t doubt =
+      looked_at > thread.sampled_at ? now - looked_at : std::min(thread.sample_gap, kLeastLookPauseNanos);
   const bool is_runnable = state == 'R';
   thread.stall.emplace(Stall{.state = is_runnable ? ThreadState::kRunnable : ThreadState::kBlocked,
                              .since = is_runnable ? now : alive_at + std::min(doubt, now - alive_at) / 2,
