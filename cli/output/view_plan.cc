@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kRowsWithoutTerminal = 50;
 // Nobody knows how long sampling will go on, and the machine has other work.
 constexpr size_t kLiveReportMemoryCap = kReportMemoryCap / 4;
+constexpr size_t kLivePageLogBytes = kReportLogBytes / 4;
 
 StatusOr<OutputFormat> ChooseFormat(const ViewSettings& settings, const std::string& path) {
   // Among several outputs, --format is for those whose names do not tell.
@@ -202,7 +203,7 @@ void PlanCollection(const ViewPlan& plan, const SourceTraits& traits, StoreOptio
   // A comparison of files has no one time.
   const bool is_complete = traits.span == SourceTraits::Span::kComplete;
   if ((interactive || plan.format == OutputFormat::kHtml) && !(is_complete && traits.has_baseline))
-    store.log_bytes = is_complete ? kReportLogBytes : kLiveLogBytes;
+    store.log_bytes = is_complete ? kReportLogBytes : interactive ? kLiveLogBytes : kLivePageLogBytes;
 
   needs.stacks |= traits.has_stacks && (interactive || draws_graphs || exports);
   needs.functions |= uses_stacks;

@@ -54,6 +54,7 @@ void AddPageStacks(const Profile::Event& event, bool is_baseline, PagePaths& pat
     stacks.push_back({paths.Of(stack.context, event.FramesOf(stack)),
                       is_baseline ? PageFigures{0, 0, stack.period, stack.samples}
                                   : PageFigures{stack.period, stack.samples, 0, 0}});
+    stacks.back().path.is_baseline = is_baseline;
   }
 }
 
@@ -111,7 +112,9 @@ nlohmann::json PageEvent(const PageInput& input, size_t index, PageFunctions& fu
   const absl::flat_hash_set<StringId> commands = PageCommands(names, event, named_by);
   const bool by_command =
       commands.size() > 1 && (!compared || PageCommands(*baseline->names, *old, named_by).size() > 1);
-  const PagePathShape shape = {by_command ? named_by : nullptr, event.description.name == kWallEvent};
+  const PagePathShape shape = {.command = by_command ? named_by : nullptr,
+                               .marks_blocked = event.description.name == kWallEvent,
+                               .lifts_blocked = !input.query.filter.hide_user};
 
   PagePaths paths(names, shape, functions);
   PagePaths old_paths(compared ? *baseline->names : names, shape, functions);

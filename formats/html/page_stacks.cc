@@ -1,5 +1,6 @@
 #include "formats/html/page_stacks.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/safe_text.h"
@@ -16,7 +17,9 @@ PagePath PagePaths::Of(ContextId context, std::span<const FrameId> frames) {
     path.command = command->second;
   }
   const bool is_blocked = names_[context].wait.state == ThreadState::kBlocked;
-  if (is_blocked) path.lift = BlockingFrame(names_, frames);
+  while (path.lift + 1 < frames.size() && names_.FunctionOf(frames[path.lift]).inlined) ++path.lift;
+  if (is_blocked && shape_.lifts_blocked)
+    path.lift = std::max<size_t>(path.lift, BlockingFrame(names_, frames));
   if (is_blocked && shape_.marks_blocked) {
     if (!blocked_) blocked_ = functions_.Add("[blocked]", "", PageKind::kWait);
     path.state = blocked_;

@@ -18,8 +18,10 @@ struct PagePath {
   std::span<const FrameId> frames;                     // Leaf first.
   std::optional<uint32_t> command;                     // Stands above the frames.
   std::optional<uint32_t> state;                       // Stands below them.
-  // How far above the leaf Self goes. A wait counts for the call that blocked, not for the scheduler.
+  // How far above the leaf Self goes, as in a table: past inlined frames, and for a wait to the call that
+  // blocked.
   uint32_t lift = 0;
+  bool is_baseline = false;
 
   size_t size() const { return frames.size() + (command ? 1 : 0) + (state ? 1 : 0); }
   uint32_t operator[](size_t depth) const {
@@ -35,6 +37,7 @@ struct PagePath {
 struct PagePathShape {
   StringId Context::*command = nullptr;  // Null if the root stands for the only one.
   bool marks_blocked = false;
+  bool lifts_blocked = true;
 };
 
 struct PageStack {

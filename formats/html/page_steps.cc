@@ -91,8 +91,11 @@ nlohmann::json PageCellsJson(const PageCellWeights& weights, size_t step_count) 
   return json;
 }
 
-std::vector<std::string> PageStepCaveats(const SampleLog::Losses& losses) {
+std::vector<std::string> PageStepCaveats(const SampleLog::Losses& losses, int64_t grain_nanos) {
   std::vector<std::string> caveats;
+  if (grain_nanos >= static_cast<int64_t>(kNanosPerSecond))
+    caveats.emplace_back(
+        "Times are known by intervals of a second or more, and a span takes an even part of each");
   if (losses.untimed > 0)
     caveats.push_back("No span of time holds the " + Quantity(losses.untimed, "untimed sample"));
   if (losses.thinned > 0) {
@@ -106,17 +109,20 @@ std::vector<std::string> PageStepCaveats(const SampleLog::Losses& losses) {
 
 nlohmann::json PageSteps(const SampleLog& log, std::span<const uint32_t> nodes, size_t most_cells) {
   const int64_t nanos = NanosIn(log.extent());
-  if (nanos <= kTickNanos) return nullptr;
+  // History knows its samples only by interval, and shorter steps would pretend to know more.
+  int64_t grain = nanos;
+  for (const SampleLog::Run& run : log.runs()) grain = std::min(grain, NanosIn(run.range()));
+  if (nanos <= grain) return nullptr;
   for (int64_t step = kTickNanos;; step = NextPageStep(step)) {
     const int64_t count = (nanos - 1) / step + 1;
-    if (count > kMostPageSteps) continue;
+    if (count > kMostPageSteps || NextPageStep(step) <= grain) continue;
     const std::optional<PageCellWeights> weights =
         WeighPageCells(log, nodes, step, count > kFewPageSteps ? std::optional(most_cells) : std::nullopt);
     if (!weights) continue;
 
     nlohmann::json json = PageCellsJson(*weights, count);
     json["step_seconds"] = static_cast<double>(step) / kNanosPerSecond;
-    json["caveats"] = PageStepCaveats(log.losses());
+    json["caveats"] = PageStepCaveats(log.losses(), grain);
     if (IsClockTime(log.extent().begin_epoch_nanos)) {
       const absl::Time start = absl::FromUnixNanos(log.extent().begin_epoch_nanos);
       json["clock_start"] = absl::ToDoubleSeconds(start + LocalOffset(start) - absl::UnixEpoch());

@@ -100,7 +100,7 @@ uint32_t PageTree::Descend(const PagePath& path, size_t depth) {
 }
 
 uint32_t PageTree::EndAt(uint32_t node, const PagePath& path) {
-  nodes_[node].lift = path.lift;
+  nodes_[node].lifts[path.is_baseline ? 1 : 0] = path.lift;
   return node;
 }
 
@@ -109,8 +109,11 @@ nlohmann::json PageTree::Json(bool with_baseline) const {
   // How far back the parent is, which is mostly 1 and so short to write.
   json["up"] = PageColumn(nodes_, [this](const Node& node) { return &node - &nodes_[node.parent]; });
   json["func"] = PageColumn(nodes_, [](const Node& node) { return node.function; });
-  if (std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.lift != 0; }))
-    json["lift"] = PageColumn(nodes_, [](const Node& node) { return node.lift; });
+  const auto is_lifted = [](const Node& node) { return node.lifts[0] + node.lifts[1] != 0; };
+  const size_t sides = std::none_of(nodes_.begin(), nodes_.end(), is_lifted) ? 0 : with_baseline ? 2 : 1;
+  json["lifts"] = nlohmann::json::array();
+  for (size_t side = 0; side < sides; ++side)
+    json["lifts"].push_back(PageColumn(nodes_, [side](const Node& node) { return node.lifts[side]; }));
   json["self"] = PageFigureColumns(nodes_, &Node::self, with_baseline);
   return json;
 }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -30,7 +31,7 @@ class PageTree {
   struct Node {
     uint32_t parent = 0;  // It comes before its children.
     uint32_t function = 0;
-    uint32_t lift = 0;  // As in PagePath.
+    std::array<uint32_t, 2> lifts{};  // As in PagePath, then the baseline's: another build may inline less.
     PageFigures self{};
   };
 

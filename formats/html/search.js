@@ -81,11 +81,12 @@ class Matches {
   step(by) {
     if (this.at < 0) this.runs.sort((a, b) => b.period - a.period);
     this.at = (Math.max(this.at, by < 0 ? 0 : -1) + by + this.count) % this.count;
-    let skipped = this.at;
-    const run = this.runs.find(({count}) => skipped < count || (skipped -= count, false));
-    return descend(this.root, this.pathOf(run, skipped), (func, wanted) => func === wanted);
+    let run = 0, skipped = this.at;
+    while (skipped >= this.runs[run].count) skipped -= this.runs[run++].count;
+    return descend(this.root, this.pathOf(this.runs[run], skipped), (func, wanted) => func === wanted);
   }
 
+  // The functions from the root down to the match that follows `skipped` others of its run.
   pathOf({node, depth}, skipped) {
     const stack = this.stacks.stackOf(node);
     if (!this.inverted) return stack.reverse();

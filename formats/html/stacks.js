@@ -37,7 +37,7 @@ class Stacks {
     this.func = readColumn(event.func);
     this.parent = new Int32Array(readColumn(event.up)).map((up, node) => node - up);
     this.count = this.func.length;
-    this.lift = readColumn(event.lift ?? '');
+    this.lifts = event.lifts.map(readColumn);
     this.firstChild = new Int32Array(this.count);
     this.nextSibling = new Int32Array(this.count);
     for (let node = this.count - 1; node > 0; node--) {
@@ -84,14 +84,14 @@ class Stacks {
     }
   }
 
-  // `ending` has the stacks that end at each node. That is its Self, unless `lift` gives it to a caller.
+  // `ending` has the stacks that end at each node. That is its Self, unless `lifts` give it to a caller: see page_tree.h.
   weighNodes({ending, whole, seconds}) {
-    const self = this.lift.length > 0 ? new Float64Array(ending.length) : ending;
-    this.lift.forEach((lift, node) => {
+    const self = this.lifts.length > 0 ? new Float64Array(ending.length) : ending;
+    this.lifts.forEach((lifts, side) => lifts.forEach((lift, node) => {
       let owner = node;
       for (let step = 0; step < lift; step++) owner = this.parent[owner];
-      addFigures(self, owner, ending, node);
-    });
+      for (let k = 2 * side; k < 2 * side + 2; k++) self[owner * FIGURES + k] += ending[node * FIGURES + k];
+    }));
     Object.assign(this, {ending, self, whole, seconds, total: ending.slice()});
     for (let node = this.count - 1; node > 0; node--) addFigures(this.total, this.parent[node], this.total, node);
   }

@@ -1,6 +1,18 @@
 // The strip above the graph: how much ran when. A drag or the keys select a span of its steps.
 
-const BARS_HEIGHT = 40, AXIS_HEIGHT = 16, LEAST_DRAG = 3;
+const BARS_HEIGHT = 40, AXIS_HEIGHT = 16, NARROWEST_BAR = 4, LEAST_DRAG = 3;
+
+function sumOf(numbers) {
+  return numbers.reduce((sum, number) => sum + number, 0);
+}
+
+// Of each `size` numbers in a row.
+function meansOf(numbers, size) {
+  return Array.from({length: Math.ceil(numbers.length / size)}, (_, group) => {
+    const members = numbers.slice(group * size, (group + 1) * size);
+    return sumOf(members) / members.length;
+  });
+}
 
 class Timeline {
   // `listener` has selectTime(span, kind), which comes back here as show; `kind` is as for Address.write.
@@ -37,11 +49,13 @@ class Timeline {
     if (!this.steps) return;
     const width = this.canvas.clientWidth, {steps, palette} = this, span = this.drag?.span ?? this.span;
     const context = freshContext(this.canvas, width, BARS_HEIGHT + AXIS_HEIGHT);
-    const xOf = step => Math.round(step * width / steps.count), most = Math.max(...this.periods);
-    const drawBars = (periods, colour) => periods.forEach((period, step) => {
-      const height = period > 0 ? Math.max(1, (BARS_HEIGHT - 2) * period / most) : 0;
+    const xOf = step => Math.round(step * width / steps.count);
+    const stepsInBar = Math.ceil(NARROWEST_BAR * steps.count / Math.max(width, 1));
+    const most = Math.max(...meansOf(this.periods, stepsInBar));
+    const drawBars = (periods, colour) => meansOf(periods, stepsInBar).forEach((period, bar) => {
+      const height = period > 0 ? Math.max(1, (BARS_HEIGHT - 2) * period / most) : 0, left = xOf(bar * stepsInBar);
       context.fillStyle = colour;
-      context.fillRect(xOf(step), BARS_HEIGHT - height, Math.max(1, xOf(step + 1) - xOf(step)), height);
+      context.fillRect(left, BARS_HEIGHT - height, xOf((bar + 1) * stepsInBar) - left, height);
     });
     drawBars(this.periods, this.lit ? palette.neutral : palette.ofKind(Kind.user, 0.5));
     if (this.lit) drawBars(this.lit, palette.match);
@@ -79,7 +93,7 @@ class Timeline {
       this.draw();
     }
     const {first, end} = drag?.span ?? {first: step, end: step + 1};
-    const period = this.periods.slice(first, end).reduce((sum, part) => sum + part);
+    const period = sumOf(this.periods.slice(first, end));
     showTooltip([`${steps.textAt(first)} to ${steps.textAt(end)}`, periodText(steps.stacks, period)], event);
   }
 

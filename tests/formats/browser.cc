@@ -27,6 +27,7 @@ void Browser::Visit(const std::string& address) {
   // Within one file, the browser would only change the fragment.
   if (Evaluate("location.href").starts_with(address.substr(0, address.find('#')))) go("about:blank");
   go(address);
+  WatchForErrors();
   // Until the page has been painted, the browser may drop input or send it to the page before.
   Settle();
 }

@@ -40,6 +40,7 @@ class Browser {
 
  protected:
   virtual void Navigate(const std::string& address) = 0;
+  virtual void WatchForErrors() {}
   virtual void PressKey(std::string_view modifier, std::string_view key) = 0;
   virtual std::string PictureInBase64() = 0;
 

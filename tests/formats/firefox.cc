@@ -56,7 +56,9 @@ class Firefox : public Browser {
 
   std::string Evaluate(const std::string& expression) override {
     const std::string script = "return Promise.resolve(" + expression + ").then(String)";
-    return Call("ExecuteScript", {{"script", script}, {"args", nlohmann::json::array()}}).value("value", "");
+    const nlohmann::json value =
+        Call("ExecuteScript", {{"script", script}, {"args", nlohmann::json::array()}})["value"];
+    return value.is_null() ? "" : value.get<std::string>();  // It is null if the page went away meanwhile.
   }
   void Type(const std::string& text) override {
     for (const char letter : text) PressKey("", {&letter, 1});
@@ -78,8 +80,8 @@ class Firefox : public Browser {
   std::string TakeErrors() override { return Evaluate("document.body.dataset.errors ?? ''"); }
 
  private:
-  void Navigate(const std::string& address) override {
-    Call("Navigate", {{"url", address}});
+  void Navigate(const std::string& address) override { Call("Navigate", {{"url", address}}); }
+  void WatchForErrors() override {
     Evaluate("window.addEventListener('error', event => document.body.dataset.errors += event.message)");
   }
   void PressKey(std::string_view modifier, std::string_view key) override {

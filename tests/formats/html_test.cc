@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <random>
+
 #include "tests/formats/page_rig.h"
+#include "tests/support/cost_cap.h"
 
 namespace ptop {
 namespace {
@@ -95,6 +98,13 @@ TEST_F(HtmlPage, AFilteredPageSaysSoAndHasTheSharesOfTheTextReport) {
   EXPECT_THAT(TextOf("filters"), StartsWith("Filtered by --comms xz."));
 }
 
+TEST_F(HtmlPage, SelfPassesOverInlinedFramesAsInText) {
+  browser_->Open(
+      PageOf({PageProfile({{"main;parse;peek*", 3}, {"main;parse", 1}})}, {.inline_frames = true}));
+  EXPECT_EQ(Rows("3, 0, 1"), "main 100.00% 0.00%|parse 100.00% 100.00%|peek (inlined) 75.00% 0.00%");
+  EXPECT_THAT(DetailsAfter("i ArrowDown"), StartsWith("parse (app) · 100.00%"));
+}
+
 TEST_F(HtmlPage, KeepsHostileNamesAsTextAndShowsEmptyAndVeryDeepProfiles) {
   const std::string hostile = "</script><img src=x onerror=\"document.title='owned'\"><!--<script>\\";
   browser_->Open(PageOf({PageProfile({{hostile, 2}, {"bad\xff\x1b", 1}}, hostile)}));
@@ -124,6 +134,26 @@ TEST_F(HtmlPage, ALargeTreeIsThinnedAndSaysSoButKeepsItsHeavyFramesAndItsRows) {
   EXPECT_THAT(DetailsAfter("ArrowRight"), StartsWith("[omitted] · 20.00%"));
   EXPECT_THAT(DetailsAfter("ArrowDown"), StartsWith("wait (app) · 20.00%"));
   EXPECT_EQ(Search("f199"), "1 match in the table, none in the graph");
+}
+
+TEST(Html, TakesNoMemoryForTheFramesThatItOmits) {
+  SKIP_LARGE_INPUT_IN_GUEST();
+  // Three million frames, of which almost no two stacks share any.
+  constexpr uint32_t kStacks = 30'000, kDepth = 100;
+  PageSamples functions;
+  for (int i = 0; i < 100; ++i) functions.emplace_back(fmt::format("f{}", i), 1);
+  Profile profile = PageProfile(functions);
+  Profile::Event& event = profile.events[0];
+  std::minstd_rand random(1);
+  for (uint32_t stack = 0; stack < kStacks; ++stack) {
+    event.stacks.push_back(
+        {event.stacks[0].context, static_cast<uint32_t>(event.frames.size()), kDepth, 1, 1});
+    for (uint32_t depth = 0; depth < kDepth; ++depth)
+      event.frames.push_back(event.frames[random() % functions.size()]);
+  }
+  const std::vector<Profile> profiles = {profile};
+  const CostCap cap(100);
+  EXPECT_LT(PageOf(profiles, {}, {.most_frames = 30'000}).size(), 1'000'000U);
 }
 
 TEST(Html, ForbidsEverythingButItsOwnScriptAndStyle) {

@@ -29,7 +29,7 @@ TEST_F(HtmlPage, ADragSelectsASpikeForTheGraphTheTableAndTheAddress) {
   browser_->Drag(PointIn("bars", 0.5487, 20), PointIn("bars", 0.5012, 20));
   browser_->Screenshot("timeline");
   EXPECT_THAT(browser_->Evaluate("location.hash"), "#time=2-2.2");
-  EXPECT_EQ(TextOf("summary"), "cpu-clock · 2.00 s to 2.20 s · 200 samples in 200 ms · total 200 ms");
+  EXPECT_EQ(TextOf("summary"), "cpu-clock · 2.0 s to 2.2 s · 200 samples in 200 ms · total 200 ms");
   EXPECT_EQ(Rows("3, 0, 1"),
             "main 100.00% 0.00%|collect 90.00% 0.00%|mark 90.00% 90.00%|serve 10.00% 10.00%");
   browser_->Visit(browser_->Evaluate("location.href"));
@@ -45,7 +45,7 @@ TEST_F(HtmlPage, KeysMoveAndResizeTheSpan) {
   browser_->Open(PageOf(SpikedPageProfiles()));
   browser_->Evaluate("document.getElementById('timeline').focus()");
   browser_->Press("ArrowRight ArrowRight Shift+ArrowRight");
-  EXPECT_THAT(TextOf("summary"), HasSubstr("0.20 s to 0.45 s"));
+  EXPECT_THAT(TextOf("summary"), HasSubstr("0.2 s to 0.6 s"));
   EXPECT_EQ(Rows("3"), "main|serve");
   EXPECT_EQ(Search("mark"), "No match");
   browser_->Press("Escape Escape");
@@ -80,16 +80,17 @@ TEST_F(HtmlPage, AWaitCountsForTheCallThatBlocked) {
   EXPECT_THAT(Rows("3, 0, 1"),
               testing::AllOf(HasSubstr("read 25.00% 25.00%"), HasSubstr("schedule 25.00% 0.00%")));
   EXPECT_EQ(Search("[blocked]"), "1 match · 25.00%");
-  browser_->Open(page, "#invert=1&time=0-1.25");
-  EXPECT_THAT(Rows("3, 1"), HasSubstr("read 80.00%"));
-  EXPECT_THAT(DetailsAfter("ArrowDown"), StartsWith("read (app) · 80.00%"));
+  browser_->Open(page, "#invert=1&time=0-2");
+  EXPECT_THAT(Rows("3, 1"), HasSubstr("read 50.00%"));
+  EXPECT_THAT(DetailsAfter("ArrowDown") + DetailsAfter("ArrowRight"), HasSubstr("read (app) · 50.00%"));
+  EXPECT_THAT(TextOf("warnings"), HasSubstr("intervals of a second or more"));
 }
 
 TEST_F(HtmlPage, ALargeTimelineGetsLongerStepsAndAThinnedTreeStillAddsUp) {
   PageSamples stacks = {{"main;hot", 8000}};
   for (int i = 0; i < 100; ++i) stacks.emplace_back(fmt::format("main;f{};wait", i), 20);
-  const std::string page =
-      PageOf({PageProfileAt(0, 4000, stacks)}, {}, {.most_frames = 30, .most_cells = 100});
+  const std::string page = PageOf({PageProfileAt(0, 4000, stacks), PageProfileAt(0, 10, {{"main;hot", 1}})},
+                                  {}, {.most_frames = 30, .most_cells = 100});
   EXPECT_NE(page.find(R"("step_seconds":0.2,)"), std::string::npos);
   browser_->Open(page, "#time=1-2");
   EXPECT_EQ(Rows("3, 0"), "main 100.00%|hot 80.00%|wait 20.00%|[omitted] 20.00%");
