@@ -51,5 +51,7 @@ def run(bench: Bench) -> None:
     bench.report("gate: a quarter 15% slower", f"fails {caught} of {PAIRS} pairs", "", "most", caught > PAIRS / 2)
 
     old, new = ([folder_of(bench, runs[i:i + 3]) for i in range(0, len(runs) - 2, 3)] for runs in (same, slower))
-    for name, pairs in [("unchanged", list(itertools.permutations(old, 2))), ("slower", list(itertools.product(old, new)))]:
+    pairs_by_name = {"unchanged": [(a, b) for a in old for b in old if a != b],
+                     "slower": [(a, b) for a in old for b in new]}
+    for name, pairs in pairs_by_name.items():
         bench.report(f"gate: folders of 3 runs, {name}", f"fails {failures(bench, pairs)} of {len(pairs)} pairs")
