@@ -120,7 +120,10 @@ class LiveCommand : public Command {
     const ViewPlan& plan = presenter.plan();
     live_.store = plan.store;
     live_.resolve.needs = plan.needs;
+    // Elapsed time is each thread's own, so a saved profile of it must tell them apart.
+    live_.resolve.needs.threads |= live_.sampling.measured != Measured::kEvents;
     if (plan.kind != ViewPlan::Kind::kTerminalView) live_.resolve.await_downloads = AwaitDownloads;
+    live_.sampling.reports_once = plan.kind == ViewPlan::Kind::kOneReport;
     live_.sampling.spare_registers = plan.kind == ViewPlan::Kind::kTerminalView;
     if (presenter.uses_standard_output()) live_.command_output = STDERR_FILENO;
     // The keys are for the view.

@@ -16,6 +16,8 @@ constexpr uint64_t kStarvedWakeNanos = 10'000;
 constexpr uint64_t kStarvedPercent = 5;
 constexpr uint64_t kMostUnsampledTicks = 50;
 
+bool IsGoodStack(const std::shared_ptr<HeldStack>& stack) { return stack && !stack->is_poor; }
+
 }  // namespace
 
 ThreadTracker::Thread* ThreadTracker::Find(int tid) const {
@@ -77,6 +79,7 @@ bool ThreadTracker::OnSwitch(const SwitchRecord& change, uint32_t cpu) {
     thread.ledger.AddRunning(time - thread.entered);
     if (!thread.stack) thread.run_before = time - thread.since;
     thread.since = thread.entered = time;
+    thread.was_read = false;
   }
   thread.state = change.preempted ? State::kPreempted : State::kBlocked;
   if (!thread.stack && !change.preempted) {
@@ -88,7 +91,9 @@ bool ThreadTracker::OnSwitch(const SwitchRecord& change, uint32_t cpu) {
 
 void ThreadTracker::EnterAbsence(Thread& thread, uint64_t end, bool goes_on) {
   if (thread.late && (thread.late->until <= end || goes_on)) {
-    if (!thread.stack && thread.late->from >= thread.since) thread.stack = std::move(thread.late->stack);
+    if (!IsGoodStack(thread.stack) && thread.late->from >= thread.since &&
+        (!thread.stack || IsGoodStack(thread.late->stack)))
+      thread.stack = std::move(thread.late->stack);
     thread.late.reset();
   }
   const uint64_t woken = thread.state == State::kBlocked ? end
@@ -151,6 +156,8 @@ void ThreadTracker::OnLost() {
   for (const auto& [tid, thread] : threads_) {
     if (thread->state != State::kBlocked || thread->turns != 0) continue;
     thread->stack.reset();
+    thread->late.reset();
+    thread->was_read = false;
     ListAsStackless(*thread);
   }
 }
@@ -187,8 +194,8 @@ bool ThreadTracker::OnWake(int tid, uint64_t time, std::shared_ptr<HeldWaker> wa
 std::vector<std::pair<uint64_t, int>> ThreadTracker::Stackless() {
   std::vector<std::pair<uint64_t, int>> waits;
   std::erase_if(stackless_, [&](const std::shared_ptr<Thread>& thread) {
-    const bool was_looked_at = thread->late && thread->late->from >= thread->since;
-    thread->is_stackless = thread->state == State::kBlocked && !thread->stack && !was_looked_at;
+    thread->is_stackless =
+        thread->state == State::kBlocked && !IsGoodStack(thread->stack) && !thread->was_read;
     if (thread->is_stackless) waits.emplace_back(thread->since, thread->task.tid);
     return !thread->is_stackless;
   });
@@ -200,6 +207,7 @@ bool ThreadTracker::TakeStackLate(int tid) {
   using Kind = TrackerProbe::Sighting::Kind;
   Thread& thread = *Find(tid);
   thread.late = probe_.Look(thread.task, /*insist=*/thread.is_assumed);
+  thread.was_read = true;
   // One that is not blocked stays assumed: its first record will say what it was.
   if (thread.is_assumed && thread.late->kind == Kind::kGone) Retire(thread, thread.since);
   return thread.late->stack != nullptr;
@@ -319,8 +327,10 @@ void ThreadTracker::CloseLedger(Thread& thread, ThreadLedger::Closing closing, S
 
 ThreadTracker::Survey ThreadTracker::Close(uint64_t now, Closing closing, std::vector<TimeCredit>& credits) {
   const bool final = closing == Closing::kFinal;
-  if (closing != Closing::kRoutine) {
-    for (const auto& [tid, thread] : threads_) EnterOpenWait(*thread, now, final);
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->state == State::kBlocked && !thread->was_read && !IsGoodStack(thread->stack))
+      ListAsStackless(*thread);
+    if (closing != Closing::kRoutine) EnterOpenWait(*thread, now, final);
   }
   // The kernel's figures move on meanwhile, so they are read first.
   std::vector<std::optional<SchedTimes>> kernel;

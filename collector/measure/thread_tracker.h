@@ -70,7 +70,7 @@ class ThreadTracker {
   // Whether that ended its wait, or says who did.
   bool OnWake(int tid, uint64_t time, std::shared_ptr<HeldWaker> waker);
 
-  // The blocked threads that have no stack, with the start of their waits, oldest first.
+  // The blocked threads that have no good stack, with the start of their waits, oldest first.
   std::vector<std::pair<uint64_t, int>> Stackless();
   // Whether it got one.
   bool TakeStackLate(int tid);
@@ -100,6 +100,7 @@ class ThreadTracker {
     bool is_active = false;     // It is in `active_`.
     bool is_stackless = false;  // It is in `stackless_`.
     bool is_assumed = false;    // Its state is from /proc, and no record has borne it out.
+    bool was_read = false;      // From /proc, in this wait.
     uint8_t doubts = 0;         // How often in a row /proc has disagreed with its state.
     uint32_t cpu = 0;           // Where it last waited long for one.
     uint64_t since;             // When it came to a CPU, or left it.

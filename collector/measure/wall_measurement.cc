@@ -58,6 +58,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
     clock_event_ = options.events.size();
     if (!blocked_only_ || !access.kernel) options.events.emplace_back("cpu-clock");
     options.switch_records = true;
+    reports_once_ = options.reports_once;
     options.spare_registers = false;
     has_stacks_ = options.stacks != StackCollection::kNone;
     if (!has_stacks_) {
@@ -130,7 +131,8 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
   void PassOn(uint64_t time, bool last) override {
     if (is_resting_) return;
     std::vector<TaskId> long_blocked = threads_->BlockedSince(time - kLookingNanos);
-    Close(time, last ? ThreadTracker::Closing::kFinal : ThreadTracker::Closing::kRefresh);
+    using enum ThreadTracker::Closing;
+    Close(time, last ? kFinal : reports_once_ ? kRoutine : kRefresh);
     reading_->queue.Post([this, tasks = std::move(long_blocked), notes = Notes()] {
       long_blocked_ = tasks;
       notes_ = notes;
@@ -231,6 +233,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
     } else if (status->state == 'R') {
       sighting.kind = Sighting::Kind::kRunnable;
     } else {
+      some_are_forbidden_ = some_are_forbidden_ || !MayReadBlockingCall(task.tid);
       sighting.stack = KernelStackAlone(task, sighting.from);
       sighting.until = SampleClockNanos();
     }
@@ -305,6 +308,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
                       percent),
           percent, "estimated stacks");
     }
+    if (some_are_forbidden_) notes.push_back(ForbiddenStacksNote(Note::kUnmeasured));
     if (!tracepoint_.ok()) {
       notes.emplace_back("wakers are not shown: " + MessageOf(tracepoint_.status()), 1, "wakers");
     } else if (wakes_ && wakes_->error() != 0) {
@@ -316,6 +320,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
 
   const bool blocked_only_;
   bool has_stacks_ = false;
+  bool reports_once_ = false;
   size_t clock_event_ = 0;
   uint64_t tick_nanos_ = 0;
   int launched_ = -1;  // The command, until it starts.
@@ -334,6 +339,7 @@ class WallMeasurement : public Measurement, RecordWatcher, TrackerProbe {
   std::minstd_rand random_{std::random_device{}()};
   bool is_resting_ = true;
   bool switches_often_ = false;
+  bool some_are_forbidden_ = false;
   uint64_t lost_samples_ = 0;
   uint64_t keen_until_ = 0;
   uint64_t closed_at_ = 0;

@@ -51,6 +51,8 @@ struct SamplingOptions {
   bool spare_registers = false;  // Takes them all where that is harmless, in case a key asks later.
   std::string branch_filter;     // -j; `any` for -b.
   Measured measured = Measured::kEvents;
+  // Only the last refresh is shown, so a wait need not count before it ends and its waker is known.
+  bool reports_once = false;
   bool switch_records = false;  // Each context switch is recorded too, in a ring of its own.
   int realtime_priority = 0;
   // Samples a second, over all CPUs, beyond which the default frequency is lowered.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,15 +18,17 @@ namespace ptop {
 inline constexpr std::string_view kStackNotSampled = "[stack not sampled]";
 inline constexpr std::string_view kWakerNotSampled = "[not sampled]";
 
-// Any thread may pass it around. Only the resolver thread looks inside.
+// Any thread may pass it around. Only the resolver thread looks at more than the first member.
 struct HeldStack {
+  // It was shortened under overload, or lacks a language's frames, so another would be better.
+  std::atomic<bool> is_poor = false;
   std::shared_ptr<const Names> names;  // Of the ids below. Null until the stack has been named.
   ContextId context{};
   std::vector<FrameId> frames;
   ElfAddress instruction;
 };
 
-// Likewise.
+// Only the resolver thread looks inside.
 struct HeldWaker {
   std::string name;
   std::string stack;  // As Wait::waker_stack.

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -100,6 +101,20 @@ TEST_F(ThreadTrackerTest, ALateStackCountsOnlyForTheWaitThatOutlastedItsReading)
   Close();
   EXPECT_EQ(NanosOf(ThreadState::kBlocked, nullptr), 200 * kTrackedMilli + 500);
   EXPECT_EQ(NanosOf(ThreadState::kBlocked, nap_), 200 * kTrackedMilli + 5000);
+}
+
+TEST_F(ThreadTrackerTest, APoorStackIsReadAgainOnce) {
+  late_ = nap_;
+  Leave(pipe_);
+  pipe_->is_poor = true;
+  now_ += kNanosPerSecond;
+  Close(Closing::kRoutine);
+  ASSERT_EQ(tracker_.Stackless().size(), 1);
+  tracker_.TakeStackLate(kTrackedTask.tid);
+  EXPECT_TRUE(tracker_.Stackless().empty());
+  Return(kNanosPerSecond);
+  Close();
+  EXPECT_EQ(NanosOf(ThreadState::kBlocked, nap_), 2 * kNanosPerSecond);
 }
 
 TEST_F(ThreadTrackerTest, AWaitThatGoesOnCountsAtEachRefreshButIsOneWait) {
