@@ -123,7 +123,7 @@ class LiveCommand : public Command {
     // Elapsed time is each thread's own, so a saved profile of it must tell them apart.
     live_.resolve.needs.threads |= live_.sampling.measured != Measured::kEvents;
     if (plan.kind != ViewPlan::Kind::kTerminalView) live_.resolve.await_downloads = AwaitDownloads;
-    live_.sampling.reports_once = plan.kind == ViewPlan::Kind::kOneReport;
+    live_.sampling.reports_once = presenter.reports_once();
     live_.sampling.spare_registers = plan.kind == ViewPlan::Kind::kTerminalView;
     if (presenter.uses_standard_output()) live_.command_output = STDERR_FILENO;
     // The keys are for the view.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -26,6 +27,11 @@ class Presenter {
   // That of the first output, which asks the source for what all of them need.
   const ViewPlan& plan() const { return destinations_.front().plan; }
   bool uses_standard_output() const;
+  // Whether nothing is shown before the end.
+  bool reports_once() const {
+    return std::ranges::all_of(
+        destinations_, [](const Destination& to) { return to.plan.kind == ViewPlan::Kind::kOneReport; });
+  }
 
   struct Extras {
     std::shared_ptr<const Profile> baseline;  // Given if and only if the traits said so.

@@ -18,6 +18,12 @@ namespace ptop {
 inline constexpr std::string_view kStackNotSampled = "[stack not sampled]";
 inline constexpr std::string_view kWakerNotSampled = "[not sampled]";
 
+// As in EventCounts.
+struct StackFlaws {
+  bool trimmed = false;
+  bool unverified = false;
+};
+
 // Any thread may pass it around. Only the resolver thread looks at more than the first member.
 struct HeldStack {
   // It was shortened under overload, or lacks a language's frames, so another would be better.
@@ -26,6 +32,7 @@ struct HeldStack {
   ContextId context{};
   std::vector<FrameId> frames;
   ElfAddress instruction;
+  StackFlaws flaws;
 };
 
 // Only the resolver thread looks inside.

@@ -93,8 +93,8 @@ class Resolver::State {
  private:
   void PrepareToUnwind(const SampleRecord& record);
   // Valid until the next call.
-  Sample SampleOf(const SampleRecord& record, Thread& thread);
-  void Count(const Sample& sample);
+  Sample SampleOf(const SampleRecord& record, Thread& thread, StackFlaws& flaws);
+  void Count(const Sample& sample, StackFlaws flaws);
   Thread& ThreadOf(const SampleRecord& record);
   int64_t TimeOf(const SampleRecord& record) const;
   uint64_t SliceOf(const SampleRecord& record) const {
@@ -150,13 +150,15 @@ void Resolver::State::Resolve(const SampleRecord& record) {
     idle_samples.fetch_add(1, std::memory_order_relaxed);
     return;
   }
-  Count(SampleOf(record, ThreadOf(record)));
+  StackFlaws flaws;
+  const Sample sample = SampleOf(record, ThreadOf(record), flaws);
+  Count(sample, flaws);
 }
 
 void Resolver::State::Hold(const SampleRecord& record, HeldStack& held) {
   Thread& thread = ThreadOf(record);
   const std::shared_ptr<Process> process = thread.process;
-  waits.Hold(record, *process, SampleOf(record, thread), held);
+  waits.Hold(record, *process, SampleOf(record, thread, held.flaws), held);
 }
 
 void Resolver::State::HoldWaker(SampleRecord record, HeldWaker& waker) {
@@ -177,10 +179,12 @@ void Resolver::State::Credit(const SampleRecord& record, HeldStack& held, const 
   sample.period = record.period;
   sample.time = TimeOf(record);
   if (needs.times) sample.context.time_slice = SliceOf(record);
-  Count(sample);
+  Count(sample, held.flaws);
 }
 
-void Resolver::State::Count(const Sample& sample) {
+void Resolver::State::Count(const Sample& sample, StackFlaws flaws) {
+  if (flaws.trimmed) ++batch.uncounted(sample.event).trimmed;
+  if (flaws.unverified) ++batch.uncounted(sample.event).unverified;
   catalog.CountShares(sample, store.names());
   batch.Add(sample);
   if (batch.full()) HandOver();
@@ -194,13 +198,12 @@ void Resolver::State::PrepareToUnwind(const SampleRecord& record) {
   Forget(&CodeModule::ForgetSites);
 }
 
-Sample Resolver::State::SampleOf(const SampleRecord& record, Thread& thread) {
+Sample Resolver::State::SampleOf(const SampleRecord& record, Thread& thread, StackFlaws& flaws) {
   PrepareToUnwind(record);
   CodeMap code(*thread.process, catalog, record.time);
   const StackBuilder::Stack stack = stacks.Build(record, *thread.process, code);
   ++samples;
-  if (record.trimmed) ++batch.uncounted(record.event).trimmed;
-  if (stack.unverified) ++batch.uncounted(record.event).unverified;
+  flaws = {record.trimmed, stack.unverified};
   Context context = ContextOf(record, thread, code);
   context.cut = stack.cut;
   return {.event = static_cast<uint32_t>(record.event),

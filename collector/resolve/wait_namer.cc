@@ -12,7 +12,6 @@
 #include "collector/modules/file_module.h"
 #include "hists/names/identity.h"
 #include "hists/query/blocking_call.h"
-#include "hists/query/sort_keys.h"
 
 namespace ptop {
 namespace {
@@ -117,11 +116,7 @@ void WaitNamer::Hold(const SampleRecord& record, Process& process, const Sample&
     if (lock.value == 0) lock = FutexIn(record, arch_, names, frames);
     if (lock.value != 0) context.wait.lock = names.Intern(LockName(process, lock));
     frames = WithoutScheduler(names, frames);
-    held.is_poor = (record.trimmed && context.cut != CutReason::kNotCut) ||
-                   std::ranges::any_of(frames, [&](FrameId frame) {
-                     const Function& function = names.FunctionOf(frame);
-                     return names[function.module].kind == Module::Kind::kSource && !HasName(names, function);
-                   });
+    held.is_poor = held.flaws.unverified || (held.flaws.trimmed && context.cut != CutReason::kNotCut);
     // It is on no CPU, and in no code.
     context.cpu = -1;
     context.level = Level::kUser;
