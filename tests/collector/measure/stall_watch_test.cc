@@ -114,6 +114,7 @@ TEST_F(StalledThreads, ALittleWorkAfterABurstIsStillRecentlyBusy) {
     Run(20);
   }
   Block(3000, 2);
+  Run(100);
   EXPECT_NEAR(Millis(ThreadState::kBlocked, 2), 3000, 260);
 }
 
