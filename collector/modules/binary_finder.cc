@@ -112,11 +112,11 @@ class BinaryFinder::Attempts {
     if (const uint32_t generation = mapped_.generation != 0 ? file.Generation() : 0)
       return generation == mapped_.generation;
     if (evidence == Evidence::kKernelsLink || file.facts().device == mapped_.device) return true;
-    // Overlayfs and btrfs give stat another device than they give mappings: the mount's, or with an older
-    // kernel that of the overlay's layer.
+    if (!file.has_many_devices()) return false;
+    // The mapping then has the mount's device, or with an older kernel that of the overlay's layer.
     const std::optional<MountFacts> mount = ReadMount(viewer, file.facts().mount_id);
     const bool is_own = evidence == Evidence::kProcessView;
-    if (!mount) return is_own && major(file.facts().device) == 0;
+    if (!mount) return is_own;
     return mount->device == mapped_.device || (mount->is_overlay && (is_own || major(mapped_.device) != 0));
   }
 

@@ -36,11 +36,17 @@ bool PinnedFiles::OnMapping(int pid, uint64_t time, Bytes record) {
   return true;
 }
 
+void PinnedFiles::OnExec(int pid) {
+  if (pid == pinned_pid_) pinned_pid_ = -1;
+  const std::lock_guard lock(mutex_);
+  for (Pin& pin : pins_) pin.is_before_exec |= pin.pid == pid;
+}
+
 std::vector<UniqueFd> PinnedFiles::Of(int pid, Kind kind) const {
   const std::lock_guard lock(mutex_);
   std::vector<UniqueFd> copies;
   for (auto pin = pins_.rbegin(); pin != pins_.rend(); ++pin) {
-    if (pin->pid != pid) continue;
+    if (pin->pid != pid || (kind == Kind::kRoot && pin->is_before_exec)) continue;
     UniqueFd copy(fcntl((kind == Kind::kRoot ? pin->root : pin->program).get(), F_DUPFD_CLOEXEC, 0));
     if (copy.valid()) copies.push_back(std::move(copy));
   }

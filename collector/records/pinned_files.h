@@ -20,9 +20,8 @@ class PinnedFiles {
 
   // For a PERF_RECORD_MMAP2. Returns false if it came too late.
   bool OnMapping(int pid, uint64_t time, Bytes record);
-  void OnExec(int pid) {
-    if (pid == pinned_pid_) pinned_pid_ = -1;
-  }
+  // The root that the process had before may be that of another container, so it is no longer given.
+  void OnExec(int pid);
   // O_PATH descriptors, newest first.
   std::vector<UniqueFd> Of(int pid, Kind kind) const;
   // A pin keeps its mount busy, so it goes once the resolver is past its record.
@@ -33,6 +32,7 @@ class PinnedFiles {
     int pid = 0;
     uint64_t time = 0;  // Of its record.
     UniqueFd program, root;
+    bool is_before_exec = false;
   };
 
   std::array<uint64_t, 2048> seen_{};  // A cache of hashes of files.

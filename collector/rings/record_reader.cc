@@ -155,7 +155,7 @@ void RecordReader::OnSideBand(const RingRecord& record, Pass& pass) {
   }
   if (type == PERF_RECORD_COMM) {
     queue_.stack_tops().Forget(record.pid);
-    queue_.pinned_files().OnExec(record.pid);
+    if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) queue_.pinned_files().OnExec(record.pid);
   }
   if (type == PERF_RECORD_MMAP2)
     pass.missed_file |= !queue_.pinned_files().OnMapping(record.pid, record.time, record.bytes);

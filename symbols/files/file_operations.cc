@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <initializer_list>
 
 #include "base/clock.h"
 
@@ -43,13 +44,16 @@ FileReply WithFreshFacts(int fd, FileReply reply) {
   return reply;
 }
 
-// An overlay is not listed, because its layers may be remote.
-bool IsLocalFileSystem(int fd) {
-  constexpr uint32_t kZfsMagic = 0x2fc12fc1;
-  constexpr std::array<uint32_t, 4> kLocal = {TMPFS_MAGIC, RAMFS_MAGIC, BTRFS_SUPER_MAGIC, kZfsMagic};
+FileReply DescribeFileSystem(int fd) {
+  constexpr uint32_t kZfsMagic = 0x2fc12fc1, kBcachefsMagic = 0xca451a4e;
   struct statfs system {};
-  return fstatfs(fd, &system) == 0 &&
-         std::find(kLocal.begin(), kLocal.end(), static_cast<uint32_t>(system.f_type)) != kLocal.end();
+  if (fstatfs(fd, &system) != 0) return {};
+  const auto is_one_of = [&](std::initializer_list<uint32_t> types) {
+    return std::find(types.begin(), types.end(), static_cast<uint32_t>(system.f_type)) != types.end();
+  };
+  // An overlay is not local, because its layers may be remote.
+  return {.local = is_one_of({TMPFS_MAGIC, RAMFS_MAGIC, BTRFS_SUPER_MAGIC, kZfsMagic}),
+          .has_many_devices = is_one_of({OVERLAYFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, kBcachefsMagic})};
 }
 
 }  // namespace
@@ -85,7 +89,7 @@ FileReply PerformFileRequest(int fd, const FileRequest& request, std::byte* buff
       return size < 0 ? FileReply{.error = errno} : FileReply{.size = static_cast<uint64_t>(size)};
     }
     case FileRequest::Kind::kDescribe:
-      return WithFreshFacts(fd, {.local = IsLocalFileSystem(fd)});
+      return WithFreshFacts(fd, DescribeFileSystem(fd));
     case FileRequest::Kind::kRead: {
       const UniqueFd file = ReopenForReading(fd);
       if (!file.valid()) return {.error = errno};

@@ -27,9 +27,10 @@ struct FileRequest {
 
 struct FileReply {
   int error = 0;
-  uint64_t size = 0;   // Of what kRead or kReadLink put in the buffer.
-  FileFacts facts;     // After kDescribe or kRead.
-  bool local = false;  // After kDescribe: the file system depends on no server.
+  uint64_t size = 0;              // Of what kRead or kReadLink put in the buffer.
+  FileFacts facts;                // After kDescribe or kRead.
+  bool local = false;             // After kDescribe: the file system depends on no server.
+  bool has_many_devices = false;  // After kDescribe: as in TargetFile.
 };
 
 // `found` takes the result of kLookUp.

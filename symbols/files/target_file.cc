@@ -51,6 +51,7 @@ StatusOr<std::shared_ptr<TargetFile>> TargetFile::Open(const TargetRoot* root, c
   std::shared_ptr<TargetFile> file(new TargetFile);
   file->facts_ = description->facts;
   file->local_ = description->local;
+  file->has_many_devices_ = description->has_many_devices;
   file->fd_ = file->local_ ? ReopenForReading(fd->get()) : *std::move(fd);
   if (!file->fd_.valid()) return AboutPath(path, StatusOfFileError(errno));
   return file;

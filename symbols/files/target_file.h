@@ -61,6 +61,8 @@ class TargetFile {
   static std::shared_ptr<TargetFile> InMemory(std::string bytes);
 
   const FileFacts& facts() const { return facts_; }  // When it was opened.
+  // Its file system, as overlayfs and btrfs do, may give stat another device than it gives mappings.
+  bool has_many_devices() const { return has_many_devices_; }
   size_t memory_bytes() const { return bytes_.size(); }
 
   // Fills `buffer`. It fails if the file is no longer as it was when it was opened.
@@ -84,6 +86,7 @@ class TargetFile {
 
   UniqueFd fd_;  // Only an O_PATH one unless the file is local, because even closing can wait for a server.
   bool local_ = false;
+  bool has_many_devices_ = false;
   FileFacts facts_;
   std::string bytes_;
   mutable std::atomic<bool> stalled_ = false;
