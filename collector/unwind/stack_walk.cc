@@ -1,5 +1,6 @@
 #include "collector/unwind/stack_walk.h"
 
+#include <algorithm>
 #include <array>
 
 #include "arch/dwarf_expression.h"
@@ -144,16 +145,25 @@ CutReason StackWalk::WhyStuckAt(const Site& site, Outcome outcome) const {
 }
 
 // Whether a step that failed would have read its return address from a part of the stack that was not copied.
-// The general rules are not worth a second evaluation.
-bool StackWalk::IsPastDump(const CompactRule& rule) const {
+bool StackWalk::IsPastDump(const FrameRule& rule) const {
   constexpr uint64_t kLargestSignalFrame = 1024, kLargestFrame = 256 << 20;
-  if (!rule.takes_compact_step()) {
-    const bool may_use_fp = cursor_.fp - cursor_.sp < kLargestFrame;
-    return !state_.dump.Word(cursor_.sp + kLargestSignalFrame) ||
-           (may_use_fp && !state_.dump.Word(cursor_.fp));
-  }
-  const uint64_t slot = rule.ReturnSlot(cursor_);
-  return slot - cursor_.sp < kLargestFrame && !state_.dump.Word(slot);
+  const auto is_missing = [this](uint64_t address) {
+    return address - cursor_.sp < kLargestFrame && !state_.dump.Word(address);
+  };
+  const CompactRule compact = CompactRule::Of(architecture_, rule);
+  if (compact.takes_compact_step()) return is_missing(compact.ReturnSlot(cursor_));
+  if (rule.signal_frame) return is_missing(cursor_.sp + kLargestSignalFrame);
+  // A general step has brought the registers up to date. An expression fails where it reads a missing word.
+  const std::optional<uint64_t> cfa =
+      rule.cfa_expression.empty()
+          ? registers_.Get(rule.cfa_register)
+          : EvaluateExpression(rule.cfa_expression, registers_, state_.dump, std::nullopt);
+  if (cfa)
+    return is_missing(*cfa + (rule.cfa_expression.empty() ? rule.cfa_offset : 0) - architecture_.word_size);
+  const std::optional<uint64_t> read = EvaluateExpression(
+      std::span(rule.cfa_expression).first(std::min<size_t>(rule.cfa_expression.size(), 1)), registers_,
+      state_.dump, std::nullopt);
+  return read && is_missing(*read);
 }
 
 // Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
@@ -180,7 +190,7 @@ StackWalk::Outcome StackWalk::Step(const Site& site) {
   if (state_.lacks_frame_pointer && StepPastLostCaller(*site.rule)) return Outcome::kStepped;
   if (is_wary_ && !site.rule->signal_frame && !site.starts_thread) return StepWarily(site);
   if (StepByUnwindData(site)) return Outcome::kStepped;
-  return IsPastDump(site.compact) ? Outcome::kDumpEnded : Outcome::kUnknown;
+  return IsPastDump(*site.rule) ? Outcome::kDumpEnded : Outcome::kUnknown;
 }
 
 // Gets the cursor ready for a step by this rule.

@@ -105,7 +105,7 @@ class StackWalk {
   bool StepByRule(const Site& site);
   LibunwindOutcome StepByLibunwind(const FrameRule& rule);
   CutReason WhyStuckAt(const Site& site, Outcome outcome) const;
-  bool IsPastDump(const CompactRule& rule) const;
+  bool IsPastDump(const FrameRule& rule) const;
   Outcome StepWithoutRule(const Site& site);
   void MoveByFrameLayout(const FrameCursor& caller, bool sp_is_exact);
   void Add(const Site& site, const FrameCursor& cursor, bool interrupted);

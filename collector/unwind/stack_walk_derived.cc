@@ -28,7 +28,7 @@ StackWalk::Outcome StackWalk::StepByDerivedRule() {
   UpdateRegisters();
   Registers registers = registers_;
   if (!GeneralStep(architecture_, *derived->rule, state_.dump, registers))
-    return no_caller != Outcome::kRoot && IsPastDump(derived->compact) ? Outcome::kDumpEnded : no_caller;
+    return no_caller != Outcome::kRoot && IsPastDump(*derived->rule) ? Outcome::kDumpEnded : no_caller;
 
   const FrameCursor caller = FrameCursor::Of(architecture_, registers);
   const uint64_t return_address = caller.pc & return_address_mask_;
@@ -69,7 +69,7 @@ StackWalk::Outcome StackWalk::StepWarily(const Site& site) {
   sp_is_exact_ = sp_was_exact;
   if (const Outcome derived = StepByDerivedRule(); derived == Outcome::kStepped || derived == Outcome::kRoot)
     return derived;
-  if (!stepped) return IsPastDump(site.compact) ? Outcome::kDumpEnded : Outcome::kRefuted;
+  if (!stepped) return IsPastDump(*site.rule) ? Outcome::kDumpEnded : Outcome::kRefuted;
   if (derived_return_address_.value_or(return_address) == return_address && IsStartOfFiber(landing))
     return Outcome::kRoot;
   if (code_.SiteAt(return_address - 1) != nullptr) return Outcome::kRefuted;

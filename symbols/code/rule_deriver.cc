@@ -172,17 +172,27 @@ class RuleDeriver::EntrySweep {
     const bool is_one_function = !function_.symbol.empty();
     ElfAddress head = function_.start;
     if (!is_one_function && pc_ - head > kLongestSweep) head = {(pc_.value - kLongestSweep) & ~uint64_t{15}};
+    if (!is_one_function) FindCalledFunctions(head);
     for (first_ = head; head <= pc_ && !found_ && --code_.steps_left_ > 0;
          head = head + code_.At(head).size) {
       if (seen_.contains(head) || (head != first_ && code_.At(head).is_padding)) continue;
-      if (!is_one_function && head > furthest_) at_switch_.reset();
+      if (!is_one_function && (head > furthest_ || called_.contains(head))) at_switch_.reset();
       Explore(head, at_switch_.value_or(TracedFrame(code_.architecture_, roots_)));
     }
     return found_;
   }
 
  private:
+  // What is called starts a function, so no other path may run on into it.
+  void FindCalledFunctions(ElfAddress address) {
+    for (; address <= pc_ && --code_.steps_left_ > 0; address = address + code_.At(address).size) {
+      const InstructionEffects& instruction = code_.At(address);
+      if (instruction.flow == CodeFlow::kCall && instruction.target) called_.insert(*instruction.target);
+    }
+  }
+
   void Explore(ElfAddress head, const TracedFrame& frame) {
+    head_ = head;
     waiting_.emplace_back(head, frame);
     for (; !waiting_.empty() && !found_; waiting_.pop_front())
       Follow(waiting_.front().first, waiting_.front().second);
@@ -190,7 +200,7 @@ class RuleDeriver::EntrySweep {
 
   void Follow(ElfAddress address, TracedFrame& frame) {
     while (address >= first_ && address - function_.start < function_.size && --code_.steps_left_ > 0 &&
-           seen_.insert(address).second) {
+           (address == head_ || !called_.contains(address)) && seen_.insert(address).second) {
       furthest_ = std::max(furthest_, address);
       const InstructionEffects& instruction = code_.At(address);
       if (interrupted_ && address == pc_) found_ = frame;
@@ -220,10 +230,10 @@ class RuleDeriver::EntrySweep {
   const ElfAddress pc_;
   const bool interrupted_;
   const FunctionRange function_;
-  ElfAddress first_, furthest_;
+  ElfAddress first_, head_, furthest_;
   TracedFrame::LaterRoots roots_;
   std::deque<std::pair<ElfAddress, TracedFrame>> waiting_;
-  absl::flat_hash_set<ElfAddress> seen_;
+  absl::flat_hash_set<ElfAddress> seen_, called_;
   std::optional<TracedFrame> at_switch_, found_;
 };
 

@@ -87,6 +87,17 @@ TEST_F(DerivedRuleTest, DoesNotRunOnIntoTheNextFunction) {
   EXPECT_FALSE(deriver_->LooksPlanted(Label("checked")));
 }
 
+TEST_F(DerivedRuleTest, TakesWhatIsCalledForTheStartOfAFunction) {
+  SKIP_UNLESS_X86_64();
+  Assemble("", R"(
+      entry: mov %rsp, %rdi; and $-16, %rsp; call first_stage
+      first_stage: jmp second_stage
+      last_stage: push %rbx; call *%rdi
+      after_main: hlt
+      second_stage: lea last_stage(%rip), %rax; jmp *%rax)");
+  EXPECT_EQ(RuleText(ReturningTo("after_main").rule), "cfa=r7+16 r3@-16 r16@-8");
+}
+
 TEST_F(DerivedRuleTest, KnowsWhereACallCanLead) {
   SKIP_UNLESS_X86_64();
   Assemble("", R"(

@@ -11,8 +11,16 @@ namespace {
 constexpr uint64_t kStackStart = 0x7000;
 // Each function takes 0x100 bytes from here on, and its frame id is its number.
 constexpr uint64_t kCodeStart = 0x1000;
-enum MadeUpFunction : uint8_t { kRootFunction, kOrdinaryFunction, kFunctionWithoutRule, kFunctionCount };
+enum MadeUpFunction : uint8_t {
+  kRootFunction,
+  kOrdinaryFunction,
+  kFunctionWithoutRule,
+  kRealignedFunction,
+  kFunctionCount
+};
 constexpr uint64_t Inside(MadeUpFunction function) { return kCodeStart + 0x100 * function + 8; }
+
+constexpr uint8_t kRbx = 3;
 
 class MadeUpCode final : public WalkedCode {
  public:
@@ -22,7 +30,9 @@ class MadeUpCode final : public WalkedCode {
     if (const Site* const known = sites_.view().Find(address)) return known;
     Site site{.frame = static_cast<FrameId>(function)};
     if (function != kFunctionWithoutRule) {
-      site.rule = function == kRootFunction ? &root_ : &ordinary_;
+      site.rule = function == kRootFunction        ? &root_
+                  : function == kRealignedFunction ? &realigned_
+                                                   : &ordinary_;
       site.compact = CompactRule::Of(kX86_64Architecture, *site.rule);
     }
     return &sites_.Insert(address, site);
@@ -44,6 +54,8 @@ class MadeUpCode final : public WalkedCode {
       .cfa_offset = 8,
       .return_address = pc_,
       .registers = {{.number = pc_, .kind = RegisterRule::Kind::kAtCfaOffset, .offset = -8}}};
+  const FrameRule realigned_{
+      .cfa_register = kRbx, .cfa_offset = 8, .return_address = pc_, .registers = ordinary_.registers};
   SiteTable sites_;
 };
 
@@ -53,6 +65,7 @@ std::pair<size_t, CutReason> WalkOver(const std::vector<uint64_t>& stack) {
                   .dump = {.start = kStackStart, .bytes = std::as_bytes(std::span(stack))}};
   FrameCursor{.pc = Inside(kOrdinaryFunction), .sp = kStackStart}.StoreIn(kX86_64Architecture,
                                                                           state.registers);
+  state.registers.Set(kRbx, kStackStart + 0x8000);
   MadeUpCode code;
   std::vector<FrameId> frames;
   std::vector<const FrameRule*> scratch;
@@ -66,6 +79,8 @@ TEST(StackWalk, SaysWhyEachStackIsCut) {
   EXPECT_THAT(WalkOver({ordinary, ordinary, Inside(kRootFunction)}), Pair(4, CutReason::kNotCut));
   EXPECT_THAT(WalkOver({ordinary, ordinary}), Pair(3, CutReason::kDumpEnded));
   EXPECT_THAT(WalkOver({Inside(kFunctionWithoutRule), 0, 0}), Pair(2, CutReason::kNoUnwindData));
+  // A numeric kernel keeps its old stack pointer in a register, above a large buffer.
+  EXPECT_THAT(WalkOver(std::vector(512, Inside(kRealignedFunction))), Pair(2, CutReason::kDumpEnded));
   EXPECT_THAT(WalkOver({ordinary, 0x99}), Pair(2, CutReason::kNotCode));
 }
 
