@@ -104,17 +104,24 @@ void BinaryTables::JoinLabels(const std::vector<SymbolTable::Label>& labels) {
     AddressRange range = all;
     return NarrowToFde(eh_frame(), address, range) ? range : AddressRange();
   };
-  const auto disassemble = [&] {
+  const auto code_in = [&](AddressRange range) {
     joining_labels_ = true;  // The disassembler asks for the names of the places that it jumps to.
-    StatusOr<std::vector<Instruction>> code = DisassembleRange(*elf_, *this, all, {});
+    StatusOr<std::vector<Instruction>> code = DisassembleRange(*elf_, *this, range, {});
     joining_labels_ = false;
     return std::move(code).value_or(std::vector<Instruction>());
   };
-  const std::vector<SymbolTable::Label> starts = FunctionsAmongLabels(labels, unwind_range_at, disassemble);
+  const std::vector<SymbolTable::Label> starts =
+      FunctionsAmongLabels(labels, unwind_range_at, [&] { return code_in(all); });
   for (size_t index = 0; index < starts.size(); ++index) {
     const ElfAddress start = starts[index].start,
                      end = index + 1 < starts.size() ? starts[index + 1].start : all.end();
-    labelled_[start] = {starts[index].name, start, end - start};
+    // In a stripped file, what follows a function need not have a symbol.
+    constexpr uint64_t kMostSearchedBytes = 8192;
+    ElfAddress own_end = end;
+    if (!has_symbol_table() && unwind_range_at(start).size == 0)
+      own_end = EndOfFirstFunction(code_in({start, std::min(end - start, kMostSearchedBytes)})).value_or(end);
+    labelled_[start] = {starts[index].name, start, own_end - start};
+    if (own_end < end) labelled_[own_end] = {"", own_end, end - own_end};
   }
 }
 

@@ -1,5 +1,6 @@
 #include "symbols/code/assembly_labels.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -65,6 +66,24 @@ std::vector<SymbolTable::Label> FunctionsAmongLabels(
     if (!IsNamedAsPartOf(label.name, scope)) scope = label.name;
   }
   return functions;
+}
+
+std::optional<ElfAddress> EndOfFirstFunction(const std::vector<Instruction>& code) {
+  constexpr uint64_t kLongestInnerJump = 128;  // One that always goes further may be a tail call.
+  ElfAddress reach;
+  for (const Instruction& instruction : code) {
+    const ElfAddress next = instruction.address + instruction.bytes.size();
+    const bool jumps = instruction.flow == Instruction::Flow::kJump;
+    if (jumps && !instruction.target) return std::nullopt;  // A table may lead anywhere.
+    const ElfAddress target = instruction.target.value_or(next);
+    if (jumps && target <= code.back().address &&
+        (!JumpsAlways(instruction) || target - next < kLongestInnerJump))
+      reach = std::max(reach, target);
+    if (reach < next &&
+        (instruction.flow == Instruction::Flow::kReturn || (jumps && JumpsAlways(instruction))))
+      return next;
+  }
+  return std::nullopt;
 }
 
 }  // namespace ptop

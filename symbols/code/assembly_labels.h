@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <optional>
 #include <vector>
 
 #include "base/code_details.h"
@@ -17,5 +18,8 @@ std::vector<SymbolTable::Label> FunctionsAmongLabels(
     const std::vector<SymbolTable::Label>& labels,
     absl::FunctionRef<AddressRange(ElfAddress)> unwind_range_at,
     absl::FunctionRef<std::vector<Instruction>()> disassemble);
+
+// Where the function that `code` begins with ends: at the first way out that no branch of its own passes.
+std::optional<ElfAddress> EndOfFirstFunction(const std::vector<Instruction>& code);
 
 }  // namespace ptop

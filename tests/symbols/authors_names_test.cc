@@ -47,6 +47,19 @@ TEST_F(AuthorsNames, AnAssemblersLabelsBelongToTheirFunction) {
               testing::FieldsAre("kern", kern, StartOf("labels", "sum") - kern));
 }
 
+TEST_F(AuthorsNames, InAStrippedFileASymbolWithoutASizeEndsWithItsCode) {
+  SKIP_UNLESS_X86_64();
+  folder_.Write("fill.s", R"(
+    .globl fill; .type fill, @function
+    fill: test %edi, %edi; jz empty; ret
+    empty: xor %eax, %eax; ret
+    hidden: ret
+  )");
+  Shell("cc -shared -nostdlib fill.s -o full; strip full -o stripped");
+  EXPECT_EQ(Open("stripped")->FunctionAt(StartOf("full", "empty")).symbol, "fill");
+  EXPECT_EQ(Open("stripped")->FunctionAt(StartOf("full", "hidden")).symbol, "");
+}
+
 TEST_F(AuthorsNames, OfAliasesItIsTheOneThatProgramsCall) {
   folder_.Write("lib.c", R"(
     int __lib_release(int x) { return x + 1; }
@@ -57,7 +70,8 @@ TEST_F(AuthorsNames, OfAliasesItIsTheOneThatProgramsCall) {
     int take(int) __attribute__((weak, alias("__take")));
     int take64(int) __attribute__((weak, alias("__take")));
   )");
-  folder_.Write("versions", "V1 { global: drop; }; V2 { global: release; take*; __lib*; __take; local: __old; } V1;");
+  folder_.Write("versions",
+                "V1 { global: drop; }; V2 { global: release; take*; __lib*; __take; local: __old; } V1;");
   Shell("cc -O2 -shared -fPIC lib.c -Wl,--version-script=versions -o full; strip full -o stripped");
   for (const char* file : {"full", "stripped"}) {
     EXPECT_EQ(Open(file)->FunctionAt(StartOf("full", "__lib_release")).symbol, "release") << file;
