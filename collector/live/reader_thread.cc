@@ -183,7 +183,9 @@ void ReaderThread::Tick(uint64_t now) {
                               ? std::clamp(50 * target_events_->plan().NanosPerSample(), 50 * kNanosPerMilli,
                                            250 * kNanosPerMilli)
                               : kSteadyTickNanos;
-  tick_nanos_ = std::min(tick_nanos_ * 2, steady);
+  // They slow down gently at first: each sample before the next may be of a stack that is still cut.
+  tick_nanos_ =
+      std::min(tick_nanos_ + (tick_nanos_ < kFirstTickNanos ? tick_nanos_ / 4 : tick_nanos_), steady);
   if (now >= next_survey_) {
     next_survey_ = now + kSurveyNanos;
     NoteFailure(Topic::kCgroups, target_events_->FollowCgroups());

@@ -257,14 +257,22 @@ const InstructionEffects& RuleDeriver::At(ElfAddress address) {
   const std::string code = offset + kLongestInstruction <= page->second.size()
                                ? page->second.substr(offset, kLongestInstruction)
                                : binary_.CodeAt(address, kLongestInstruction);
-  if (code.empty()) return known->second = {.flow = CodeFlow::kUndecoded, .size = 1};
+  InstructionEffects& effects = known->second;
+  if (code.empty()) {
+    effects.flow = CodeFlow::kUndecoded;
+    effects.size = 1;
+    return effects;
+  }
   const Instruction instruction = decoder_->Decode(address, AsBytes(code), CodeKind::kWide);
-  InstructionEffects effects = EffectsOf(architecture_.arch, instruction);
+  effects = EffectsOf(architecture_.arch, instruction);
   // A switch whose index is known may jump through its table in the same way.
   if (effects.is_jump_to_import &&
-      IsConstantData(*binary_.files()->binary(), SlotOfIndirectBranch(instruction)))
-    effects = {.flow = CodeFlow::kJump, .size = effects.size};
-  return known->second = std::move(effects);
+      IsConstantData(*binary_.files()->binary(), SlotOfIndirectBranch(instruction))) {
+    effects.flow = CodeFlow::kJump;
+    effects.is_jump_to_import = false;
+    effects.effects.clear();
+  }
+  return effects;
 }
 
 RuleDeriver::Callee RuleDeriver::CalleeAt(std::optional<ElfAddress> entry, int depth) {
