@@ -91,8 +91,9 @@ bool GeneralStep(const Architecture& architecture, const FrameRule& rule, const 
     if (value) value = architecture.Wrap(*value);
     const bool by_expression = saved.kind == RegisterRule::Kind::kAtExpression;
     if (value && (by_expression || saved.kind == RegisterRule::Kind::kAtCfaOffset)) {
-      // Compilers leave a rule in force after the epilogue has restored its register. The slot is then below
-      // the stack pointer or, if it is reckoned from that same register, beyond the frame.
+      // Compilers keep a register's rule in force after the epilogue has restored the register. Such a stale
+      // rule shows by its slot: below the stack pointer or, if the slot is relative to the register itself,
+      // outside the frame.
       const bool restored = !rule.signal_frame && (*value < callee.sp || (by_expression && *value >= cfa));
       const bool is_pc = saved.number == architecture.program_counter;
       value = restored && !is_pc ? registers.Get(saved.number) : dump.Word(*value);

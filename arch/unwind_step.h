@@ -10,7 +10,7 @@
 
 namespace ptop {
 
-// The three registers that nearly every step gets by with. An unknown frame pointer is zero.
+// The three registers that are enough for nearly every step. An unknown frame pointer is zero.
 struct FrameCursor {
   uint64_t pc = 0;
   uint64_t sp = 0;
@@ -18,7 +18,8 @@ struct FrameCursor {
 
   static FrameCursor Of(const Architecture& architecture, const Registers& registers);
   void StoreIn(const Architecture& architecture, Registers& registers) const;
-  // Only a signal frame may lead anywhere else. Without this, a damaged stack could be walked in a circle.
+  // A caller's frame must be higher on the stack than its callee's, except across a signal frame. Without
+  // this check, a damaged stack could be walked in a circle.
   bool IsFurtherOutThan(const FrameCursor& callee) const {
     return sp > callee.sp || (sp == callee.sp && pc != callee.pc);
   }

@@ -4,9 +4,9 @@
 
 namespace ptop {
 
-// How many of the first `size` indices satisfy a condition that holds for a prefix of them. It is for tables
-// that are searched in place. If one is out of order, the condition still holds at the result minus one and
-// fails at the result.
+// Binary search over the indices 0 to `size`, for tables that are searched in place: how many at the start
+// satisfy the condition. Even if the table is out of order, the condition holds just before the result and
+// fails at it.
 template <typename Condition>
 size_t CountWhile(size_t size, Condition holds) {
   size_t low = 0;

@@ -33,7 +33,8 @@ constexpr std::string_view kDigits = "0123456789";
 
 struct DemangledText {
   std::string text;
-  // An exception could not pass through libiberty, which has no unwind tables on 32-bit ARM.
+  // For leaving libiberty early. An exception could not pass through it, as it has no unwind tables on 32-bit
+  // ARM.
   std::jmp_buf too_long;
 };
 

@@ -10,8 +10,8 @@ namespace ptop {
 
 #ifdef PTOP_ONE_FILE
 
-// The one-file build links the library, which costs it nothing: it has no addresses to relocate.
-// cmake/one_file.cmake lists the sources that include this header, to compile them again.
+// The one-file build links the library statically, which does not slow its start. cmake/one_file.cmake lists
+// the sources that include this header, to compile them again for it.
 struct LoadedLibrary {
   explicit LoadedLibrary(const std::string& /*soname*/) {}
   static Status status() { return OkStatus(); }

@@ -9,7 +9,8 @@ namespace ptop {
 // One line on what is hidden, nameless or missing in a profile, and what to do about it.
 struct Note {
   static constexpr double kWholeProfile = 100;
-  // Where nobody has measured it, a note ranks below those on a large part, and above those on a small one.
+  // The percentage for a note whose effect was not measured. It ranks between notes on a large and on a small
+  // part of the profile.
   static constexpr double kUnmeasured = 10;
   // For a note that explains the CPU time that no sample stands for. RankedNotes puts in that share.
   static constexpr double kUnsampledPart = -1;
@@ -25,7 +26,8 @@ struct Note {
 
   std::string text;
   double percent;  // How much of the profile it concerns. Views show the largest first.
-  // A log says each topic once, so a note whose figures change from one refresh to the next must name one.
+  // The log prints each topic only once. A note whose text changes between refreshes needs one, or it would
+  // be logged each time.
   std::string topic;
 };
 

@@ -7,7 +7,7 @@
 
 namespace ptop {
 
-// An allowance that starts full and refills at a steady rate. Spending may run it into debt.
+// A rate limit: a budget that starts full and refills steadily. Spending can take it below zero.
 class TokenBucket {
  public:
   TokenBucket(double burst, double per_second) : burst_(burst), per_second_(per_second), left_(burst) {}

@@ -96,7 +96,7 @@ class LiveCommand : public Command {
       const bool cut_short = source->State().live && !presenter->interrupted();
       source->Stop();
       exit_status = source->EndCommand().value_or(0);
-      // The end that the user asked for, with --duration or by quitting, is not the command's failure.
+      // If ptop ended the command, because of --duration or a quit, its death by signal is not a failure.
       if (cut_short && IsDeathByOurHand(*exit_status)) exit_status = 0;
     };
     const Status status =

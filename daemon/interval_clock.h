@@ -15,8 +15,8 @@ struct Moment {
 };
 
 // Decides where intervals end. They end on multiples of their length by the wall clock, but are timed by the
-// monotonic clock. After a step or a suspend the open interval ends by the old reckoning and the next begins
-// by the new, so every sample is in exactly one. Main thread only.
+// monotonic clock. After a clock step or a suspend, the open interval ends at the old clock's time and the
+// next begins at the new one's, so every sample is in exactly one. Main thread only.
 class IntervalClock {
  public:
   struct Cut {

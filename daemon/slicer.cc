@@ -17,7 +17,8 @@ constexpr uint64_t kDaemonFrequency = 49;
 
 StatusOr<std::unique_ptr<LiveSource>> Slicer::StartSource(LiveOptions options) {
   if (SamplingOptions& sampling = options.sampling; sampling.measured == Measured::kEvents) {
-    // Its periods are time, which the timeline and fleet servers want, and it leaves the counters to others.
+    // The default is cpu-clock: the timeline and fleet servers want time, and it leaves the hardware counters
+    // free for other tools.
     if (sampling.events.empty()) sampling.events = {"cpu-clock"};
     sampling.default_frequency = kDaemonFrequency;
     sampling.every_tracepoint = false;

@@ -12,7 +12,7 @@ constexpr double kUnaskedSeconds = 60;
 constexpr size_t kStoreWorthReserving = size_t{1} << 20;
 constexpr size_t kMaxStoreReserve = size_t{32} << 20;
 
-// Whether rows made under `have` are those that `wanted` would make, as far as the query can tell.
+// Whether rows that were counted under the rules `have` can answer a query that has the rules `wanted`.
 bool Serves(const RowRules& have, RowRules wanted, const Query& query, const Names& names) {
   if (!wanted.InliningChangesRows(query.children) || !names.may_have_inlined())
     wanted.inline_frames = have.inline_frames;

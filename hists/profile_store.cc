@@ -20,7 +20,8 @@ constexpr size_t kInstructionSixteenths = 1;
 constexpr size_t kFewestStackSixteenths = 2;
 constexpr size_t kMostStackSixteenths = 7;
 constexpr size_t kFewestNameSixteenths = 2;
-// More than a host runs, unless it makes new binaries without end. Their names would then take all the cap.
+// More binaries than a host runs, unless it builds new ones without end. Their names would then use up the
+// memory cap.
 constexpr size_t kModulesAtTheLiveCap = 4096;
 constexpr size_t kWaitingBytesWorthAStop = size_t{2} << 20;
 

@@ -38,7 +38,8 @@ struct StoreOptions {
   size_t memory_cap = kLiveMemoryCap;
   size_t log_bytes = 0;  // Zero keeps no log, and so gives no timeline.
   double half_life_seconds = 10;
-  // Nothing is lost while the feeder waits, as with a file, so Add may stop to read debug info.
+  // True if samples cannot be lost while the feeding thread waits, as with a file. Add may then pause to read
+  // debug info.
   bool feeder_can_wait = false;
 };
 

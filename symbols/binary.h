@@ -61,7 +61,8 @@ class Binary {
   // Whether the file has been overwritten in place since it was opened.
   bool changed() const;
 
-  // A symbol, or else the unwind range around the address, or else the stretch between its neighbours.
+  // The symbol that covers the address; else the range of its unwind entry; else the gap between the
+  // neighbouring functions.
   FunctionRange FunctionAt(ElfAddress address);
   // Where the compiler has moved a function's seldom-run blocks, even if the file is stripped. It is found by
   // the first conditional jump out of the function's first 2 KiB. x86 only, where compilers do this.

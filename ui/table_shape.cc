@@ -5,7 +5,7 @@
 namespace ptop {
 namespace {
 
-// A caller still only passes time on if a stray sample lands in it, or a few go to other callees.
+// A caller is still folded if it has a stray sample of its own, or a few in other callees.
 constexpr double kMostSelfOfPassingCaller = 0.001;
 constexpr double kLeastPassedOn = 0.98;
 // Rows this heavy cannot but be on the same stacks, in whatever order they rank.

@@ -25,7 +25,7 @@ inline size_t RankingEvent(const Table& table) {
   return table.query.group_sort_index < table.events.size() ? table.query.group_sort_index : 0;
 }
 
-// How many rows, from `first` on, are callers that only pass their time on to the next row.
+// How many rows, from `first` on, have no Self time and call only the next row's function.
 size_t PassingCallers(const Table& table, size_t first);
 
 // `Command / Symbol`.

@@ -8,7 +8,7 @@
 namespace ptop {
 namespace {
 
-// getopt_long lacks values that take the next word only if it looks like theirs, and names for what is wrong.
+// getopt_long cannot take an optional value from the next word, as perf does, nor say what exactly was wrong.
 class PerfStyleParser {
  public:
   PerfStyleParser(const std::vector<std::string>& words, const std::vector<OptionGroup>& groups)

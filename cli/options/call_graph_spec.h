@@ -10,7 +10,8 @@
 
 namespace ptop {
 
-// What --call-graph and perfconfig have said. The display's defaults depend on the view, so they stay open.
+// What --call-graph and perfconfig set. Display options stay unset if not given, as their defaults depend on
+// the view.
 struct CallGraphSpec {
   StackCollection collection = StackCollection::kUnwind;
   uint32_t dump_bytes = 0;

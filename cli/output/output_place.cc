@@ -74,7 +74,8 @@ class OutputPathWalk {
     return fstatfs(directory_.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
   }
 
-  // Root has too much to lose to trust anyone; others need care only where anyone can write.
+  // Root follows no other user's link or pipe anywhere. Other users refuse them only in directories that
+  // anyone can write to.
   Status CheckOwner(const std::string& name, const struct stat& entry) const {
     struct stat directory {};
     const bool open_to_all = fstat(directory_.get(), &directory) != 0 || (directory.st_mode & S_IWOTH) != 0;

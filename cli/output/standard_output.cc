@@ -29,7 +29,7 @@ class DirectOutput : public Output {
   Status Write(std::string_view bytes) override { return WriteToStandardOutput(bytes); }
 };
 
-// A pager that cannot be run leaves its input unread, for cat. Ctrl-C is the pager's own business.
+// If the pager cannot be run, cat prints the text instead. Ctrl-C is left to the pager.
 std::string PagerScript() {
   const std::string chosen = EnvironmentVariable("PAGER");
   return fmt::format(

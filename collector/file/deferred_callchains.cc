@@ -6,7 +6,8 @@ namespace ptop {
 
 void DeferredCallchains::Hold(const SampleRecord& sample) {
   const uint64_t cookie = sample.callchain.back();
-  // A thread has one cookie for each time that it enters the kernel, so an earlier one's record was lost.
+  // Each entry into the kernel has its own cookie. A new cookie means that the callchain for the thread's
+  // earlier one was lost.
   const auto earlier = cookie_of_thread_.find(sample.tid);
   if (earlier != cookie_of_thread_.end() && earlier->second != cookie) GiveUp(sample.tid);
   held_bytes_ += by_cookie_[cookie].emplace_back(sample).bytes();

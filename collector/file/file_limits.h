@@ -14,7 +14,8 @@ inline constexpr size_t kMaxHeaderBytes = size_t{64} << 20;
 inline constexpr size_t kMaxEventNameBytes = 1024;
 inline constexpr size_t kMaxDirectoryFiles = 4096;
 
-// perf's highest compression level needs this much. The files of a directory share the second.
+// perf's highest compression level needs a window of this size. The second limit is for all files of a
+// directory together.
 inline constexpr uint64_t kMaxZstdWindowBytes = uint64_t{128} << 20;
 inline constexpr uint64_t kMaxZstdWindowsBytes = uint64_t{4} << 30;
 // Stack dumps of 64 KiB that are nearly all zeros shrink by some thousands to one.
@@ -22,8 +23,8 @@ inline constexpr uint64_t kMaxExpansion = 16384;
 inline constexpr uint64_t kMaxRecordsPerCompressedByte = 8;
 inline constexpr uint64_t kFreeExpansionBytes = uint64_t{1} << 20;
 
-// What may wait to be put in time order: the first, and the second for each CPU, until a file has shown that
-// it marks its rounds; then the third.
+// Memory for records that wait to be put in time order. Until a file shows that it marks its rounds, the
+// limit is the first plus the second for each CPU. After that it is the third.
 inline constexpr size_t kUnmarkedQueueBytes = size_t{16} << 20;
 inline constexpr size_t kUnmarkedQueueBytesPerCpu = size_t{2} << 20;
 inline constexpr size_t kMaxQueueBytes = size_t{512} << 20;

@@ -26,8 +26,8 @@ bool HeaderNamesThisMachine(const FileHeader& header) {
   return running.empty() || running == recorded->second;
 }
 
-// A cut or unfinished file has lost the host's name, but its first mappings still tell: a file is here under
-// the recorded device and inode, and the kernel is where it was.
+// A cut or unfinished file has lost the host's name. It counts as this machine's if a mapped file exists here
+// with the recorded device and inode, and the kernel is at the recorded address.
 class MappingWitness : public RecordSink {
  public:
   void OnMmap(const MmapRecord& mmap) override {

@@ -20,8 +20,8 @@ Status TimeOrder::Add(const TimedRecord& record, std::unique_ptr<std::byte[]> co
 
 Status TimeOrder::EndRound() {
   limit_bytes_ = std::max(limit_bytes_, kMaxQueueBytes);
-  // A ring that was read early in this round may still hold records older than those of one read late. Only
-  // the round before is complete.
+  // perf reads the rings one after another, so the next round may still bring records older than some of this
+  // round's. Only records up to the previous round's end are safe to release.
   return ReleaseUpTo(std::exchange(previous_round_time_, latest_time_));
 }
 

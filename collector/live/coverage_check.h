@@ -4,9 +4,9 @@
 
 namespace ptop {
 
-// Notices when per-task events leave CPU time unsampled. Each new task starts a fresh period on each CPU, and
-// takes the unfinished one with it when it exits. Steal time and hidden kernel time also leave a gap between
-// running time and samples, so only as much of the gap counts as the turnover of tasks can explain.
+// Notices when per-task events miss CPU time. Each new task starts a fresh sampling period on each CPU, and
+// the unfinished period is lost when it exits, so short tasks get too few samples. Steal time and hidden
+// kernel time also go unsampled, so it counts only as much of the gap as new tasks can explain.
 class CoverageCheck {
  public:
   // From the start.

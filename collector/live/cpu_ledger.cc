@@ -10,7 +10,7 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kLedgerWindowPeriods = 1000;
-// Each thread ends with an unfinished period, and a parent's books round its children's time to 20 ms.
+// Each thread ends in an unfinished period, and the kernel rounds the time of a parent's children to 20 ms.
 constexpr uint64_t kLedgerNoisePeriods = 25;
 constexpr uint64_t kLedgerNoisePercent = 3;
 constexpr double kLedgerNoiseDeviations = 4;

@@ -4,16 +4,17 @@
 
 namespace ptop {
 
-// Holds the samples against the CPU time that the target used. Neither figure is exact, so they are compared
-// in windows, and a difference counts only where it stands out from the noise.
+// Compares the samples with the CPU time that the target used, to find unsampled time. Neither figure is
+// exact, so it compares them over windows of time, and counts a difference only if it is larger than the
+// noise.
 class CpuLedger {
  public:
   // Since the last one.
   struct Entry {
     uint64_t used_nanos = 0;
     uint64_t sampled_nanos = 0;
-    // Something happened that can hide time from the events. Without that, a gap is only the scheduler
-    // charging a task for the time that it took to wake it.
+    // Something happened that can hide CPU time from the events, such as an exec. Otherwise a gap is only the
+    // time that the scheduler charges a task for waking it.
     bool may_be_blind = false;
   };
 

@@ -54,8 +54,8 @@ uint64_t StartingFrequency(const Scope& scope, size_t cpus, const SamplingOption
   return std::min(usual, options.sample_budget / std::clamp<uint64_t>(RunnableTasks(), 1, cpus) | 1);
 }
 
-// How long a new mapping may wait before its file is opened. A process that ends sooner loses its names if
-// its binary goes too, but in some twenty samples' time it hardly shows.
+// How long a new mapping may wait before ptop opens its file. If the process exits and its binary is deleted
+// sooner, it loses its names, but that is at most about twenty samples.
 uint64_t MappingDelay(const Scope& scope, const SamplingPlan& plan) {
   if (scope.kind == Scope::Kind::kCommand) return 4 * kNanosPerMilli;
   return std::clamp(20 * plan.NanosPerSample(), 10 * kNanosPerMilli, kLazyMappingDelayNanos);
@@ -239,7 +239,8 @@ class RunningLiveSource : public LiveSource {
 
   Status StartThreads(int realtime_priority) {
     reader_thread_ = StartLiveThread("ptop-reader", [this] {
-      // It does little, but rings overflow if it waits behind a busy machine. Only root may have this.
+      // Raises the reader's priority, which only root may do. It needs little CPU, but the rings overflow if
+      // it has to wait for it.
       setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) - 10);
       reader_->Run();
     });

@@ -21,8 +21,8 @@ std::vector<MultiplexMeter::Reading> MultiplexMeter::ReadingsOf(const EventSet& 
   return readings;
 }
 
-// A task has a descriptor for each CPU, and each is enabled whenever the task runs on any. So the task's time
-// counts once, less what it spent on CPUs where the event is not open.
+// A task has one descriptor for each CPU, and each reports the task's time on all CPUs as enabled. So the
+// task's time is counted once, less what it spent on CPUs where the event is not open.
 void MultiplexMeter::Add(std::span<const Reading> sampling, std::span<const Reading> tracking) {
   absl::flat_hash_map<uint64_t, EventReading> before = std::exchange(latest_, {});
   const auto gain_of = [&](const Reading& reading) {

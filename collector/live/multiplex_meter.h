@@ -18,8 +18,8 @@ struct CounterTime {
   uint64_t multiplexed_nanos = 0;  // Of that, without a counter.
 };
 
-// With more events than counters, the kernel takes turns among them. This measures the time that each goes
-// without. Where readings are skewed, it errs towards none. Holds an entry for each open descriptor.
+// With more events than counters, the kernel multiplexes them. This measures how long each event had no
+// counter. If readings disagree, it underestimates. Holds an entry for each open descriptor.
 class MultiplexMeter {
  public:
   struct Reading {

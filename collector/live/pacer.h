@@ -10,8 +10,8 @@
 
 namespace ptop {
 
-// Decides when the events that take turns change over. It never wakes the reader for that. Reader thread
-// only.
+// Decides when to switch among the copies of an event that differ in period (see event_turns.h). It does so
+// only when the reader is awake anyway. Reader thread only.
 class Pacer {
  public:
   explicit Pacer(TargetEvents& events) : events_(events), random_(std::random_device()()) {

@@ -5,9 +5,10 @@
 
 namespace ptop {
 
-// Picks the period of an event that comes in bursts, such as page faults. The kernel's own way, a new period
-// after each sample, gives the end of every burst to whatever follows it. A fixed period has no such bias, so
-// this takes the shortest that keeps to a budget, and is slow to go back.
+// Picks the period of an event that comes in bursts, such as page faults. In frequency mode the kernel
+// changes the period after each sample, which counts the end of a burst for the code that follows it. A fixed
+// period has no such bias. So this picks the shortest fixed period that keeps the sample rate within a
+// budget, and waits before it shortens it again.
 class PeriodLadder {
  public:
   // All but the time are from the start.

@@ -12,7 +12,7 @@
 namespace ptop {
 namespace {
 
-// Ticks start fast, so that the resolver does its first reading before the first refresh waits for it.
+// The first ticks are short, so that the resolver has read symbol tables by the time of the first refresh.
 constexpr uint64_t kFirstTickNanos = 20 * kNanosPerMilli;
 constexpr uint64_t kSteadyTickNanos = 500 * kNanosPerMilli;
 // A runtime takes a few milliseconds to start, and cannot be read before.
@@ -155,8 +155,8 @@ void ReaderThread::ReadAndPass(uint64_t now) {
   RestAfterFlood(pass, now);
 }
 
-// The last resort, when even skipping records costs too much. A ring that overflows meanwhile has its losses
-// counted by the kernel, and /proc then supplies what they would have told.
+// The last resort, when even skipping records takes too much CPU: the reader sleeps. If a ring overflows
+// meanwhile, the kernel counts the losses, and the lost mappings are read from /proc.
 void ReaderThread::RestAfterFlood(const RecordReader::Pass& pass, uint64_t now) {
   task_record_allowance_.LeftAt(now);
   task_record_allowance_.Spend(static_cast<double>(
@@ -234,7 +234,8 @@ void ReaderThread::ServeRequests() {
 void ReaderThread::CheckCoverage(uint64_t now) {
   if (target_events_->samples_per_cpu() || now < next_coverage_check_) return;
   if (!coverage_.WorthMeasuring(target_events_->turnover())) return;
-  // Each descriptor takes a read. Once the answer is known, only the figure needs keeping up.
+  // A check takes one read for each descriptor. Once undercounting has been found, checks only update its
+  // size, so they can be rarer.
   const uint64_t pause = coverage_.undercounts() ? kSteadyTickNanos : kCoverageCheckNanos;
   next_coverage_check_ =
       now + std::max<uint64_t>(pause, target_events_->sampling_descriptors() * kNanosPerMilli / 4);
@@ -262,7 +263,7 @@ void ReaderThread::FollowEscapes() {
   for (const int pid : escaped) target_events_->Recapture(pid);
 }
 
-// This notices what the others cannot, such as set-ID programs that are over before ptop can look.
+// Catches what the other checks miss, such as set-ID programs that exit before ptop can look at them.
 void ReaderThread::CheckCpuTime(uint64_t now) {
   cpu_time_.UpdateIfDue(now);
   if (cpu_time_.unsampled_nanos() != 0 && target_events_->CanSamplePerCpu().ok())
@@ -310,7 +311,7 @@ void ReaderThread::Report(uint64_t request, uint64_t time, std::string ending) {
   if (notes_.contains(Topic::kRate)) report.lowered_frequency = target_events_->plan().attr(0).sample_freq;
   report.cpu_nanos = cpu_time_.cpu_nanos();
   report.unsampled_nanos = cpu_time_.unsampled_nanos();
-  // The events' own running time includes children that nobody waits for, which no meter finds.
+  // The events' running time includes orphaned children, whose CPU time no meter can find.
   if (!target_events_->samples_per_cpu() && coverage_.undercounts()) {
     report.cpu_nanos = std::max(report.cpu_nanos, coverage_.running_nanos());
     report.unsampled_nanos = std::max(report.unsampled_nanos, coverage_.UnsampledNanos());

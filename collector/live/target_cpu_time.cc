@@ -41,8 +41,8 @@ uint64_t TargetCpuTime::cpu_nanos() const {
          static_cast<uint64_t>(cpus_in_use_ * static_cast<double>(NowNanos() - last_.time));
 }
 
-// The whole machine's samples include the idle ones. Those of cycles come at their rate however little runs,
-// so they are only a last resort.
+// On the whole machine, clock samples include idle time. Samples of cycles come at the set frequency however
+// little runs, so their number is used only if there is nothing better.
 uint64_t TargetCpuTime::SampledNanos() const {
   const bool telling = !meter_ || IsClockEvent(events_.plan().attr(0));
   return telling && events_.scope().kind != Scope::Kind::kMachine ? events_.SampledNanos() : 0;
@@ -89,7 +89,8 @@ CpuLedger::Entry TargetCpuTime::EntryFor(const Reading& reading) const {
     entry.may_be_blind = kernel_hidden || escaped || reading.ended_processes != last_.ended_processes;
     return entry;
   }
-  // Other samples do not say how much time they stand for, but it is known where the events cannot see.
+  // Samples of other events do not stand for a known time. So all CPU time counts as sampled, but for the
+  // parts that the events are known not to see.
   entry.sampled_nanos = Growth(kernel_hidden ? used.kernel_nanos : 0, used.nanos);
   if (escaped)
     entry.sampled_nanos = std::min(entry.sampled_nanos, Growth(last_.tracked_nanos, reading.tracked_nanos));

@@ -9,9 +9,9 @@
 
 namespace ptop {
 
-// How much CPU time the target has used while it was sampled, and how much of that no sample stands for. It
-// reads the meter as often as costs 0.2% of a CPU, and goes by the samples or the last rate in
-// between. The thread that makes it hands it to the reader thread.
+// How much CPU time the target has used while it was sampled, and how much of that went unsampled. It spends
+// at most 0.2% of a CPU on reading the meter, and estimates from the samples or the last rate in between. The
+// thread that makes it hands it to the reader thread.
 class TargetCpuTime {
  public:
   explicit TargetCpuTime(TargetEvents& events);

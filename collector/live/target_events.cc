@@ -127,7 +127,8 @@ void TargetEvents::InstallFilter() {
 
 Status TargetEvents::Open() {
   reader_.FilterFloods([this](ShedMappings shed) { resolver_.MappingsShed(std::move(shed)); });
-  // Listing a tree takes a file for each thread, so it is spared where the top of the tree settles it.
+  // Listing a process tree reads a file for each thread. That is skipped if the named processes alone have
+  // too many threads.
   size_t threads = scope_.threads.size();
   for (const int pid : scope_.pids) {
     threads += ThreadsOf(pid).size();
@@ -213,7 +214,8 @@ Status TargetEvents::OpenTask(TaskId task, const std::set<int>& cpus) {
       const OpenFailure failure =
           events->Open({.cpu = cpu, .tid = task.tid, .inherit = inherit, .from_exec = from_exec});
       if (failure.error == ESRCH) return OkStatus();
-      // A few, such as ssh-agent and sudo, forbid all inspection. Only one that was named must be had.
+      // Some processes, such as ssh-agent and sudo, forbid all inspection. That is an error only if the user
+      // named the process.
       if (failure.error == EACCES && !scope_.Names(task)) {
         if (scope_.IsTaskTree() && task.pid == task.tid) refused_.push_back(task.pid);
         return OkStatus();
@@ -320,7 +322,8 @@ Status TargetEvents::ReopenPerCpu(SamplingPlan plan) {
 
 void TargetEvents::ReplaceSampling(EventSet next, SamplingPlan plan) {
   next.SetEnabled(sampling_.enabled());
-  // Both run now. In each ring, the old ones count up to where this read ends, and the new ones after it.
+  // The old and the new events are both running now. In each ring, samples of the old count up to where this
+  // read ends, and samples of the new after that.
   Read();
   ForgetIds(sampling_.CloseIf([](const EventDescriptor&) { return true; }));
   const std::vector<EventReading> totals = sampling_.Totals();
@@ -349,7 +352,8 @@ void TargetEvents::MeasureMultiplexing() {
 
 const std::vector<uint64_t>& TargetEvents::LostSamples() {
   if (!reader_.TakeLossSuspected()) return lost_;
-  // A LOST record does not say whose samples they were, and never comes if its ring stays quiet.
+  // A LOST record does not say which event lost samples, and is written only when the ring gets another
+  // record. Newer kernels keep an exact count.
   const bool exact = plan_.attr(0).read_format & PERF_FORMAT_LOST;
   const std::vector<EventReading> totals = exact ? sampling_.Totals() : std::vector<EventReading>();
   for (size_t event = 0; event < lost_.size(); ++event) {

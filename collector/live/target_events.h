@@ -49,8 +49,9 @@ class TargetEvents {
   Status FollowCgroups();
   Status FollowCpus();
   Status FollowNewProcesses();
-  // The kernel takes a process's own events away when it runs a set-ID program, and reports that as its exit.
-  // This gives those that it has done so to since the last call, and descendants that refused events.
+  // When a process runs a set-ID program, the kernel detaches its events and reports an exit. This returns
+  // the processes to which that has happened since the last call, and descendants on which events could not
+  // be opened.
   std::vector<int> TakeEscaped();
   // For one of those, once sampling is per CPU.
   void Recapture(int pid);
@@ -119,7 +120,8 @@ class TargetEvents {
   EventSet sampling_;
   EventSet switches_;
   EventSet tracking_;
-  // One on each CPU, if we may. They report what belongs to no task, and stop when their CPU goes offline.
+  // A dummy event on each CPU, if privilege allows. They report records that belong to no task, and reveal
+  // that their CPU went offline.
   EventSet sentinels_;
   // One on each CPU once the BPF program is in use, through which it writes into that CPU's ring of samples.
   std::optional<EventSet> copy_outputs_;

@@ -15,8 +15,8 @@ namespace ptop {
 
 class FileModule;
 
-// Counts its owner towards the memory that all mappings take, which forks share in ways that no process
-// knows.
+// Adds its owner's size to the total memory of all mappings. Forks share mappings, so no one process could
+// count them.
 class MappingMemory {
  public:
   explicit MappingMemory(size_t bytes = 0) : bytes_(bytes) {

@@ -13,8 +13,8 @@
 
 namespace ptop {
 
-// Knows the places where a mapping's file may be. A wrong name is worse than none, so a file that has no
-// build id to be checked against is offered only on other evidence. Resolver thread only.
+// Searches the places where a mapping's file may be. A wrong name is worse than none, so if there is no build
+// id to check, a file needs other evidence, such as its inode. Resolver thread only.
 class BinaryFinder {
  public:
   using Root = std::shared_ptr<const TargetRoot>;

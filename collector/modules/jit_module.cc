@@ -24,7 +24,8 @@ constexpr size_t kMostLiveJitBytes = size_t{26} << 20;
 // A process that has spent its allowance can still add a few functions at a time.
 constexpr uint64_t kFreeJitBytes = 8 << 10;
 
-// A process that has gone cannot say whose it was, so then only the user's own files and root's are trusted.
+// The owner of a process that has exited is unknown, so then only files of ptop's user and of root are
+// trusted.
 std::optional<ProcessIdentity> IdentityFromMapFile(const TargetRoot& root, int pid) {
   const StatusOr<std::shared_ptr<TargetFile>> map =
       TargetFile::Open(&root, fmt::format("/tmp/perf-{}.map", pid));

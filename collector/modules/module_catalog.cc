@@ -26,7 +26,8 @@ constexpr size_t kMaxJitsWithoutFiles = 512;
 constexpr size_t kMaxJits = 2048;
 constexpr size_t kMaxCopiedFileBytes = size_t{8} << 20;
 
-// A binary's tables are read only when a sample needs them, but it is opening it that commits to that.
+// A binary's tables are read later, when a sample needs them. Their cost is charged now, as opening it is the
+// last chance to refuse.
 uint64_t NanosToReadTables(const FileFacts& facts) { return std::min<uint64_t>(facts.size / 2, 40'000'000); }
 
 uint64_t KeyByBuildId(const MappedFile& file, std::string_view build_id) {
@@ -159,8 +160,8 @@ void ModuleCatalog::Find(Process& process, const Mapping& mapping, Chore chore) 
                             : Add(missing_key, file, nullptr, {},
                                   ExplainMissingFile(file.path, opened.status(), origin_.live));
   if (absl::IsUnavailable(opened.status())) stalled_.push_back(missing_key);
-  // What a recording says of a file always leads to the same answer. Live, an inode number does only while
-  // the module holds that very file open, which keeps the number from being reused.
+  // In a recording, the same description always means the same file. Live, an inode number can be reused, so
+  // it identifies a file only while the module holds that file open.
   const FileFacts& held = file.module->facts();
   const bool pinned = held.inode == file.inode && held.device == file.device;
   if (!origin_.live || (opened.ok() && (is_vdso || pinned))) by_alias_[description_key] = file.module;
@@ -251,8 +252,8 @@ void ModuleCatalog::RetireUnused() {
   retire_at_count_ = std::max(kMaxOpenModules, by_content_.size() + kMaxOpenModules / 4);
 }
 
-// Whoever needs one again pays for reading it. The very largest stays, so that one huge program keeps its
-// names.
+// A retired module is read again if a sample needs it, at its process's cost. The very largest is kept, so
+// that one huge program keeps its names.
 void ModuleCatalog::RetireLargest() {
   std::vector<std::pair<size_t, uint64_t>> sizes;
   sizes.reserve(by_content_.size());

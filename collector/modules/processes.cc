@@ -140,7 +140,8 @@ void Processes::Insert(Process& process, const MmapRecord& record, std::span<con
   on_mapping_(process, mapping);
 }
 
-// The kernel does not report unmapping, so only a limit ends the mappings of a process that moves on.
+// The kernel does not report munmap, so the mappings of a process that keeps mapping new addresses need a
+// limit.
 void Processes::AddMapping(Process& process, const MmapRecord& record) {
   if (process.pid == kIdleOrOutside) return;
   Insert(process, record);

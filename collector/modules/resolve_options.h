@@ -29,7 +29,8 @@ struct ResolveOptions {
   size_t max_stack = 0;           // Zero keeps every frame.
   bool copies_more_stack = true;  // Not if the user has chosen how much of a stack is copied.
   bool keep_idle = false;
-  // For a daemon: sooner lose the names of a process that is costly to follow than be a burden.
+  // For the daemon: tighter limits on CPU time, at the price of names for processes that are costly to
+  // follow.
   bool frugal = false;
   std::string symfs;
   bool symfs_only = false;  // No path in the records is tried outside `symfs`, even with a build id.

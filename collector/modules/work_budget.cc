@@ -14,7 +14,8 @@ struct ChoreLimit {
   double cores;  // In the long run.
   double burst_millis;
 };
-// By chore, for a frugal resolver. Naming has the burst to meet a large machine's binaries at the start.
+// The limits for each chore in the daemon. Naming has a larger burst, enough for all of a large machine's
+// binaries at the start.
 constexpr std::array<ChoreLimit, kChores> kFrugalChoreLimits = {
     {{0.005, 200}, {0.01, 2000}, {0.005, 200}, {0.005, 800}}};
 

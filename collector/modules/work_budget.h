@@ -25,8 +25,8 @@ inline constexpr size_t kChores = 4;
 // What one process may still spend on each chore. Filled in on first use.
 using ChoreAllowances = std::array<std::optional<TokenBucket>, kChores>;
 
-// Limits the CPU time of each chore, and to a part of that for each process, so that one that never stops
-// loses its own names and no others'. It counts all that is shed. Resolver thread only.
+// Limits the CPU time of each kind of chore. One process gets only part of that, so a flooding process loses
+// its own names and not those of others. It counts all work that was refused. Resolver thread only.
 class WorkBudget {
  public:
   // Charges the thread's CPU time, for as long as it lives. The work is allowed only if it converts to true.

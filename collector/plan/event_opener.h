@@ -29,8 +29,8 @@ int OpenEventDirectly(const OpenRequest& request);
 
 // From the directory of the kernel's sysctls.
 std::optional<uint64_t> ReadMaxSampleRate(const std::string& sysctls);
-// The kernel lowers its limit on the rate whenever interrupts take long, as ptop's own may. This opener gives
-// an event that is opened after that the rate that is left, where `open_event` would refuse it.
+// The kernel lowers its limit on the sample rate when interrupts take long, as ptop's own may. This opener
+// lowers an event's rate to the new limit, where `open_event` would fail.
 EventOpener WithinRateLimit(EventOpener open_event, std::string sysctls);
 
 // Opens an event that only counts, and has `request` join its group. If that fails, it holds minus errno.

@@ -9,13 +9,13 @@
 namespace ptop {
 namespace {
 
-// Primes, so that they keep in step with few loops. The last makes a million events a second bearable on
-// every CPU at once.
+// Primes, so that few loops repeat in step with them. The largest keeps the sample rate bearable at a million
+// events a second on every CPU.
 constexpr std::array<uint64_t, kMostTurns> kLadderPeriods = {1, 13, 151, 1999};
 constexpr size_t kLoneLadderRung = 1;
 
-// Whether a sampler with that period visits only a few moments of a program's cycle, or moves on from them
-// more slowly than by `drift` cycles a sample.
+// Whether sampling at `period` would hit only a few points of a program that repeats every `cycle`: that is,
+// if the points drift by less than `drift` cycles for each sample.
 bool KeepsInStep(double period, double cycle, double drift) {
   constexpr int kFewMoments = 8;
   const double ratio = std::max(period, cycle) / std::min(period, cycle);
@@ -25,8 +25,8 @@ bool KeepsInStep(double period, double cycle, double drift) {
   return false;
 }
 
-// Two frequencies on either side of `nominal`, with that for their mean. They are just far enough from it to
-// sweep the whole cycle of a program that is tuned to it within a turn.
+// Two frequencies whose mean is `nominal`. Each is just far enough from it that, within one turn, samples
+// sweep the whole cycle of a program that repeats at `nominal`.
 std::array<double, 2> DrawFrequencies(double nominal, double highest, std::mt19937_64& random) {
   constexpr int kMostDraws = 1000;
   const double least_shift = std::min(0.4 / std::sqrt(nominal), 0.1);
@@ -47,7 +47,8 @@ std::array<double, 2> DrawFrequencies(double nominal, double highest, std::mt199
   return pair;
 }
 
-// A clock's period has nanoseconds to choose from, and any whole frequency repeats every second.
+// A clock event gets a period in nanoseconds, not a frequency: any whole frequency would repeat its pattern
+// every second.
 Pace PaceAt(double frequency, const perf_event_attr& attr) {
   if (IsClockEvent(attr)) return {false, static_cast<uint64_t>(kNanosPerSecond / frequency)};
   return {true, static_cast<uint64_t>(std::max(std::lround(frequency), 1L))};
@@ -83,8 +84,8 @@ std::vector<EventTurns> DrawTurns(const SamplingPlan& plan, bool descriptors_to_
     const EventSpec& event = plan.events[index];
     const perf_event_attr& attr = plan.attr(index);
     if (attr.freq) {
-      // The kernel itself keeps changing a hardware counter's period. A group that is read together must stay
-      // one.
+      // Only clock events vary. The kernel already keeps changing a hardware counter's period, and a group
+      // that is read together cannot be split.
       const bool free = IsClockEvent(attr) && !event.leader_sampling;
       if (MeasuresTime(attr))
         all[index] = TurnsOfTimer(event, static_cast<double>(plan.highest_frequency),

@@ -10,9 +10,9 @@
 
 namespace ptop {
 
-// An event can be opened several times over, at different paces, with one enabled at a time. That is how ptop
-// changes a period. Setting one would miss the tasks that have inherited the event, and would throw away the
-// part of the period that has run, whereas a disabled event keeps it for its next turn.
+// To change an event's period, ptop opens several copies with different periods and enables one at a time:
+// they take turns. Setting a new period instead would not reach tasks that have inherited the event, and
+// would discard the part of the period that has elapsed. A disabled copy keeps that part for its next turn.
 
 inline constexpr size_t kMostTurns = 4;
 

@@ -11,7 +11,8 @@
 
 namespace ptop {
 
-// The settings that decide what this process may do. They explain a refusal; only trying predicts one.
+// The settings that decide what this process may do. They serve to explain a refusal; whether there will be
+// one is found by trying.
 struct PerfPolicy {
   int paranoid = 2;
   uint64_t max_sample_rate = 100'000;

@@ -15,7 +15,7 @@ namespace ptop {
 namespace {
 
 constexpr uint64_t kShortestClockPeriod = 10'000;
-// An event that follows bursts has few periods to choose from, so it mostly stays well below its budget.
+// A bursty event has only a few periods to choose from, so its real rate is mostly far below this budget.
 constexpr uint64_t kBurstRateOverDefault = 4;
 
 StatusOr<uint64_t> InterruptRegisterMask(const SamplingOptions& options, const Needs& needs) {

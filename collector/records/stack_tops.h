@@ -6,9 +6,9 @@
 
 namespace ptop {
 
-// A main thread's dump runs on past its root frame, through padding, arguments and the environment, which are
-// often most of it. The resolver notes here how much that is, so that the reader need not copy it.
-// Any thread. It is a cache: a process may displace another.
+// A main thread's stack dump continues past its outermost frame, through padding, arguments and the
+// environment, which are often most of it. The resolver records their size here, so that the reader can skip
+// them. Any thread. It is a cache: one process may displace another.
 class StackTops {
  public:
   // `end` is the address at which the dump ended.
@@ -20,7 +20,8 @@ class StackTops {
     const uint64_t entry = SlotOf(pid).load(std::memory_order_relaxed);
     return (entry & ~kBytesMask) == KeyOf(pid, end) ? entry & kBytesMask : 0;
   }
-  // When the id gets a new stack, which without address randomisation ends where the old one did.
+  // For exec and a reused id. Without address randomisation the new stack ends where the old one did, so it
+  // could not be told apart.
   void Forget(int pid) { SlotOf(pid).store(0, std::memory_order_relaxed); }
 
  private:

@@ -15,9 +15,9 @@ namespace ptop {
 // A precise event's address is the hardware's record of one instruction. Its stack is taken by an interrupt
 // that comes some calls or returns later. That distance is the skid. Resolver thread only.
 
-// The kernel puts the precise address among the user registers. The others are from the same moment or from
-// the interrupt's, depending on the CPU, the kernel's version and its backports, and no field says which. So
-// the first samples are walked both ways, to see which reaches the root.
+// For a precise event the kernel puts the precise address into the user registers. The other registers are
+// from that moment or from the later interrupt, depending on the CPU and the kernel, and no field says which.
+// So the first samples are unwound both ways, to see which reaches the root.
 class RegisterMoment {
  public:
   // Sets the program counter to the one that goes with the other registers. The state has a kernel chain.

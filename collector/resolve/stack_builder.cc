@@ -176,8 +176,8 @@ bool StackBuilder::AddKernelStack(const SampleRecord& sample, CodeMap& code) {
   return known;
 }
 
-// Makes the frames after the leaf those that an interrupt at the leaf would have found. If its callers are
-// not known, it leaves none and gives false.
+// Replaces the frames after the leaf by the leaf's true callers, as the stack was taken some calls or returns
+// later. If those are not known, it removes the frames and returns false.
 bool StackBuilder::UndoSkid(const SampleRecord& sample, CodeMap& code) {
   const FrameId leaf = frames_.front();
   const std::optional<SkidCallers::Place> found =
@@ -207,8 +207,8 @@ CutReason StackBuilder::AddUserStack(const SampleRecord& sample, std::span<const
   const Architecture& kernel = ArchitectureOf(origin_.arch);
   const Architecture& architecture =
       sampled.abi == PERF_SAMPLE_REGS_ABI_32 ? ArchitectureOf(kernel.compat) : kernel;
-  // A recorder that unwinds by itself leaves the registers, its chain and no dump. Live, an empty dump only
-  // means that the top of the stack was never touched.
+  // A recorder that unwinds by itself writes registers and a callchain, but no stack dump. Live, an empty
+  // dump only means that the page at the stack pointer was never touched.
   if (!sampled.values.empty() && (origin_.live || chain.empty() || !sample.user_stack.empty())) {
     UserState state{.architecture = architecture,
                     .registers = Registers::FromPerf(architecture, sampled.mask, sampled.values),

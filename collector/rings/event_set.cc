@@ -44,8 +44,8 @@ OpenFailure EventSet::OpenOnce(const EventPlace& place, std::vector<EventDescrip
     for (const EventEncoding& encoding : event.encodings) {
       const bool covers = encoding.Covers(place.cpu);
       if (!covers && !encoding.MightCover(place.cpu)) continue;
-      // Where this kind of core lacks a group's leader, the next member leads. So it does if the leader takes
-      // turns: that is a software event, which counts the same outside its group.
+      // If this kind of core lacks a group's leader, the next member becomes the leader. The same holds if
+      // the leader takes turns: it is then a software event, which counts the same outside the group.
       const size_t turns = std::max<size_t>(turns_[index].paces.size(), 1);
       const int group_fd = turns > 1 ? -1 : leader_fd;
       int error = 0;

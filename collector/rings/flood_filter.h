@@ -16,9 +16,9 @@
 namespace ptop {
 
 // Keeps a process that maps code, starts threads or renames them without pause from swamping the resolver.
-// Past the process's allowance its records are held back, and only what still matters is passed on, when a
-// sample needs it: the thread's birth and latest name, the latest mappings, and where the others were.
-// Reader thread only. All that it holds is bounded.
+// Past a rate limit, its records are held back. When one of its samples arrives, only what that needs is
+// passed on: the thread's fork and latest name, the latest mappings, and the address range of the other
+// mappings. Reader thread only. Its memory is bounded.
 class FloodFilter {
  public:
   static constexpr double kBurstRecords = 8192;

@@ -96,8 +96,9 @@ class UserFilter {
   absl::flat_hash_map<int, Verdict> verdicts_;
 };
 
-// A thread born during an attach may both inherit events and get its own. Of the events that do one job for
-// one thread, this keeps the first that it hears from. Holds a bounded number of threads.
+// A thread that starts during an attach may both inherit events and get its own, and would be sampled twice.
+// For each thread and event, this keeps only the copy whose record arrives first. Holds a bounded number of
+// threads.
 class TwinFilter {
  public:
   // Events that take turns each do a job of their own.

@@ -5,8 +5,9 @@
 
 namespace ptop {
 
-// Whatever a record depends on was written before it. So everything that the first look sees has its causes
-// within the second look, and no record has to wait for a clock or for a quiet ring.
+// Reads every ring's head twice. A record's causes, such as the mmap before a sample, were written before it.
+// So the causes of all records that the first pass saw are within the second pass, and those records can be
+// released without waiting.
 size_t RingMerger::LookAtHeads() {
   for (Cursor& cursor : cursors_) cursor.due = cursor.ring.Head();
   size_t rings_due = 0;

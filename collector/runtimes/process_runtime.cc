@@ -116,7 +116,7 @@ void ProcessRuntime::Examine(Process& process, ModuleCatalog& catalog) {
 void ProcessRuntime::Advance(Process& process, ModuleCatalog& catalog, uint64_t time) {
   if (state_ == State::kUnexamined) Examine(process, catalog);
   if (state_ != State::kStarting || time < next_try_) return;
-  // One that never starts, such as a library that a program has merely loaded, is tried less and less often.
+  // A runtime may never start, as when a program only loads the library. So the pause between tries grows.
   next_try_ = time + std::min(++tries_ * kNanosPerMilli, kNanosPerSecond);
   if (!key_) {
     // The program's own mapping is announced before its exec has set these.

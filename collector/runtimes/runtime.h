@@ -70,7 +70,8 @@ class RuntimeStack {
   // What the runtime's CopyPlan gave at the moment of the sample. Null without BPF, and for the first
   // samples.
   virtual const CopiedLists* copied() const = 0;
-  // Changes with each batch of samples. What was checked against the process's memory holds for one.
+  // A number that changes with each batch of samples. A check against the process's memory stays valid for
+  // one batch.
   virtual uint64_t batch() const = 0;
   // Lines are wanted for the innermost function, and for callers only if this says so. Else any line will do.
   virtual bool wants_all_lines() const = 0;

@@ -60,8 +60,8 @@ void Runtimes::Adopt(Process& process, std::shared_ptr<ProcessRuntime> runtime) 
 
 ProcessRuntime* Runtimes::Running(Process& process, uint64_t time) {
   if (process.runtime->pid() != process.pid) {
-    // A fork has its parent's until its first sample. If it has already gone, the parent may still have the
-    // code that it ran.
+    // A forked process shares its parent's runtime until its first sample. If it has exited by then, the
+    // parent's memory may still hold the code that it ran.
     std::shared_ptr<ProcessRuntime> own = process.runtime->ForFork(process.pid);
     if (!process.runtime_is_inherited) own->Advance(process, catalog_, time);
     process.runtime_is_inherited = process.runtime_is_inherited || own->state() == RuntimeState::kGone;

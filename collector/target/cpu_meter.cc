@@ -16,8 +16,8 @@
 namespace ptop {
 namespace {
 
-// Busy time is what is left of the elapsed time. The kernel times idleness exactly, but only samples the
-// rest at its tick, with which a periodic program can keep in step.
+// Busy time is elapsed time less idle time. The kernel measures idle time exactly, but samples busy time at
+// its tick, which is biased for a periodic program.
 class MachineMeter : public CpuMeter {
  public:
   explicit MachineMeter(std::vector<int> cpus) : cpus_(std::move(cpus)) {}
@@ -31,8 +31,8 @@ class MachineMeter : public CpuMeter {
     }
     last_ = ticks;
     read_at_ = now;
-    // Steal time and idle time can overlap. Beyond the rounding of three columns, that must not hide later
-    // work.
+    // Steal time and idle time can overlap, which makes busy time run backwards. It may do so only by the
+    // rounding of three columns, or later work would be hidden.
     busy_ = std::max(busy_, highest_ - static_cast<int64_t>(3 * ticks.cpus * NanosPerProcTick()));
     highest_ = std::max(highest_, busy_);
     return {static_cast<uint64_t>(highest_)};

@@ -10,8 +10,8 @@
 
 namespace ptop {
 
-// The CPU time that a target uses, by the scheduler's own books, which go on where perf events stop.
-// One thread at a time.
+// The CPU time that the kernel has charged to a target, including time that perf events cannot see. One
+// thread at a time.
 class CpuMeter {
  public:
   // Null where the kernel keeps no such figure, as for a process's time on some of the CPUs.

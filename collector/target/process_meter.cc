@@ -13,7 +13,8 @@ namespace {
 
 // With more, reading a file for each would hold up the start.
 constexpr size_t kMostStatsAtFirst = 256;
-// Each thread lists its own children. Those of the others are known from events, or once they are reaped.
+// /proc lists children for each thread, so only this many threads are read. Children of the others are found
+// by events, or counted once they are reaped.
 constexpr size_t kMostThreadsSearched = 16;
 constexpr size_t kFilesBetweenKeepingUp = 64;
 constexpr size_t kCallsBetweenKeepingUp = 1024;
@@ -106,7 +107,8 @@ void ProcessMeter::SettleReaped() {
   for (const int pid : gone) Bury(pid);
   const CpuTime rest = Growth(buried_earlier_, reaped_);
   used_ += Growth(buried_, rest);
-  // What has not shown by now is rounding, or of children that nobody in the target waits for.
+  // Time of exited children that has not appeared in a parent's total by now never will: it is rounding, or
+  // they were reaped outside the target.
   const CpuTime unshown = Growth(reaped_, buried_earlier_);
   const uint64_t rounding = 2 * NanosPerProcTick();
   buried_earlier_ = Growth(rest, buried_);

@@ -46,8 +46,8 @@ class ProcessMeter : public CpuMeter {
   uint64_t readings_ = 0;
   uint64_t new_after_ = 0;  // A process that started later has used all its time in the target.
   CpuTime used_;
-  // What parents have reaped in this reading, and what of that has been counted, or was used before the
-  // start, because the children were known. The latter may show a reading late.
+  // The time of children that parents reaped in this reading, and the part of that which was already counted
+  // or was used before sampling began. The latter may appear one reading late.
   CpuTime reaped_;
   CpuTime buried_;
   CpuTime buried_earlier_;

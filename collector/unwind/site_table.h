@@ -11,7 +11,8 @@
 namespace ptop {
 
 enum class FrameId : uint32_t;  // The walk copies these, and never looks inside.
-// A site's rule outlasts the Names that its frame was in. It is named again when it is next met.
+// A site keeps its unwind rule when the store replaces its Names. It then has this frame, until it is next
+// met and named again.
 inline constexpr FrameId kUnnamedSite{UINT32_MAX};
 
 // Where Go moves between a goroutine's stack and that of its thread, on which C runs.
@@ -39,8 +40,8 @@ struct Site {
   GoSwitch go_switch : 2 = GoSwitch::kNone;
 };
 
-// Sites by position. A walk is a chain of look-ups that each miss the CPU's cache, so what counts is that a
-// look-up touches one line, and that the line can be fetched ahead. Abseil's tables touch two in turn.
+// A hash table of sites by position. A walk is a chain of look-ups that each miss the CPU's cache, so a
+// look-up must touch one cache line, which can be prefetched. Abseil's tables touch two, one after the other.
 class SiteTable {
   static constexpr uint64_t kVacant = UINT64_MAX;
   struct Slot {

@@ -67,9 +67,9 @@ StackWalk::StackWalk(WalkedCode& code, const UserState& state, UnwinderChoice un
   if (architecture_.arch == Arch::kArm) return_address_mask_ = ~uint64_t{1};  // The Thumb bit.
 }
 
-// Each step waits for a site that is seldom in the CPU's cache, and only then knows where the next is. So the
-// sites of all words that could be return addresses are fetched at once. That pays only near the leaf: the
-// frames further out are the same few in every sample.
+// Each step waits for a cache miss on its site, and only then knows the next address. So this prefetches the
+// sites of all stack words that could be return addresses. It does so only near the leaf, as outer frames are
+// the same in every sample and stay cached.
 void StackWalk::FetchSitesAhead() const {
   const KnownSites sites = code_.known_sites();
   const StackDump dump = state_.dump;
@@ -166,7 +166,8 @@ bool StackWalk::IsPastDump(const FrameRule& rule) const {
   return read && is_missing(*read);
 }
 
-// Leaves any frame but those of the current mapping whose compact rule is already cached to Run.
+// The fast path: steps through frames that are in the current mapping and have a cached compact rule. Run
+// handles all others.
 void StackWalk::CrossOrdinaryFrames() {
   const bool native = state_.dump.word_size == sizeof(void*) && !state_.dump.foreign_byte_order;
   const auto cross = state_.walked != nullptr ? CrossSome<false, true>
@@ -353,8 +354,9 @@ bool StackWalk::KeepsFrameRecord(const Site& site, uint64_t pc, bool interrupted
   return rule.fp_offset != 0 && rule.return_offset == rule.fp_offset + architecture_.word_size;
 }
 
-// The kernel followed the frame pointers through memory that the dump lacks. Its chain is this stack from the
-// point where it passed through the last frame's own record, and for as long as each frame keeps one.
+// When the dump ends, the kernel's frame-pointer chain may go further, as it read the real stack. The chain
+// is joined where it passes through the last unwound frame, and followed up to the first function that was
+// built without frame pointers, beyond which it would skip callers.
 bool StackWalk::ContinueOnKernelChain(const Site& last) {
   const StackDump& dump = state_.dump;
   const bool record_in_dump = dump.Word(cursor_.fp + dump.word_size).has_value();

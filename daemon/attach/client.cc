@@ -11,7 +11,8 @@
 namespace ptop {
 namespace {
 
-// Enough for a daemon that systemd starts on demand. A view is frozen meanwhile, so it waits less.
+// Enough for a daemon that systemd starts on demand. A running view freezes while it waits, so later requests
+// get less time.
 constexpr std::chrono::seconds kFirstAnswerTime(20);
 constexpr std::chrono::seconds kViewAnswerTime(4);
 constexpr size_t kMaxReplyBytes = size_t{512} << 20;

@@ -188,8 +188,8 @@ Pusher::Outcome Pusher::PushPart(const std::string& plain, TimeRange range) {
     }
     if (!Sleep({})) return Outcome::kStopped;
     ReportTrouble(Describe(response));
-    // These are about the profile, though older servers also say 422 for their rate limit. Any other failure
-    // would meet the next profile too, so this one waits.
+    // These statuses mean that this profile was rejected, though older servers also use 422 for their rate
+    // limit. Any other failure would affect the next profile too, so this one is retried.
     if (status == 400 || status == 413 || (status == 422 && ++unprocessable == kTriesOfUnprocessable)) break;
     const std::chrono::seconds asked(
         status ? ParseInteger<uint32_t>(http::ValueOf(response->headers, "Retry-After")).value_or(0) : 0);

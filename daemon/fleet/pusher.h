@@ -33,8 +33,8 @@ class Pusher {
   ~Pusher();
 
   void Start();
-  // Begins no other interval, and tells whether it has stopped. One that is going well is finished first,
-  // since a successor would send it again and the server count it twice.
+  // Starts no further interval, and returns whether the thread has stopped. A push that is succeeding is
+  // finished first, or the next Pusher would send it again and the server would count it twice.
   bool Drain();
 
  private:

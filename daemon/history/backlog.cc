@@ -37,8 +37,8 @@ Status Backlog::CloseInterval() {
   return JoinOverflow();
 }
 
-// Joins the run that covers the least time, so that the waiting intervals grow coarser evenly. The oldest is
-// left alone, because it may be on its way to the disk.
+// Merges the neighbouring intervals that cover the least time, so that all waiting intervals grow coarser
+// evenly. The oldest is left alone, because it may be being written.
 Status Backlog::JoinOverflow() {
   constexpr size_t kRun = 4;
   std::vector<PackedProfile> run;

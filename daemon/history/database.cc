@@ -12,8 +12,8 @@ namespace ptop {
 
 namespace {
 
-// Even for a read-only connection SQLite would open the log for writing, set its owner, and remove a stale
-// one. This is its file layer that takes no locks, less all of that.
+// Even for a read-only connection, SQLite opens the log for writing, sets its owner, and removes a stale one.
+// This file layer is SQLite's lock-free one with those steps taken out.
 const char* ReadOnlyVfs() {
   static sqlite3_vfs* const unlocked = sqlite3_vfs_find("unix-none");
   static const char* const name = [] {

@@ -77,7 +77,7 @@ StatusOr<std::vector<StoredProfile>> EarlyRollUp(HistoryStore& store, const Rete
   ASSIGN_OR_RETURN(const int64_t used, store.UsedBytes());
   if (used <= UsableBytes(retention)) return std::vector<StoredProfile>();
   ASSIGN_OR_RETURN(const std::vector<StoredProfile> roots, store.Roots());
-  // Less than a tier's even share, so that the tier that holds most always has something to give up.
+  // Less than an even share for each tier, so that the largest tier always has a profile that can be deleted.
   const int64_t share = used / (kTopTier + 3);
   for (int64_t tier = 0; tier < kTopTier; ++tier) {
     std::vector<StoredProfile> spans = Siblings(roots, tier).spans;

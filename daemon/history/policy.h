@@ -21,13 +21,13 @@ struct Retention {
 // the open interval begins.
 std::vector<StoredProfile> NextRollUp(std::span<const StoredProfile> roots, int64_t wall_nanos);
 
-// A burst can fill the store before its minute or hour is over, and what is not rolled up cannot give way. So
-// at the limit, these roots are rolled up ahead of time; empty if there is no need.
+// A burst can fill the store before its minute or hour is over, and a profile cannot be deleted until it has
+// been rolled up. So at the size limit, these roots are rolled up early. Empty if there is no need.
 StatusOr<std::vector<StoredProfile>> EarlyRollUp(HistoryStore& store, const Retention& retention);
 
-// Does one step towards the retention, and tells whether there was one to do. What is too old goes. For room,
-// the tier that holds most loses its oldest profiles, so tiers share the space and a quiet host keeps detail
-// longer.
+// Deletes one thing that the retention settings no longer allow, and returns whether there was one. That is
+// first what is too old. To make room, it is the oldest profiles of the largest tier, so tiers share the
+// space and a quiet host keeps detail longer.
 StatusOr<bool> ExpireOne(HistoryStore& store, const Retention& retention, int64_t boot_nanos);
 
 // Plain pprof that a client can read and rank in well under a second.

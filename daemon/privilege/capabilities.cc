@@ -25,7 +25,8 @@ Status KeepOnlyCapabilities(std::initializer_list<int> kept) {
     const uint32_t permitted = sets[word].permitted & static_cast<uint32_t>(mask >> (32 * word));
     sets[word] = {.effective = permitted, .permitted = permitted, .inheritable = 0};
   }
-  // Without capabilities the helper could not open the daemon's own events if it were closed in this way.
+  // Makes the process undumpable, but only if it keeps a capability: an unprivileged helper could not open
+  // events on an undumpable daemon.
   if (sets[0].permitted != 0 || sets[1].permitted != 0) prctl(PR_SET_DUMPABLE, 0);
   if (read && syscall(SYS_capset, &header, sets.data()) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) {
     return OkStatus();

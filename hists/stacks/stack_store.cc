@@ -60,7 +60,8 @@ StackStore StackStore::Translated(NameCopier& copier, StackPlaces* places) const
 }
 
 void StackStore::MoveTo(Profile::Event& event) && {
-  // Decayed weights have fractions. Each stack passes on what rounding took from it or gave to it.
+  // Decayed weights have fractions. Each stack's rounding error is carried to the next, so that the total is
+  // exact.
   const auto round = [](double value, double& owed) {
     owed += value;
     const uint64_t whole = WholeCount(owed);

@@ -52,7 +52,8 @@ class TreePaths::Pass {
       owner_.paths_[tree].push_back({whole_stack_->stack, whole_stack_->first_step + first_step});
   }
 
-  // A row's Self shows its whole stack, and the rest of its Children the stack from the row on.
+  // Samples in the row's own function add their whole stack. Samples in its callees add the stack from the
+  // row's function inwards.
   void AddUnderRows(RowFinder& finder) {
     const auto tree_of = [this](RowId row, const Subject& /*subject*/) {
       const auto found = owner_.tree_of_row_.find(row);

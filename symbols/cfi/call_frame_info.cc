@@ -58,8 +58,8 @@ std::optional<RegisterRule> ReadRegisterRule(Dwarf_Frame* frame, uint8_t number)
                       CopyOperations(operations)};
 }
 
-// libdw's defaults cannot be told from what the CFI says, and are partly wrong: on x86-64 they preserve RAX
-// in place of RBX. So "unchanged" and "undefined" are left to the ABI.
+// libdw fills in defaults that look like rules from the CFI, and some are wrong: on x86-64 it preserves RAX
+// in place of RBX. So its "unchanged" and "undefined" are ignored, and the ABI decides.
 bool SaysMoreThanAbi(const RegisterRule& rule, const Architecture& architecture) {
   using Kind = RegisterRule::Kind;
   if (rule.kind == Kind::kUndefined) return false;

@@ -65,7 +65,7 @@ class DebugDownloads::Worker {
 
   std::vector<Download> TakeFinished() {
     const std::lock_guard lock(mutex_);
-    // Their binaries now want nothing, until they are closed and opened again. The cache serves then.
+    // These binaries do not ask again until they are closed and reopened, and then the cache has the file.
     for (const std::string& build_id : std::exchange(complete_, {})) {
       ask_again_at_.erase(build_id);
       sought_in_cache_.erase(build_id);
@@ -111,7 +111,8 @@ class DebugDownloads::Worker {
     wake_.notify_all();
   }
 
-  // Waits for a look in the cache, which is quick, or else the hottest wish. Nothing when it is time to stop.
+  // The next job: a look in the cache, which is quick, or else the download with the largest share. It waits
+  // for one, and returns nothing when it is time to stop.
   std::optional<Job> Next() {
     std::unique_lock lock(mutex_);
     current_.reset();

@@ -15,8 +15,8 @@ bool IsCOrCpp(int language) {
          language == DW_LANG_C_plus_plus_14 || (language >= kCpp17 && language <= kC17);
 }
 
-// Most of C++'s debug info is named classes, whose members' code is described outside them. That of lambdas
-// and of local classes is not.
+// Most of C++'s debug info is named classes, which can be skipped, as their methods' code is described
+// outside them. Lambdas and local classes describe theirs inside.
 bool MayHoldCode(Dwarf_Die& die, int tag, bool skip_named_types) {
   switch (tag) {
     case DW_TAG_subprogram:

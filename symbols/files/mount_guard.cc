@@ -22,8 +22,8 @@ Status StalledMountStatus() { return absl::UnavailableError("its file system doe
 // The idle agents, and the mounts that have missed a deadline.
 class MountLedger {
  public:
-  // A stalled mount is a fact about the machine, and must cost one deadline whoever meets it, so there is
-  // one ledger. It is never destroyed, because other threads may use it during exit.
+  // A stalled mount should cost one timeout, whichever thread meets it, so all share this one record. It is
+  // never destroyed, because other threads may use it during exit.
   static MountLedger& OfProcess() {
     static auto* const ledger = new MountLedger;
     return *ledger;

@@ -118,7 +118,8 @@ Line Sparkline(std::span<const float> percents, int cells) {
     const auto last = percents.begin() + (step + 1) * percents.size() / steps;
     means.push_back(std::accumulate(first, last, 0.0) / (last - first));
   }
-  // The headroom keeps neighbouring rows apart, and the floor keeps one stray sample from being a peak.
+  // The lowest top of the scale keeps one stray sample from drawing a peak, and the headroom keeps a row's
+  // bars from touching the row above.
   constexpr double kLowestTop = 2;
   double top = kLowestTop;
   for (const double mean : means) top = std::max(top, mean * 1.6);

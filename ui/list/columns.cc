@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kFoldMarkWidth = 1;
 constexpr int kLevelMarkWidth = 4;  // Of `[.] `.
-// The main column of text gets the first before other columns go, and the second before there are pictures.
+// The main text column gets the first width before other columns are dropped, and the second before bars and
+// trends are added.
 constexpr int kLeastMainWidth = 18;
 constexpr int kFairMainWidth = 30;
 constexpr int kLeastPictureWidth = 6;

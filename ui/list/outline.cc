@@ -9,7 +9,8 @@
 namespace ptop {
 namespace {
 
-// A pass over the stacks costs much the same for one tree as for a few, so neighbours come along.
+// Building a few trees costs about as much as one, as it is one pass over the stacks. So the neighbouring
+// rows' trees are built too.
 constexpr int kTreesAround = 16;
 // A branch with this much of its row shows whatever the threshold, or a small row would open to nothing.
 constexpr double kKeptPercentOfRow = 5;

@@ -38,8 +38,8 @@ class Outline {
   const Table& table() { return model_.table(); }
   int size() const { return static_cast<int>(rows_.size()); }
   const Row& RowAt(int row) { return table().rows[rows_[row].index]; }
-  // A run of callers that only pass their time on has a row of its own, with the figures of the first. This
-  // is how many it stands for; zero for any other row.
+  // A chain of callers with no Self time is folded into one row, which has the figures of the first. This is
+  // how many callers it stands for; zero for any other row.
   int CallersIn(int row) const { return rows_[row].callers; }
   // Tells such a row from its first caller's.
   RowId IdOf(int row);

@@ -12,8 +12,8 @@
 
 namespace ptop::cpython {
 
-// Words of a code object that never change, copied at the sample. Its address may have gone to another object
-// by the time that it is read, and then these differ.
+// Words of a code object that never change, copied at the sample. If they differ when the object is read
+// later, its address has been reused.
 struct CodeIdentity {
   uint64_t first_line_word = 0;  // The aligned word that holds the first line.
   uint64_t file = 0, name = 0, lines = 0;

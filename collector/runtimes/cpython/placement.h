@@ -17,8 +17,8 @@ namespace ptop::cpython {
 bool PlaceByAnchors(std::span<const WalkedFrame> frames, bool is_whole, std::span<const uint64_t> anchors,
                     std::vector<size_t>& places);
 
-// By counting the frames of the interpreter's loop. The innermost of those may not have its Python frame yet,
-// or any more, so a whole stack is matched from the root.
+// For versions without such addresses: counts the native frames of the interpreter's loop. The innermost may
+// be just starting or ending, with no Python frame, so a whole stack is matched from the root.
 void PlaceByCounting(std::span<const size_t> loops, size_t frame_count, bool from_root, size_t entries,
                      std::vector<size_t>& places);
 

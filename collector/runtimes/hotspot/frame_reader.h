@@ -28,8 +28,8 @@ class FrameReader {
 
   // A frame that is in a call, and so is whole.
   FrameReading ReadCaller(const FrameCursor& frame);
-  // A frame that was stopped anywhere, maybe half built. Where its layout is in doubt, the caller that is
-  // given is the first from which the walk can go on.
+  // Reads the innermost frame, which was interrupted at any instruction and may be half built. If several
+  // layouts are possible, it takes the first from whose caller the walk can continue.
   FrameReading ReadLeaf(const FrameCursor& frame, const Registers& registers);
 
  private:

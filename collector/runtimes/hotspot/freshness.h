@@ -11,8 +11,8 @@ struct SampleTimes {
   uint64_t now = 0;
 };
 
-// The JVM frees code and unloads classes, and reuses their places. This says how recent a look at one must be
-// to hold for the sample in hand.
+// The JVM frees code and unloads classes, and reuses their addresses. So a cached reading may be stale. This
+// gives the earliest time at which a reading is still trusted for the present sample.
 class Freshness {
  public:
   void BeginSample(const SampleTimes& times) { times_ = times; }
@@ -20,16 +20,18 @@ class Freshness {
   uint64_t now() const { return times_.now; }
   // What was still there at a look since then was there for the sample.
   uint64_t sample() const { return times_.taken; }
-  // Enough for what the stack itself confirms: new code would need a call at the very same address and a
-  // frame of the same size. Looking at every frame in each batch would be most of a sample's cost.
+  // A looser limit, for callers' frames. New code at the same address would need a call at the very same
+  // place and a frame of the same size to be mistaken for the old. Reading every frame again in each batch
+  // would be most of a sample's cost.
   uint64_t lately() const { return sample() - (now() < wary_until_ ? 0 : std::min(sample(), kLatelyNanos)); }
 
-  // For what has taken the place of something that was last seen at that time. An earlier sample than the
-  // result could be of either.
+  // For an object that has replaced one last seen at `old_seen_at`: the time from which samples are surely of
+  // the new one. Earlier samples could be of either.
   uint64_t CertainFrom(uint64_t old_seen_at) const {
     return now() - old_seen_at < 2 * kLatelyNanos ? now() : 0;
   }
-  // Classes that come and go are often alike to the byte, so for some time the stack confirms nothing.
+  // Generated classes that replace each other often have identical code, so for a while the looser limit is
+  // not safe.
   void OnClassReplaced() { wary_until_ = now() + 10 * kLatelyNanos; }
 
  private:

@@ -45,11 +45,12 @@ class JavaCode {
   bool Contains(uint64_t pc) const { return cache_.Contains(pc); }
   const Blob* BlobAt(uint64_t pc) { return cache_.BlobAt(pc); }
   std::optional<ReturnSite> ReturnSiteAt(uint64_t pc);
-  // For when a frame did not fit its cached site. True if the code has in fact been replaced.
+  // For a frame that does not fit its cached site: reads the code again, and returns whether it has been
+  // replaced.
   bool WasReplaced(const ReturnSite& site) { return !cache_.IsLive(*site.blob, freshness_.sample()); }
   StoppedSite StoppedAt(const Blob& method, uint64_t pc);
-  // Its method is null unless the two words of an interpreted frame agree. Only a leaf has `in_register`,
-  // which is newer than the frame's bytecode pointer if it is one at all.
+  // Its method is null unless the frame's bytecode pointer lies in the frame's method. For a leaf,
+  // `in_register` is the register that usually holds a newer bytecode pointer; it is used if it is valid.
   Scope Interpreted(uint64_t method_address, uint64_t bytecode_pointer, std::optional<uint64_t> in_register);
   // Also for native code.
   bool FollowsCall(uint64_t pc) { return conventions_.FollowsCall(memory_, pc); }

@@ -43,7 +43,7 @@ const Methods::Known* Methods::Find(uint64_t address, uint64_t seen_since) {
   std::optional<Identity> identity = Identify(address, headers);
   uint64_t certain_from = 0;
   if (old != known_.end()) {
-    // Nothing has taken the place of one that is merely gone, as all are once the process has ended.
+    // An unreadable method has not been replaced by another. All become unreadable when the process exits.
     if (!identity || *identity == *old->second.identity) {
       old->second.seen_at = freshness_.now();
       return &old->second;
@@ -74,8 +74,8 @@ std::optional<Methods::Identity> Methods::Identify(uint64_t address, Headers& he
       read_object(identity.klass, std::max(layout_.klass.name.end(), layout_.klass.constants.end()));
   if (klass.empty()) return std::nullopt;
 
-  // The proof of all these pointers' types is that a class and its pool point at each other. A method that
-  // was running when an agent redefined its class still has the earlier pool.
+  // Checks that these pointers are what they should be: a class and its constant pool point at each other. A
+  // method that was running when an agent redefined its class still has the earlier pool.
   const uint64_t pool = layout_.klass.constants.In(klass);
   if (pool != identity.pool && layout_.pool.holder.Read(memory_, pool) != identity.klass) return std::nullopt;
   identity.name_symbol =

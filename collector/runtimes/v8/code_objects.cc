@@ -20,7 +20,8 @@ constexpr int kStreamCode = 8;
 constexpr uint32_t kCodeKindMask = 15;
 constexpr int kBuiltinKind = 2;
 
-// Checks are most of the cost. Other code of the same function hardly ever gets the same address soon.
+// Reading the code again is most of the cost. It is safe to do so less often, as other code of the same
+// function rarely gets the same address soon.
 uint64_t BatchesToTrust(const Code& code, const JsFunction* copied) {
   constexpr uint64_t kWhileTheFunctionAgrees = 20;
   if (copied == nullptr || code.function == nullptr) return 1;

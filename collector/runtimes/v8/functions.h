@@ -57,11 +57,13 @@ class Functions {
   // A closure is often young, so by now another may have its address.
   const JsFunction* OfClosure(Tagged closure);
 
-  // Bytecode is old, and seldom moves, but does not lead to its function. So that is learned.
+  // The function that this bytecode was seen to belong to. Bytecode has no pointer to its function, but it
+  // seldom moves, so the pair can be remembered.
   const JsFunction* KnownOwnerOf(Tagged bytecode);
   bool LearnIfOwner(Tagged bytecode, const JsFunction* candidate);
 
-  // Baseline code and a trampoline of a function's own may each stand before its bytecode. Zero for none.
+  // A function may point to baseline code or to a trampoline, which in turn point to its bytecode. Zero if
+  // there is none.
   Tagged BytecodeBehind(Tagged data);
 
   // Empty while they cannot be read.

@@ -72,8 +72,8 @@ class Heap {
   absl::flat_hash_map<Tagged, int> types_by_map_;
 };
 
-// What was checked against the heap in one batch also holds for the next, whose samples were taken at about
-// the time of that check.
+// A check against the heap stays valid for the next batch too, as that batch's samples were taken at about
+// the time of the check.
 class LastCheck {
  public:
   explicit LastCheck(uint64_t batch = 0) : batch_(batch) {}

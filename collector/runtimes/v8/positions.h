@@ -36,8 +36,8 @@ class LineTable {
  public:
   // From one of V8's source position tables.
   static LineTable Decode(std::string_view table, const std::function<SourceLine(SourcePosition)>& line_of);
-  // This being the bytecode's, that of baseline code, whose own table has the length of each bytecode's
-  // instructions. `sizes` is Layout::bytecode_sizes.
+  // Converts this table, which is by bytecode offset, to one by offset in baseline code. `lengths` has the
+  // size of the machine code for each bytecode. `sizes` is Layout::bytecode_sizes.
   LineTable ForBaseline(std::string_view lengths, std::string_view bytecodes, std::string_view sizes) const;
 
   // From there on. Offsets must not fall. False if it is too large.

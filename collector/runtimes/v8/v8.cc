@@ -36,7 +36,8 @@ bool IsEngineSymbol(std::string_view symbol) {
          (!symbol.starts_with("_ZThn") || symbol.find("_N2v8") != std::string_view::npos);
 }
 
-// A template from the standard library, or a function of a stripped file, is its caller's.
+// Standard library templates, and nameless functions of a stripped file, count as V8's own exactly if their
+// caller does.
 bool IsCallersSymbol(std::string_view symbol) {
   return symbol.empty() || StartsWithAny(symbol, std::array<std::string_view, 3>{"_ZNSt", "_ZNKSt", "_ZSt"});
 }
