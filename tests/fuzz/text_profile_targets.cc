@@ -66,15 +66,15 @@ std::unique_ptr<FuzzTarget> MakeFoldedTarget() {
 }
 
 std::unique_ptr<FuzzTarget> MakePerfScriptTarget() {
+  const std::string with_stacks =
+      "# hostname : web\napp 7/8 [001] K 1.500000: 1000 cpu-clock:u: \n"
+      "\tffffffff81000010 read+0x1 ([kernel.kallsyms])\n\t 1010 mix+0x1 (inlined)\n  a.c:3\n"
+      "\t 1010 f(int)+0x2 (/bin/app (deleted))\n\t 7f00 [unknown] (/tmp/perf-7.map)\n\n"
+      "app 7 [001] 1.600000: PERF_RECORD_LOST lost 3\n";
   return std::make_unique<TextProfileTarget>(
-      ReadPerfScript,
-      std::vector<std::string>{
-          "# hostname : web\napp 7/8 [001] K 1.500000: 1000 cpu-clock:u: \n"
-          "\tffffffff81000010 read+0x1 ([kernel.kallsyms])\n\t 1010 mix+0x1 (inlined)\n  a.c:3\n"
-          "\t 1010 f(int)+0x2 (/bin/app (deleted))\n\t 7f00 [unknown] (/tmp/perf-7.map)\n\n"
-          "app 7 [001] 1.600000: PERF_RECORD_LOST lost 3\n",
-          "   dd 9 250 cycles: 401000 work+0x1 (/bin/dd)\n", "app 7\n\t401000 work\n\n",
-          "\n\t401000 work (/bin/app)\n\n", "  app 7/7 401000 work (/bin/app)\n"});
+      ReadPerfScript, std::vector<std::string>{with_stacks, "   dd 9 250 cycles: 401000 work+0x1 (/bin/dd)\n",
+                                               "app 7\n\t401000 work\n\n", "\n\t401000 work (/bin/app)\n\n",
+                                               "  app 7/7 401000 work (/bin/app)\n"});
 }
 
 }  // namespace ptop
