@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/privilege_advice.h"
 #include "collector/live/live_thread.h"
 #include "collector/live/polled_source.h"
 #include "collector/live/reader_thread.h"
@@ -249,10 +250,9 @@ class RunningLiveSource : public LiveSource {
     const sched_param priority{realtime_priority};
     const int error = pthread_setschedparam(reader_thread_.native_handle(), SCHED_FIFO, &priority);
     if (error == EINVAL) return UsageError("-r takes a priority from 1 to 99");
-    return error == 0
-               ? OkStatus()
-               : Failure(
-                     "-r needs the right to real-time priority; run ptop with sudo, or raise `ulimit -r`");
+    return error == 0 ? OkStatus()
+                      : Failure("-r needs the right to real-time priority; raise `ulimit -r`, or {}",
+                                HowToGetPrivilege("CAP_SYS_NICE"));
   }
 
   void JoinThreads() {

@@ -200,7 +200,7 @@ TEST(PprofInput, AScaledHeapProfileCountsByItsRealSamples) {
 }
 
 TEST(PprofInput, TheCommandIsNeverTheVdsoOrALibrary) {
-  ForeignPprof pprof({{"samples", "count"}});
+  ForeignPprof pprof(std::vector<ForeignPprof::ValueType>{{"samples", "count"}});
   for (const char* path : {"[vdso]", "[kernel.kallsyms]", "/lib/libc.so.6"}) pprof.Mapping(path);
   pprof.Sample({pprof.Named("work", pprof.Mapping("/bin/server"))}, {10});
   EXPECT_EQ(Refolded(pprof.bytes()), "server;work 10\n");
