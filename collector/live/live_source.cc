@@ -224,6 +224,11 @@ class RunningLiveSource : public LiveSource {
     resolve.copies_more_stack = options.sampling.stack_dump_bytes == 0;
     resolver_.emplace(std::move(events), std::move(measurement), resolve, *store_, sizer.QueueCapacity(),
                       options.copier);
+    // Its first kernel stack would hold the resolver up for tens of milliseconds, in which no cut stack is
+    // noticed and so none is copied. A command can wait for that before it starts.
+    if (command_ && resolve.copies_more_stack && plan.attr(0).sample_stack_user != 0 &&
+        !plan.attr(0).exclude_kernel)
+      resolver_->ReadKernelNames();
 
     ReaderThread::Settings settings{mapping_delay, options.sampling.sample_budget,
                                     plan.attr(0).sample_freq < options.sampling.default_frequency};

@@ -43,6 +43,8 @@ class ResolverThread {
 
   // Resolver thread. Returns once the queue is closed.
   void Run();
+  // Before that, on any thread.
+  void ReadKernelNames() { resolver_.ReadKernelNames(); }
 
   // Reader thread.
 

@@ -171,6 +171,11 @@ std::optional<KernelSymbols::Symbol> KernelModule::SymbolAt(RuntimeAddress addre
   return symbol;
 }
 
+void KernelModule::ReadNames() {
+  ChooseSymbols();
+  if (symbols_) symbols_->AddressOf("_etext");
+}
+
 Site KernelModule::Describe(uint64_t position) {
   const RuntimeAddress address{position};
   NamedCode code{.start = {position}, .level = Level::kKernel};

@@ -27,6 +27,8 @@ class KernelModule : public CodeModule {
   // For an address that may be a process's too.
   bool Holds(RuntimeAddress address);
   void FollowModuleChanges();
+  // Those of the kernel proper, which are otherwise read as samples need them.
+  void ReadNames();
   // Why it has no names, with the remedy, or empty.
   std::string WhyNameless() const;
   // Why --vmlinux was not used.

@@ -411,6 +411,8 @@ void Resolver::Meet(int pid) {
   state_->runtimes.EndBatch();
 }
 
+void Resolver::ReadKernelNames() { state_->kernel.ReadNames(); }
+
 void Resolver::Flush() {
   const uint64_t now = SampleClockNanos();
   if (now < state_->kept_house_at + kHousekeepingPauseNanos) return state_->HandOver();

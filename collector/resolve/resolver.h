@@ -47,6 +47,7 @@ class Resolver : public ElapsedTimeSink {
   void SetNeeds(const Needs& needs);
   // Reads a running process from /proc now, in case it is gone by the time that its samples arrive.
   void Meet(int pid);
+  void ReadKernelNames();
   // Hands over the samples that wait in batches, and does the housekeeping. Call it before each refresh.
   void Flush();
   // Flush, after waiting for the downloads that are under way. For the end of a one-off report.
