@@ -37,7 +37,7 @@ struct Site {
   bool is_idle : 1 = false;
   // Generated code and Go keep a frame pointer whatever their unwind data says.
   bool keeps_frame_pointer : 1 = false;
-  GoSwitch go_switch : 2 = GoSwitch::kNone;
+  GoSwitch go_switch = GoSwitch::kNone;
 };
 
 // A hash table of sites by position. A walk is a chain of look-ups that each miss the CPU's cache, so a

@@ -265,10 +265,7 @@ bool StackWalk::StepPastLostCaller(const FrameRule& rule) {
   const std::optional<FrameCursor> beyond =
       FrameBeyondLostCaller(architecture_, code_, state_.dump, rule, cursor_.sp);
   if (!beyond) return false;
-  Site lost;
-  lost.rule = &rule;
-  lost.frame = kUnknownSite;
-  Add(lost, {.sp = cursor_.sp + rule.cfa_offset}, /*interrupted=*/false);
+  Add({.rule = &rule, .frame = kUnknownSite}, {.sp = cursor_.sp + rule.cfa_offset}, /*interrupted=*/false);
   MoveByFrameLayout(*beyond, /*sp_is_exact=*/false);
   return true;
 }

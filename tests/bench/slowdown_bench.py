@@ -21,7 +21,7 @@ def programs(bench: Bench) -> dict[str, Command]:
     """Each prints the microseconds that a lap took, of which it makes about 200 a second."""
     laps = PROGRAMS / "laps"
     return {"native": [bench.compile(laps / "laps.c", "laps_native")],
-            "Python": ["/usr/bin/python3", laps / "laps.py"], "Java": ["java", laps / "Laps.java"],
+            "Python": ["/usr/bin/python3", laps / "python_laps.py"], "Java": ["java", laps / "Laps.java"],
             "Node": ["node", laps / "laps.js"], "PHP": ["php", laps / "laps.php"], "Ruby": ["ruby", laps / "laps.rb"],
             "Perl": ["perl", laps / "laps.pl"]}
 

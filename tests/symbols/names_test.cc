@@ -115,10 +115,8 @@ TEST_F(NamesTest, SymbolsNameOnlyTheCodeThatIsTheirs) {
   const std::shared_ptr<Binary> binary = Open("odd");
   const ElfAddress base = StartOf("odd", "first");
   const std::vector<std::pair<int, std::string>> expected = {
-      {3, "first"},        {4, ""},          {16, "wide"},
-      {24, "nested"},      {32, "wide"},     {40, "wide"},
-      {48, "sizeless"},    {63, "sizeless"}, {64, ""},
-      {80, "strong"}, {96, "chooser"},  {112, "versioned"},
+      {3, "first"},       {4, ""},          {16, "wide"}, {24, "nested"}, {32, "wide"},    {40, "wide"},
+      {48, "sizeless"},   {63, "sizeless"}, {64, ""},     {80, "strong"}, {96, "chooser"}, {112, "versioned"},
       {128, "first.cold"}};
   for (const auto& [offset, name] : expected)
     EXPECT_EQ(binary->FunctionAt(base + offset).symbol, name) << offset;
