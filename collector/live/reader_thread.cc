@@ -63,8 +63,11 @@ ReaderThread::ReaderThread(std::unique_ptr<TargetEvents> target_events, ExitWatc
   // A command has not run yet, and all that it does will be recorded.
   const bool launched = target_events_->scope().kind == Scope::Kind::kCommand;
   const std::vector<TaskId> tasks = launched ? std::vector<TaskId>() : target_events_->Tasks();
+  // Loading BPF takes tens of milliseconds. Samples taken meanwhile would lack a language's frames.
+  resolver_.Meet(tasks);
+  target_events_->ServeRuntimes();
   target_events_->SetEnabled(true);
-  resolver_.Begin(tasks, SampleClockNanos());
+  resolver_.measurement().Begin(launched ? tasks : target_events_->Tasks(), SampleClockNanos());
   FollowEscapes();
   cpu_time_.Start();
 }
@@ -220,7 +223,7 @@ void ReaderThread::ServeRequests() {
     } else {
       cpu_time_.Start();
       if (target_events_->scope().kind != Scope::Kind::kMachine)
-        resolver_.Begin(target_events_->Tasks(), time);
+        resolver_.measurement().Begin(target_events_->Tasks(), time);
     }
   }
   if (request == answered_) return;

@@ -50,15 +50,12 @@ void ResolverThread::RemoveId(uint64_t id) {
   queue_.Post([this, id] { decoder_.RemoveId(id); });
 }
 
-void ResolverThread::Begin(const std::vector<TaskId>& tasks, uint64_t time) {
-  queue_.Post([this, tasks] {
-    std::set<int> pids;
-    for (const TaskId task : tasks) {
-      if (pids.size() < kMostProcessesMetAtOnce) pids.insert(task.pid);
-    }
-    for (const int pid : pids) resolver_.Meet(pid);
-  });
-  measurement_->Begin(tasks, time);
+void ResolverThread::Meet(const std::vector<TaskId>& tasks) {
+  std::set<int> pids;
+  for (const TaskId task : tasks) {
+    if (pids.size() < kMostProcessesMetAtOnce) pids.insert(task.pid);
+  }
+  for (const int pid : pids) resolver_.Meet(pid);
 }
 
 void ResolverThread::Rediscover(int pid) {

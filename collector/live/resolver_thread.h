@@ -54,8 +54,8 @@ class ResolverThread {
   uint64_t idle_samples() const { return resolver_.idle_samples(); }
   void AddId(uint64_t id, size_t event, uint64_t period);
   void RemoveId(uint64_t id);
-  // Sampling of these has begun at `time`, or resumed.
-  void Begin(const std::vector<TaskId>& tasks, uint64_t time);
+  // Reads the target's processes and starts their runtimes, at once. Only before Run.
+  void Meet(const std::vector<TaskId>& tasks);
   // The process has run another program, of which no record told.
   void Rediscover(int pid);
   void Pause(uint64_t time);

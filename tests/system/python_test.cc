@@ -62,6 +62,7 @@ TEST_F(Python, AnAttachedProgramHasItsKnownShares) {
   EXPECT_NEAR(PythonShare(run.out, ";<module>;main;serve;parse"), 0.6, 0.12) << run.out << run.err;
   EXPECT_NEAR(PythonShare(run.out, ";<module>;main;serve;Page.render"), 0.3, 0.12);
   EXPECT_GT(PythonShare(run.out, ";main;serve"), 0.99);
+  EXPECT_LT(PythonShare(run.out, ";[unknown]", "python3;"), 0.015) << "even the first samples have names";
   EXPECT_THAT(run.out, Not(ContainsRegex(";serve;[^\n]*_PyEval")));
   EXPECT_THAT(run.err, Not(HasSubstr("approximate")));
 }
