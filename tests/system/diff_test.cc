@@ -129,7 +129,7 @@ TEST_F(DiffCommandTest, BareAddressesAreNamedOnlyFromTheBinaryThatRan) {
   const uint64_t start = 0x10000000, bias = start - binary->AddressOf(FileOffset{0}).value().value;
   const auto report = [&](const std::string& at, const std::string& build_id, bool mapped,
                           const std::string& options = "") {
-    ForeignPprof pprof({{"samples", "count"}});
+    ForeignPprof pprof(std::vector<ForeignPprof::ValueType>{{"samples", "count"}});
     const uint64_t mapping = pprof.Mapping(at, build_id, start, 2 * start), shift = mapped ? bias : 0;
     // A call at the very end of a function returns to just past it.
     pprof.Sample({pprof.Address(mapping, parse.start.value + shift),

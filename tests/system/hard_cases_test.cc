@@ -38,8 +38,8 @@ constexpr bool kIsArm32 = false;
 #endif
 const bool kEmulated = std::getenv("PTOP_IN_GUEST") != nullptr;
 // Debian's C library for 32-bit ARM has no unwind data for most of its code.
-const std::string kRoot = kIsArm32 ? "" : "^[^[].*";
-const std::string kChain = kRoot + ";main;outer;middle;spin$";
+const std::string kAnyRoot = kIsArm32 ? "" : "^[^[].*";
+const std::string kChain = kAnyRoot + ";main;outer;middle;spin$";
 // On ARM the link register still holds one caller that the dump does not.
 const std::string kCutCallers = "^\\[truncated\\](;outer)?";
 
@@ -70,7 +70,7 @@ HardCase AsRoot(HardCase hard_case) {
 HardCase Copied(const std::string& name, const std::string& command, const std::string& whole,
                 const std::string& cut) {
   HardCase hard_case = Plain(name, command, fmt::format("({}|{})", whole, cut));
-  if (geteuid() == 0 && !kIsArm32) hard_case.shares[kRoot + whole] = 0.5;
+  if (geteuid() == 0 && !kIsArm32) hard_case.shares[kAnyRoot + whole] = 0.5;
   return hard_case;
 }
 
@@ -103,7 +103,7 @@ std::vector<HardCase> UnwindingCases() {
       Plain("prologue_O0", "prologue_O0 1", prologue),
       Plain("realigned", "drap_alloca 1", realigned),
       Plain("i386", "i386 2", "^_start;start;outer;middle;spin$"),
-      Plain("false_frame", "false_frame 1", kRoot + ";main;no_unwind_data$"),
+      Plain("false_frame", "false_frame 1", kAnyRoot + ";main;no_unwind_data$"),
       Plain("stripped", "stripped 1", "(;stripped\\+0x[0-9a-f]+){3}$"),
       WithOptions(Plain("libunwind_prologue", "prologue_O0 1", prologue), libunwind),
   };
@@ -123,11 +123,12 @@ std::vector<HardCase> UnwindingCases() {
   cases.push_back(Plain("vdso", "vdso 1", ";main;read_clock"));
   cases.push_back(Plain("frame_pointer_only", "frame_pointer_only 1", kChain));
   cases.push_back(
-      Plain("past_the_dump", "deep_with_frame_pointers 1 40", kRoot + ";main(;recurse){40};spin$"));
+      Plain("past_the_dump", "deep_with_frame_pointers 1 40", kAnyRoot + ";main(;recurse){40};spin$"));
   cases.push_back(Copied("past_the_kernel_chain", "deep_with_frame_pointers 1 200",
                          ";main(;recurse){200};spin$", "^\\[truncated\\](;recurse)+;spin$"));
-  cases.push_back(WithOptions(Plain("kernel_chain", "frame_pointers 1", kRoot + "main;outer;(middle;)?spin$"),
-                              {"--call-graph", "fp"}));
+  cases.push_back(
+      WithOptions(Plain("kernel_chain", "frame_pointers 1", kAnyRoot + "main;outer;(middle;)?spin$"),
+                  {"--call-graph", "fp"}));
   return cases;
 }
 
@@ -172,9 +173,9 @@ std::vector<HardCase> FileCases() {
        .script = "export LONG=$(seq 3000); exec setarch -R sh -c \"i=0; while [ \\$i -lt 100000 ]; do "
                  "i=\\$((i+1)); "
                  "done; unset LONG; exec $P/pie 1\"",
-       .shares = {{kRoot + ".", 0.95}, {kChain, 0.1}},
+       .shares = {{kAnyRoot + ".", 0.95}, {kChain, 0.1}},
        .program = "i386"},
-      Plain("thread_names", "thread_names 1", kRoot + ";main;spin"),
+      Plain("thread_names", "thread_names 1", kAnyRoot + ";main;spin"),
       Attached("main_exits", "exec $P/main_thread_exits 60", "grep -q zombie /proc/$1/status",
                ";worker;spin$"),
       Attached("many_threads", "exec $P/many_threads 60", threads_at_least + "2001 ]", ";worker", 0.8),
