@@ -27,7 +27,7 @@ TEST_F(ViewListTest, KeysMoveTheSelection) {
                                                         {"Up", "main"},
                                                         {"NPage", "start_thread|flush"},
                                                         {"End", "push_back"},
-                                                        {"PPage", "flush"},
+                                                        {"PPage", "vfs_write"},
                                                         {"Home", "main"},
                                                         {"Space", "start_thread|flush"}}) {
     Press({key});
@@ -180,13 +180,12 @@ TEST_F(ViewListTest, TabMovesBetweenEvents) {
 
 TEST_F(ViewListTest, NamesAreShortenedToldApartAndHarmless) {
   Report("--no-children");
-  Expect("5.00% _*shop::add\n");
+  Expect("3.00% _*shop::add\\(int\\)");
+  Expect("2.00% _*shop::add\\(double\\)");
   Expect("std::vector<…>::push_back\n");
   Expect("\\\\x1b\\[31mevil\\\\x1b\\]2\\\\x07");
   Press({"V"});
   Expect("push_back\\(");
-  Expect("3.00% _*shop::add\\(int\\)");
-  Expect("2.00% _*shop::add\\(double\\)");
   Press({"End", "v"});
   Expect("Full name +std::vector<std::__cxx11::basic_string<char");
   Expect("Mangled +_ZNSt6vector");

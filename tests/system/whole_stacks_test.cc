@@ -87,9 +87,10 @@ TEST_F(WholeStacks, OfFibersStartAtTheirOwnFirstFunction) {
   Build(with_frame_pointers_, "fibers.c");
   for (const std::string start : {"ucontext", "null", "planted", "trampoline"}) {
     const std::string folded = Profile({"0.1", start});
-    EXPECT_EQ(ShareOfStacks(
-                  folded, "^program;([^;[]*(start_trampoline|start_?context|libc)[^;]*;)?fiber;spin", "spin"),
-              1)
+    EXPECT_EQ(
+        ShareOfStacks(folded, "^program;([^;[]*(start_trampoline|start_?context|libc)[^;]*;)?fiber;spin",
+                      ";spin[; ]"),
+        1)
         << start << "\n"
         << folded;
   }

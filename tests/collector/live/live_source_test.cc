@@ -113,7 +113,7 @@ TEST_F(LiveSourceTest, StartsCollectingWhatAKeyNeeds) {
   ASSERT_TRUE(GetsMoreSamples());
   for (const auto& [key, pattern] : {std::pair("srcline", "split\\.c:[0-9]+"),
                                      {"addr", "0x[1-9a-f].*"},
-                                     {"time", "[1-9][0-9.]+"},
+                                     {"time", "2[0-9-]+ [0-9:.]+"},
                                      {"reg.sp", "0x[1-9a-f].*"}}) {
     Query query;
     ASSERT_TRUE(ChooseColumns({.sort = key}, query).ok());
