@@ -19,8 +19,6 @@ inline constexpr std::string_view kDecreaseSuffix = "_decrease";
 
 // Gzipped.
 std::string ToPprof(const Profile& profile);
-// Gzipped or not; ptop's own, which comes back exactly as it was, or another tool's.
-StatusOr<Profile> FromPprof(std::string_view bytes);
 
 struct PprofStyle {
   // Demangled names and caveats in words. ptop reads neither, and demangling is most of the cost.
@@ -33,7 +31,8 @@ struct PprofStyle {
 // The two halves of ToPprof, for callers that compress in their own way or must know the size.
 std::string EncodePprof(const Profile& profile, const PprofStyle& style = {});
 std::string Gzip(std::string_view bytes);
-// The second half of FromPprof. It can tell whether another tool gave some locations no function.
+// Reads ptop's own, which comes back exactly as it was, or another tool's. It can tell whether that tool gave
+// some locations no function.
 StatusOr<Profile> DecodePprof(std::string_view plain, bool* has_bare_addresses = nullptr);
 
 }  // namespace ptop

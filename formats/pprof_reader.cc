@@ -369,15 +369,6 @@ class Reader {
 }  // namespace
 }  // namespace pprof
 
-StatusOr<Profile> FromPprof(std::string_view bytes) {
-  if (bytes.size() > kMaxPprofBytes) {
-    return Failure("it is larger than the limit of {} MiB; profile a shorter time", kMaxPprofBytes >> 20);
-  }
-  if (!IsGzip(bytes)) return DecodePprof(bytes);
-  ASSIGN_OR_RETURN(const std::string plain, Gunzip(bytes, kMaxPprofBytes));
-  return DecodePprof(plain);
-}
-
 StatusOr<Profile> DecodePprof(std::string_view plain, bool* has_bare_addresses) {
   try {
     pprof::Reader reader(plain);

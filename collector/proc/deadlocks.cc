@@ -117,7 +117,7 @@ std::string DeadlockText(const Deadlock& deadlock) {
   for (size_t place = 1; place < std::min(size, kMostNamedInDeadlock); ++place)
     text += name(place) + ", which waits for ";
   if (size > kMostNamedInDeadlock) text += fmt::format("{} more in turn, and ", size - kMostNamedInDeadlock);
-  text += size == 1 ? "itself" : SafeText(deadlock.cycle[0].name);
+  text += size == 1 ? "itself" : name(0);
   if (deadlock.queued != 0) text += fmt::format("; {} stuck behind", Quantity(deadlock.queued, "thread"));
   return text;
 }

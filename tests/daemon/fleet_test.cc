@@ -10,6 +10,7 @@
 #include "formats/pprof.h"
 #include "formats/pprof_gzip.h"
 #include "tests/daemon/fixtures.h"
+#include "tests/support/from_pprof.h"
 #include "tests/support/pprof_rules.h"
 #include "tests/support/subprocess.h"
 

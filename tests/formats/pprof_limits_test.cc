@@ -6,6 +6,7 @@
 #include "formats/pprof.h"
 #include "formats/pprof_tables.h"
 #include "tests/support/cost_cap.h"
+#include "tests/support/from_pprof.h"
 
 namespace ptop {
 namespace {

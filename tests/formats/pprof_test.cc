@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "formats/pprof_gzip.h"
+#include "tests/support/from_pprof.h"
 #include "tests/support/paths.h"
 #include "tests/support/pprof_rules.h"
 #include "tests/support/subprocess.h"

@@ -15,6 +15,7 @@
 #include "formats/sample_weight.h"
 #include "hists/regressions.h"
 #include "tests/support/foreign_pprof.h"
+#include "tests/support/from_pprof.h"
 
 namespace ptop {
 namespace {

@@ -7,6 +7,7 @@
 #include "formats/pprof_schema.h"
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/fuzz/reports.h"
+#include "tests/support/from_pprof.h"
 
 namespace ptop {
 namespace {

@@ -4,6 +4,7 @@
 #include "formats/json.h"
 #include "formats/pprof.h"
 #include "tests/fuzz/fuzz_target.h"
+#include "tests/support/from_pprof.h"
 
 namespace ptop {
 

@@ -31,11 +31,11 @@ TEST(Deadlocks, ACycleIsNamedInOrderWithThoseBehindIt) {
   EXPECT_THAT(DeadlocksIn("deadlock"),
               ElementsAre(MatchesRegex(
                   R"(deadlock: alpha \([0-9]+\) waits for a mutex held by beta \([0-9]+\), which waits for )"
-                  R"(gamma \([0-9]+\), which waits for alpha; 1 thread stuck behind)")));
+                  R"(gamma \([0-9]+\), which waits for alpha \([0-9]+\); 1 thread stuck behind)")));
 }
 
 TEST(Deadlocks, RobustMutexesAndThoseThatCheckErrorsCount) {
-  EXPECT_THAT(DeadlocksIn("robust"), ElementsAre(MatchesRegex("deadlock: alpha .* beta .* for alpha")));
+  EXPECT_THAT(DeadlocksIn("robust"), ElementsAre(MatchesRegex("deadlock: alpha .* beta .* for alpha .*")));
 }
 
 TEST(Deadlocks, AThreadMayWaitForItself) {
