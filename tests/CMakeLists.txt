@@ -45,6 +45,9 @@ target_compile_definitions(test_support PUBLIC $<$<CONFIG:Sanitize>:PTOP_SANITIZ
 set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
                             "PTOP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PTOP_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
+# In these, ptop must keep up with a program to the millisecond. So they run alone, and not under a sanitizer.
+set(prompt_tests "*/InAStorm:*.WithoutPrivilegeFramesAreRead*:*.CallsThroughNativeCodeHaveWholeStacks*")
+
 # tests/FOLDER becomes FOLDER_test, linked to the libraries named. FOLDER/programs.cmake lists its programs.
 function(ptop_test_folder name)
   include(${name}/programs.cmake OPTIONAL)
@@ -56,8 +59,11 @@ function(ptop_test_folder name)
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
   add_dependencies(${name}_test test_programs)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-                       TEST_FILTER -HtmlPage.*
-                       PROPERTIES TIMEOUT 180)
+                       TEST_FILTER -HtmlPage.*:${prompt_tests} PROPERTIES TIMEOUT 180)
+  if(name STREQUAL system AND NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                         TEST_FILTER ${prompt_tests} PROPERTIES TIMEOUT 180 RUN_SERIAL ON)
+  endif()
 endfunction()
 
 ptop_test_folder(base ptop_base)

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "base/log.h"
+#include "base/short_slice.h"
 #include "collector/live/target_events.h"
 
 namespace ptop {
@@ -38,6 +39,7 @@ void TargetEvents::ServeRuntimes() {
   if (per_cpu_ && plan_.SamplesPerSecond() * cpus_.size() > kMostWakeUpsPerSecond)
     wanted.wake_at_each_sample = false;
   if (std::exchange(served_, wanted) == wanted) return;
+  if (wanted.wake_at_each_sample) AskForShortSlices();
 
   Status status;
   if (wanted.program_fd >= 0 && !copy_outputs_) {

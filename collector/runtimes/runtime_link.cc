@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/short_slice.h"
+
 namespace ptop {
 
 RuntimeLink::RuntimeLink(CopierPort port)
@@ -64,7 +66,11 @@ void RuntimeLink::EraseStackPlan(uint64_t region) {
 }
 
 void RuntimeLink::SetWakeAtEachSample(bool wake) {
-  if (wake_at_each_sample_.exchange(wake) != wake) Hurry();
+  if (wake_at_each_sample_.exchange(wake) == wake) return;
+  // On a shared CPU, ptop would otherwise run only once the program gives way. That is mostly at a system
+  // call, whose caller would then get the samples.
+  if (wake) AskForShortSlices();
+  Hurry();
 }
 
 void RuntimeLink::Hurry() const { eventfd_write(wake_.get(), 1); }

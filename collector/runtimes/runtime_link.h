@@ -37,6 +37,7 @@ class RuntimeLink {
   void EraseStackPlan(uint64_t region);
   // Not zero once it has turned out that stacks cannot be copied.
   int stack_copy_error() const { return stack_copy_error_; }
+  // Resolver thread.
   void SetWakeAtEachSample(bool wake);
   // While there is any runtime, samples must not wait long: what they point to may be freed.
   void SetHasRuntimes(bool has) { has_runtimes_ = has; }

@@ -122,7 +122,8 @@ TEST_P(OneInterpreter, CallsThroughNativeCodeHaveWholeStacks) {
 TEST_P(OneInterpreter, WithoutPrivilegeFramesAreReadJustAfterTheSample) {
   if (ReadFile("/proc/sys/kernel/perf_event_paranoid").value_or("") != "2\n")
     GTEST_SKIP() << "needs paranoid 2";
-  const Outcome run = Script(fmt::format("$stranger $folded -- {} 0.5", Command()));
+  // On the program's own CPU, as on a busy host.
+  const Outcome run = Script(fmt::format("taskset -c 0 $stranger $folded -- {} 0.5", Command()));
   EXPECT_GT(ShareOf(run.out, GetParam().parse), 0.3) << run.out << run.err;
   EXPECT_THAT(run.err, HasSubstr("shares are approximate"));
 }
