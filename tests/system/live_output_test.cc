@@ -138,7 +138,7 @@ TEST_F(LiveOutput, NoExportHoldsArgumentsUnlessAsked) {
       busy='i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done'
       outputs() { echo -o $1.txt -o $1.json -o $1.folded -o $1.html -o $1.pb.gz; }
       $ptop -g $(outputs live) -- /bin/sh -c "$busy" hunter2 && $ptop report -i live.pb.gz $(outputs saved) &&
-      $ptop -s cmdline -o asked.txt -- /bin/sh -c "$busy" hunter2 &&
+      $ptop -s cmdline -o asked.txt --duration 0.5 -- /bin/sh -c 'while :; do :; done' hunter2 &&
       gzip -d *.gz && grep -al hunter2 *; head -n 1 live.txt)");
   EXPECT_EQ(outcome.out, "asked.txt\n# Profile of sh\n") << outcome.err;
 }
