@@ -23,6 +23,7 @@ runtimes=(python3)
 guest_root "$name" "$suite" "$debian_arch" "$debian_arch" \
   systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl tmux "${runtimes[@]}"
 systemd_files "$name"
+[ "$1" != 11 ] || rm "$files/usr/bin/perl" # It came with another package, and is too old.
 tar -xf "$archive" -C "$files/usr/local" --strip-components=1
 # The module is the host's own C library's, so ptop must pass it by.
 printf '%s\n' 'passwd: systemd files' 'group: systemd files' >"$files/etc/nsswitch.conf"
