@@ -23,7 +23,11 @@ runtimes=(python3)
 guest_root "$name" "$suite" "$debian_arch" "$debian_arch" \
   systemd mount busybox-static libc-bin libc6-dev libnss-systemd ncurses-base openssl tmux "${runtimes[@]}"
 systemd_files "$name"
-[ "$1" != 11 ] || rm "$files/usr/bin/perl" # It came with another package, and is too old.
+if [ "$1" = 11 ]; then
+  rm "$files/usr/bin/perl" # It came with another package, and is too old.
+else
+  ln -s php.default "$files/usr/bin/php" # The package's own script would.
+fi
 tar -xf "$archive" -C "$files/usr/local" --strip-components=1
 # The module is the host's own C library's, so ptop must pass it by.
 printf '%s\n' 'passwd: systemd files' 'group: systemd files' >"$files/etc/nsswitch.conf"

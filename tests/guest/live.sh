@@ -21,6 +21,7 @@ done
 check "libunwind gives them too" whole_stacks ptop -g --unwinder libunwind --format folded --duration 2 -p "$busy"
 check "the kernel has names" shows ';vfs_read_\[k\];' ptop -g --format folded -- dd if=/dev/zero of=/dev/null bs=1M count=2000
 check "blocked time has stacks" shows 'nanosleep' ptop -g --off-cpu --format folded -- sh -c '/usr/sbin/sleep 1'
+check "a wait has its state and its waker" shows 'blocked +\[timer\]' ptop --wall -s state,waker --stdio -- /usr/sbin/sleep 1
 check "page faults are sampled" shows "event 'page-faults" ptop -e page-faults -c 1 --stdio -- /split 1
 check "a saved profile opens" shows 'spin' sh -c \
   "ptop -g --duration 1 -p $busy -o $scratch/saved.pb.gz && ptop report -i $scratch/saved.pb.gz --stdio"
