@@ -287,7 +287,8 @@ StackWalk::Outcome StackWalk::StepWithoutRule(const Site& site) {
   }
   if (site.go_switch != GoSwitch::kNone) {
     if (const Outcome outcome = StepAcrossGoSwitch(site); outcome != Outcome::kUnknown) return outcome;
-  } else if (!site.keeps_frame_pointer && !site.starts_thread) {
+  } else if (!site.keeps_frame_pointer && !site.starts_thread &&
+             (state_.stepper == nullptr || !state_.stepper->KeepsFramePointer(LookupAddress()))) {
     if (const Outcome outcome = StepByDerivedRule(); outcome != Outcome::kUnknown) return outcome;
   }
   if (interrupted_ && site.leaf_shape != LeafShape::kFramed && StepOutOfFramelessLeaf(site))

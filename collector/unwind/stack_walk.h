@@ -27,7 +27,7 @@ struct WalkedFrame {
 class FrameStepper {
  public:
   enum class Outcome {
-    kNotMine,  // The walk tries the frame pointer.
+    kNotMine,  // The walk tries its own ways.
     kStepped,  // `caller` has the return address, and the caller's stack and frame pointers.
     kStuck,
     kDumpEnded,
@@ -39,6 +39,9 @@ class FrameStepper {
                        FrameCursor& /*caller*/) {
     return Outcome::kNotMine;
   }
+  // Whether to follow the frame pointer from code with no unwind data, and derive no rule from its
+  // instructions.
+  virtual bool KeepsFramePointer(uint64_t /*address*/) const { return false; }
   // The sample's walk starts again.
   virtual void Rewind() {}
 };

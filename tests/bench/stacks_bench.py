@@ -97,7 +97,7 @@ def hard_programs(bench: Bench) -> dict[str, Command]:
         "x264": ["x264", "--threads", "1", "--input-res", "640x360", "--demuxer", "raw", "-o", "/dev/null", "/dev/urandom"],
         "libvpx": ["vpxenc", "--codec=vp9", "--passes=1", "-t", "1", "-w", "640", "-h", "360", "-o", "/dev/null", "/dev/urandom"],
         "musl's stdio, malloc and qsort": [scratch / "on_musl", "600"],
-        "zlib's enough, static on musl, stripped, no unwind data": [scratch / "enough", "330", "9", "15"],
+        "zlib's enough, static on musl, stripped, no unwind data": [scratch / "enough", "380", "9", "15"],
         "Go and C calling each other": [scratch / "cgo", "600000"],
         "Ruby's fibers": ["ruby", "-e", RUBY],
     }

@@ -44,8 +44,8 @@ bool IsCallersSymbol(std::string_view symbol) {
 
 class Engine final : public Runtime {
  public:
-  Engine(RuntimeHost& host, Layout layout, std::string_view file)
-      : host_(host), heap_(host.memory(), std::move(layout)), file_(file) {}
+  Engine(RuntimeHost& host, Layout layout, const RuntimeImage& image)
+      : host_(host), heap_(host.memory(), std::move(layout)), file_(image.path()), code_(image.code()) {}
 
   StatusOr<bool> Start() override {
     host_.CopyAtEachSample(PlanToCopyFrames(heap_.layout()));
@@ -65,6 +65,9 @@ class Engine final : public Runtime {
     caller = *rebuilt;
     return Outcome::kStepped;
   }
+
+  // The code without unwind data in V8's own file is its builtins.
+  bool KeepsFramePointer(uint64_t address) const override { return code_.Contains(address); }
 
   void Expand(RuntimeStack& stack) override {
     caches_->functions.BeginBatch(stack.batch());
@@ -139,6 +142,7 @@ class Engine final : public Runtime {
   RuntimeHost& host_;
   Heap heap_;
   const std::string file_;
+  const ProcessRange code_;
   std::unique_ptr<Caches> caches_ = MakeCaches();
   Interrupted interrupted_;
 };
@@ -146,7 +150,7 @@ class Engine final : public Runtime {
 StatusOr<std::unique_ptr<Runtime>> MakeEngine(RuntimeHost& host, RuntimeImage& image) {
   ASSIGN_OR_RETURN(std::optional<Layout> layout, ReadLayout(image));
   if (!layout) return std::unique_ptr<Runtime>();
-  return std::make_unique<Engine>(host, *std::move(layout), image.path());
+  return std::make_unique<Engine>(host, *std::move(layout), image);
 }
 
 // `node`, `nodejs`, `node-22` or `libnode.so.108`.
