@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "collector/runtimes/runtime.h"
 #include "collector/runtimes/v8/code_objects.h"
 #include "collector/runtimes/v8/frame_namer.h"
@@ -18,6 +20,9 @@
 namespace ptop {
 namespace v8 {
 namespace {
+
+constexpr uint64_t kBuiltinBlockBytes = 64 << 10;
+constexpr size_t kMostBuiltinBlocks = 4096;
 
 constexpr std::string_view kInterpreterSymbol = "Builtins_InterpreterEntryTrampoline";
 
@@ -44,8 +49,8 @@ bool IsCallersSymbol(std::string_view symbol) {
 
 class Engine final : public Runtime {
  public:
-  Engine(RuntimeHost& host, Layout layout, const RuntimeImage& image)
-      : host_(host), heap_(host.memory(), std::move(layout)), file_(image.path()), code_(image.code()) {}
+  Engine(RuntimeHost& host, Layout layout, std::string_view file)
+      : host_(host), heap_(host.memory(), std::move(layout)), file_(file) {}
 
   StatusOr<bool> Start() override {
     host_.CopyAtEachSample(PlanToCopyFrames(heap_.layout()));
@@ -66,8 +71,9 @@ class Engine final : public Runtime {
     return Outcome::kStepped;
   }
 
-  // The code without unwind data in V8's own file is its builtins.
-  bool KeepsFramePointer(uint64_t address) const override { return code_.Contains(address); }
+  bool KeepsFramePointer(uint64_t address) const override {
+    return builtin_blocks_.contains(address / kBuiltinBlockBytes);
+  }
 
   void Expand(RuntimeStack& stack) override {
     caches_->functions.BeginBatch(stack.batch());
@@ -83,6 +89,8 @@ class Engine final : public Runtime {
       bool is_own = IsEngineSymbol(symbol);
       if (frame.generated || symbol.starts_with("Builtins_") ||
           (symbol.empty() && frame.lacks_rule && IsInOwnFile(stack, frame))) {
+        if (!frame.generated && builtin_blocks_.size() < kMostBuiltinBlocks)
+          builtin_blocks_.insert(frame.LookupAddress() / kBuiltinBlockBytes);
         // The walk has stepped out of a leaf with no frame, so the slots are the next one's.
         if (index + 1 < frames.size() && frame.cursor.fp != 0 &&
             frames[index + 1].cursor.fp == frame.cursor.fp)
@@ -142,7 +150,8 @@ class Engine final : public Runtime {
   RuntimeHost& host_;
   Heap heap_;
   const std::string file_;
-  const ProcessRange code_;
+  // Where builtins have been met. V8 maps them again beside each heap, so their file's range does not tell.
+  absl::flat_hash_set<uint64_t> builtin_blocks_;
   std::unique_ptr<Caches> caches_ = MakeCaches();
   Interrupted interrupted_;
 };
@@ -150,7 +159,7 @@ class Engine final : public Runtime {
 StatusOr<std::unique_ptr<Runtime>> MakeEngine(RuntimeHost& host, RuntimeImage& image) {
   ASSIGN_OR_RETURN(std::optional<Layout> layout, ReadLayout(image));
   if (!layout) return std::unique_ptr<Runtime>();
-  return std::make_unique<Engine>(host, *std::move(layout), image);
+  return std::make_unique<Engine>(host, *std::move(layout), image.path());
 }
 
 // `node`, `nodejs`, `node-22` or `libnode.so.108`.
