@@ -62,7 +62,7 @@ std::unique_ptr<FuzzTarget> MakeFoldedTarget() {
   return std::make_unique<TextProfileTarget>(
       ReadFolded,
       std::vector<std::string>{ToFolded(SeedProfile(), 0),
-                               "\xef\xbb\xbf# made by hand\r\nmain;f (a.py:3)\t1.5\r\n\r\n 4\r\nbanner\r\n"});
+                               "\xef\xbb\xbf# a comment\r\nmain;f (a.py:3)\t1.5\r\n\r\n 4\r\nbanner\r\n"});
 }
 
 std::unique_ptr<FuzzTarget> MakePerfScriptTarget() {
