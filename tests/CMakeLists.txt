@@ -46,7 +46,8 @@ set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
                             "PTOP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PTOP_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
 # In these, ptop must keep up with a program to the millisecond. So they run alone, and not under a sanitizer.
-set(prompt_tests "*/InAStorm:*.WithoutPrivilegeFramesAreRead*:*.CallsThroughNativeCodeHaveWholeStacks*")
+string(JOIN ":" prompt_tests "*/InAStorm" "*.WithoutPrivilegeFramesAreRead*" "*.CallsThroughNativeCodeHaveWholeStacks*"
+       "*.HaveTheirTrueTimesAndSayWhatIsMissing*")
 
 # tests/FOLDER becomes FOLDER_test, linked to the libraries named. FOLDER/programs.cmake lists its programs.
 function(ptop_test_folder name)
