@@ -107,7 +107,7 @@ TEST_P(JavaModes, StacksAreWholeAndHaveTheirLines) {
   StartJava("chain", GetParam().flags);
   const Outcome run = Attach();
   EXPECT_GT(MainThreadShare(run.out, kJavaChain), 0.9) << run.out;
-  EXPECT_GT(MainThreadShare(run.out, "start_thread"), 0.95) << run.out;
+  EXPECT_LT(MainThreadShare(run.out, "[truncated]"), 0.05) << run.out;
 
   const Outcome lines =
       Attach({"--call-graph", "folded,0,caller,srcline", "--no-children", "-s", "srcline", "--stdio"});

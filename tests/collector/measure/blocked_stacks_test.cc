@@ -112,7 +112,7 @@ TEST_F(BlockedNow, AWaitThatHasEndedNeverGetsTheNextOnesPythonFunctions) {
   if (!first) GTEST_FAIL() << "no stack";
   kill(process.pid(), SIGUSR1);
   ASSERT_TRUE(
-      Eventually([&] { return ReadBlockingCall(process.pid()).value_or(first->call).pc != first->call.pc; }));
+      Eventually([&] { return ReadBlockingCall(process.pid()).value_or(first->call).sp != first->call.sp; }));
   Resolve(*first);
   EXPECT_THAT(rig_.Stacks(), testing::ElementsAre(
                                  Key(testing::AllOf(HasSubstr("[unknown]"), Not(HasSubstr("second_wait"))))));
