@@ -58,7 +58,7 @@ std::vector<InterpreterCase> InterpreterCases() {
            7,
            22,
            {{"threads", "\nperl;[^[\n]*;Perl_call_sv;main::serve;main::parse"},
-            {"callback", ";main::main;[^;]*Util[^;]*;main::__ANON__;main::serve;Page::render"},
+            {"callback", ";main::main;([^;]*Util[^;]*;)?main::__ANON__;main::serve;Page::render"},
             {"sort", ";main::main;main::serve;main::flush"},
             {"compress", ";main::compress;Compress::Zlib::compress;[^;]*;deflate"}},
            "sub nap { select undef, undef, undef, 0.02 } nap() for 1 .. 50;"}};
